@@ -10,11 +10,11 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 VENDOR = "services/towerforge/vendor/three"
-THREE_FILES = (
+THREE_PARTS = (
     "LICENSE",
     "build/three.core.js",
     "build/three.module.js",
-    "examples/jsm/utils/BufferGeometryUtils.js",
+    "examples/jsm",
     "package.json",
 )
 
@@ -37,13 +37,15 @@ class ThreeHook(BuildHookInterface):  # type: ignore[type-arg]
             source = root / "node_modules/three"
             if not _is_three(source, pinned):
                 source = _fetch(root, Path(scratch), pinned)
-            for name in THREE_FILES:
+            shutil.rmtree(root / VENDOR, ignore_errors=True)
+            for name in THREE_PARTS:
                 (root / VENDOR / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source / name, root / VENDOR / name)
+                copy = shutil.copytree if (source / name).is_dir() else shutil.copyfile
+                copy(source / name, root / VENDOR / name)
 
 
 def _is_three(folder: Path, version: str) -> bool:
-    if not all((folder / name).is_file() for name in THREE_FILES):
+    if not all((folder / name).exists() for name in (*THREE_PARTS, "examples/jsm/Addons.js")):
         return False
     return bool(json.loads((folder / "package.json").read_text())["version"] == version)
 

@@ -15,7 +15,8 @@ from towerforge_orchestrator.backend import Replica
 ANSWER_SECONDS = 2.0
 
 _TEST = renderer_pb2.RenderRequest(
-    programs=[print_program(Level.empty((6, 6)))], options=renderer_pb2.RenderOptions(width=32)
+    programs=[print_program(Level.empty((6, 6)))],
+    options=renderer_pb2.RenderOptions(width=32, skip_cache=True),
 )
 
 

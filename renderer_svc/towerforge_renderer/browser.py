@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from collections.abc import AsyncIterator, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import playwright.async_api as playwright
@@ -18,11 +18,12 @@ from towerforge.errors import UnavailableError
 from towerforge.levels import Level
 from towerforge.levels.data import level_to_data
 from towerforge.limits import KIB, MIB
-from towerforge.pictures import Pixels
+from towerforge.look import Look
 from towerforge.settings.schema import Renderer
 from towerforge.system import find_browser
-from towerforge.wire import Look
+from towerforge.v1.renderer_pb2 import Statistics
 from towerforge_renderer.page_server import PageServer
+from towerforge_renderer.results import Drawing
 
 BACKEND_FLAGS = {
     "egl": ["--use-gl=angle", "--use-angle=gl-egl", "--ignore-gpu-blocklist", "--enable-gpu"],
@@ -38,9 +39,6 @@ _MOST_RETURNED_BYTES = 48 * KIB
 _LAUNCH_SECONDS = 30.0
 _CLOSE_SECONDS = 2.0
 
-_TEST_LEVEL = Level(["~" * 6] * 6, palette={"water": "#0000ff", "sky": "#ff0000"})
-_TEST_LOOK = Look(32, 32, antialias=False, png=False)
-
 log = structlog.get_logger()
 
 
@@ -48,7 +46,23 @@ class BrowserError(UnavailableError):
     """The browser crashed, hung or lost its WebGL context."""
 
 
+class LevelText(NamedTuple):
+    """A level as the page takes it."""
+
+    json: str
+    objects: int
+
+    @classmethod
+    def of(cls, level: Level) -> Self:
+        return cls(json.dumps(level_to_data(level)), len(level.objects))
+
+
+_TEST_LEVEL = LevelText.of(Level(["~" * 6] * 6, palette={"water": "#0000ff", "sky": "#ff0000"}))
+_TEST_LOOK = Look(32, 32)
+
+
 class Browser:
+    executable: str
     backend: str
     device: str
     _page: playwright.Page
@@ -64,10 +78,11 @@ class Browser:
         self.pictures = 0
 
     @classmethod
-    async def launch(cls, settings: Renderer, pages: PageServer, backends: Sequence[str] = ()) -> Self:
+    async def launch(cls, settings: Renderer, pages: PageServer, backend: str = "") -> Self:
         """A browser that has passed its test render, on the first backend that works."""
         automatic = list(BACKEND_FLAGS) if sys.platform == "linux" else ["swiftshader"]
-        for backend in backends or (automatic if settings.backend == "auto" else [settings.backend]):
+        wanted = backend or settings.backend
+        for backend in automatic if wanted == "auto" else [wanted]:
             browser = cls(settings, pages)
             try:
                 await browser._open(backend)
@@ -85,28 +100,34 @@ class Browser:
     def alive(self) -> bool:
         return not self._crashed and not self._page.is_closed()
 
-    async def draw(self, levels: Sequence[Level], look: Look) -> Pixels:
-        """`[level, height, width, 3]`."""
+    async def draw(self, levels: Sequence[LevelText], look: Look) -> list[Drawing]:
         small = 3 * look.pixels * len(levels) <= _MOST_RETURNED_BYTES
         upload = None if small else self._pages.expect_upload()
-        request = {"levels": [level_to_data(level) for level in levels], "upload": upload, **look._asdict()}
-        async with _guarded(self._settings.draw_seconds * (1 + look.pixels / MIB)):
-            returned = await self._atlas.evaluate(
-                "(atlas, request) => atlas.draw(request)", json.dumps(request)
-            )
+        options = {
+            "width": look.width,
+            "height": look.height,
+            "antialias": look.quality == "fine",
+            "upload": upload,
+        }
+        request = f"[{json.dumps(options)}, {', '.join(level.json for level in levels)}]"
+        async with guarded(self._settings.draw_seconds * (1 + look.pixels / MIB)):
+            reply = json.loads(await self._atlas.evaluate("(atlas, request) => atlas.draw(request)", request))
         self.pictures += len(levels)
-        pixels = np.frombuffer(
-            self._pages.uploads.pop(upload) if upload else base64.b64decode(returned), np.uint8
-        )
-        return pixels.reshape(len(levels), look.height, look.width, 3)
+        data = self._pages.uploads.pop(upload) if upload else base64.b64decode(reply["pixels"])
+        pictures = np.frombuffer(data, np.uint8).reshape(len(levels), look.height, look.width, 3)
+        return [
+            Drawing([picture], Statistics(draw_calls=calls, triangles=triangles, objects=1 + level.objects))
+            for level, picture, (calls, triangles) in zip(levels, pictures, reply["work"], strict=True)
+        ]
 
-    async def test(self, look: Look = _TEST_LOOK) -> Pixels:
+    async def test(self, look: Look = _TEST_LOOK) -> list[Drawing]:
         """Draws a blue board under a red sky, and checks that it came out so."""
-        (picture,) = pictures = await self.draw([_TEST_LEVEL], look)
+        drawings = await self.draw([_TEST_LEVEL], look)
+        (picture,) = drawings[0].colors
         red, _, blue = picture[look.height // 2, look.width // 2]
         if picture[0, 0].tolist() != [255, 0, 0] or blue < 128 or red > 64:
             raise BrowserError("the test picture came out wrong")
-        return pictures
+        return drawings
 
     async def close(self) -> None:
         """Kills rather than asks, since a hung browser would not answer."""
@@ -115,15 +136,16 @@ class Browser:
         if self._driver:
             # The driver removes the browser's profile folder as it stops.
             with contextlib.suppress(BrowserError):
-                async with _guarded(_CLOSE_SECONDS):
+                async with guarded(_CLOSE_SECONDS):
                     await self._driver.stop()
         _kill(drivers)
 
     async def _open(self, backend: str) -> None:
-        async with _guarded(_LAUNCH_SECONDS):
+        executable = self._settings.browser or find_browser()
+        async with guarded(_LAUNCH_SECONDS):
             self._driver = await playwright.async_playwright().start()
             chromium = await self._driver.chromium.launch(
-                executable_path=self._settings.browser or find_browser(),
+                executable_path=executable,
                 args=BACKEND_FLAGS[backend],
                 env={**ENVIRONMENT, **os.environ},
                 handle_sigint=False,
@@ -134,20 +156,25 @@ class Browser:
             await self._page.goto(f"{self._pages.origin}/page/index.html")
             self._atlas = await self._page.evaluate_handle('import("/page/atlas.js")')
             self.device = await self._atlas.evaluate("atlas => atlas.device()")
+            (driver,) = self._note_processes()
+            # Only the process itself tells which of its own browsers Playwright chose.
+            self.executable = str(executable or driver.children()[0].exe())
         self.backend = backend
-        self._note_processes()
 
     def _note_processes(self) -> set[psutil.Process]:
         """Remembers our processes, which cannot be found once their parent dies. Returns the top ones."""
-        drivers = set(psutil.Process().children()) - self._others
-        for driver in drivers:
+        drivers = set()
+        for child in set(psutil.Process().children()) - self._others:
             with contextlib.suppress(psutil.NoSuchProcess):
-                self._processes.update(driver.children(recursive=True))
+                # Sandboxes are our children too.
+                if "run-driver" in child.cmdline():
+                    drivers.add(child)
+                    self._processes.update(child.children(recursive=True))
         return drivers
 
 
 @contextlib.asynccontextmanager
-async def _guarded(seconds: float) -> AsyncIterator[None]:
+async def guarded(seconds: float) -> AsyncIterator[None]:
     """Playwright's calls have no deadline of their own."""
     try:
         async with asyncio.timeout(seconds):

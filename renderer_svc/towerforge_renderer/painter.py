@@ -8,12 +8,11 @@ import structlog
 from prometheus_client import Counter, Histogram
 
 from towerforge.errors import ProgramError
-from towerforge.levels import Level
-from towerforge.pictures import Pixels
+from towerforge.look import Look
 from towerforge.settings.schema import Renderer
-from towerforge.wire import Look
-from towerforge_renderer.browser import Browser, BrowserError
+from towerforge_renderer.browser import Browser, BrowserError, LevelText
 from towerforge_renderer.page_server import PageServer
+from towerforge_renderer.results import Drawing
 
 _TRIES_TOGETHER = 2
 _TRIES_ALONE = 3
@@ -32,10 +31,11 @@ class Painter:
         self._settings = settings
         self._pages = pages
         self._browser: Browser | None = None
-        self._backends: list[str] = []
         self._lock = asyncio.Lock()
         self._last_drawn = 0.0
         self._launch_failed = False
+        self.executable = self.backend = self.description = ""
+        """Those of the first browser. Backends differ in their pixels, so all later ones keep to the same."""
         self.atlases = 0
         self.busy = False
         """Drawing, or on the first try at a new browser. Both have deadlines, so no hang keeps it true."""
@@ -44,7 +44,7 @@ class Painter:
     def healthy(self) -> bool:
         return self._browser is not None and self._browser.alive
 
-    async def draw(self, levels: Sequence[Level], look: Look) -> list[Pixels | ProgramError]:
+    async def draw(self, levels: Sequence[LevelText], look: Look) -> list[Drawing | ProgramError]:
         """Draws one atlas. Raises BrowserError only when no working browser can be had.
 
         A level is blamed only once it has failed alone, several times, and a new browser has then
@@ -86,7 +86,7 @@ class Painter:
         if browser:
             await browser.close()
 
-    async def _attempt(self, levels: Sequence[Level] | None, look: Look) -> Pixels | None:
+    async def _attempt(self, levels: Sequence[LevelText] | None, look: Look) -> list[Drawing] | None:
         """The pictures of `levels`, or of the test level for None. Returns None if the browser failed."""
         await self._lock.acquire()
         # A caller who leaves must not interrupt the page, or the next draw would start behind this one.
@@ -94,7 +94,7 @@ class Painter:
         drawing.add_done_callback(lambda _: self._lock.release())
         return await asyncio.shield(drawing)
 
-    async def _draw_locked(self, levels: Sequence[Level] | None, look: Look) -> Pixels | None:
+    async def _draw_locked(self, levels: Sequence[LevelText] | None, look: Look) -> list[Drawing] | None:
         browser = await self._working_browser()
         self.busy = True
         try:
@@ -116,12 +116,12 @@ class Painter:
         if self._browser is None:
             self.busy, self._launch_failed = not self._launch_failed, True
             try:
-                self._browser = await Browser.launch(self._settings, self._pages, self._backends)
+                self._browser = await Browser.launch(self._settings, self._pages, self.backend)
             finally:
                 self.busy = False
             self._launch_failed = False
-            # Backends differ in their pixels, so a replacement keeps to the first browser's.
-            self._backends = [self._browser.backend]
+            self.executable, self.backend = self._browser.executable, self._browser.backend
+            self.description = f"{self.backend}: {self._browser.device}"
             log.info("browser ready", backend=self._browser.backend, device=self._browser.device)
         return self._browser
 

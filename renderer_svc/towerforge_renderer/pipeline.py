@@ -1,66 +1,192 @@
 """From programs to results. This is where a program's lane is chosen.
 
-The data lane takes level programs made of literal kit calls: they are parsed, never run, and drawn in
-atlases. Any other JavaScript leaves `_read` as an "unsupported" error.
+A level made of literal kit calls is parsed, never run, and drawn in an atlas with others. All else goes to
+a sandbox, from which a level comes back as data.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+import hashlib
+from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Iterator, Sequence
 
-from prometheus_client import Counter
+from prometheus_client import Counter, Histogram
 
 from towerforge import wire
+from towerforge.assets import Assets
+from towerforge.enums import number_of, word_of
 from towerforge.errors import ProgramError
-from towerforge.levels import Level, parse_program
-from towerforge.pictures import Pixels
-from towerforge.v1.renderer_pb2 import RenderResult
-from towerforge.wire import Look
+from towerforge.levels import Level
+from towerforge.limits import KIB
+from towerforge.look import Look
+from towerforge.lru import Lru
+from towerforge.v1 import renderer_pb2 as pb
+from towerforge_renderer.browser import LevelText
 from towerforge_renderer.painter import Painter
+from towerforge_renderer.results import Drawing, result_of
+from towerforge_renderer.sandbox.pool import Sandboxes
+from towerforge_renderer.sources import forms
+from towerforge_renderer.sources.forms import Form, Program, Refusal
 
 # An atlas is one column of pictures, and every backend allows buffers this tall.
 _ATLAS_ROWS = 4096
 # These two keep one draw far below the time at which a browser counts as hung.
 _ATLAS_PIXELS = 32 * 128 * 128
 _ATLAS_OBJECTS = 2048
+# These errors depend on the machine as well as on the request.
+_NOT_CACHED = (pb.ERROR_KIND_TIMEOUT, pb.ERROR_KIND_MEMORY, pb.ERROR_KIND_CRASH, pb.ERROR_KIND_CONTEXT_LOST)
+_CACHE_ENTRY_BYTES = KIB
 
 _PROGRAMS = Counter("towerforge_programs_total", "Programs answered, by outcome.", ["outcome"])
+_RUN_SECONDS = Histogram("towerforge_program_seconds", "Time in a sandbox, and waiting for one.", ["form"])
+
+Results = dict[int, pb.RenderResult | None]
+"""By position. None stands for a program that needs a sandbox."""
 
 
-async def render(painter: Painter, programs: Sequence[str], look: Look) -> AsyncIterator[list[RenderResult]]:
-    """One result for each program, an atlas at a time."""
-    levels, refusals = await asyncio.to_thread(_read, programs)
-    if refusals:
-        yield _results(refusals, look)
-    for atlas in _atlases(levels, look):
-        outcomes = dict(zip(atlas, await painter.draw([levels[index] for index in atlas], look), strict=True))
-        yield await asyncio.to_thread(_results, outcomes, look) if look.png else _results(outcomes, look)
+class Pipeline:
+    def __init__(self, painter: Painter, sandboxes: Sandboxes, cache_bytes: int) -> None:
+        self.painter = painter
+        self.sandboxes = sandboxes
+        self._cache = Lru[bytes](cache_bytes)
+        self._caching = cache_bytes > 0
 
-
-def _read(programs: Sequence[str]) -> tuple[dict[int, Level], dict[int, ProgramError]]:
-    levels, refusals = {}, {}
-    for index, program in enumerate(programs):
+    async def render(
+        self, programs: Sequence[str], look: Look, assets: Assets
+    ) -> AsyncGenerator[list[pb.RenderResult], None]:
+        """One result for each program, as they come."""
+        to_run = []
+        async for results in self.draw_levels(programs, look):
+            to_run += [index for index, result in results.items() if result is None]
+            yield [result for result in results.values() if result is not None]
+        # No more at once than can run, so that callers take turns.
+        running: set[asyncio.Task[pb.RenderResult]] = set()
+        waiting = iter(to_run)
         try:
-            levels[index] = parse_program(program)
+            while True:
+                while len(running) < self.sandboxes.size and (index := next(waiting, None)) is not None:
+                    running.add(asyncio.create_task(self.run(programs[index], look, assets, index)))
+                if not running:
+                    return
+                done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                yield [task.result() for task in done]
+        finally:
+            for task in running:
+                task.cancel()
+
+    async def draw_levels(self, programs: Sequence[str], look: Look) -> AsyncIterator[Results]:
+        """All that needs no sandbox, an atlas at a time."""
+        if not look.quick:
+            yield dict.fromkeys(range(len(programs)))
+            return
+        levels, results = await asyncio.to_thread(self._read, programs, look)
+
+        def finish(drawn: dict[int, Drawing | ProgramError]) -> Results:
+            finished = Results()
+            for index, drawing in drawn.items():
+                result = _level_result(levels[index], drawing, look)
+                finished[index] = self._finished(result, "level", index, self._key(programs[index], look))
+            return finished
+
+        if results:
+            yield results
+        for atlas in _atlases(levels, look.drawn):
+            drawings = await self.painter.draw([levels[index] for index in atlas], look.drawn)
+            drawn = dict(zip(atlas, drawings, strict=True))
+            yield await asyncio.to_thread(finish, drawn) if look.png else finish(drawn)
+
+    async def run(self, source: str, look: Look, assets: Assets, index: int = 0) -> pb.RenderResult:
+        """Any one program, with any look."""
+        key = self._key(source, look, assets)
+        if cached := self._cached(key, index):
+            return cached
+        program = await asyncio.to_thread(forms.read, source)
+        if isinstance(program, Refusal):
+            return self._finished(wire.error_result(program.error), program.form, index, key)
+        form = "level" if isinstance(program, Level) else program.form
+        try:
+            with _RUN_SECONDS.labels(form).time():
+                result = await self._run(program, look, assets)
         except ProgramError as error:
-            refusals[index] = error
-    return levels, refusals
+            result = wire.error_result(error)
+        return self._finished(result, form, index, key)
+
+    async def _run(self, program: Level | Program, look: Look, assets: Assets) -> pb.RenderResult:
+        outcome, console = (
+            (program, [])
+            if isinstance(program, Level)
+            else await self.sandboxes.use(lambda sandbox: sandbox.run(program, look.drawn, assets))
+        )
+        if isinstance(outcome, Drawing):
+            result = await asyncio.to_thread(result_of, outcome, look)
+        else:
+            level = LevelText.of(outcome)
+            if look.quick:
+                (drawing,) = await self.painter.draw([level], look.drawn)
+            else:
+                drawing = await self.sandboxes.use(lambda sandbox: sandbox.draw_level(outcome, look.drawn))
+            result = await asyncio.to_thread(_level_result, level, drawing, look)
+        result.console.extend(console)
+        return result
+
+    def _read(self, programs: Sequence[str], look: Look) -> tuple[dict[int, LevelText], Results]:
+        levels, results = {}, Results()
+        for index, source in enumerate(programs):
+            key = self._key(source, look)
+            if cached := self._cached(key, index):
+                results[index] = cached
+            elif isinstance(program := forms.read(source), Level):
+                levels[index] = LevelText.of(program)
+            elif isinstance(program, Refusal):
+                results[index] = self._finished(wire.error_result(program.error), program.form, index, key)
+            else:
+                results[index] = None
+        return levels, results
+
+    def _key(self, source: str, look: Look, assets: Assets | None = None) -> Hashable | None:
+        """All that can change a result, but for the backend, which never changes in one process.
+
+        Without `assets`, it is the key of a program that is not run, and so cannot depend on any.
+        """
+        if not (self._caching and look.cache):
+            return None
+        return hashlib.sha256(source.encode()).digest(), look, assets and assets.digest
+
+    def _cached(self, key: Hashable | None, index: int) -> pb.RenderResult | None:
+        if (data := self._cache.get(key)) is None:
+            return None
+        _PROGRAMS.labels("cached").inc()
+        result = pb.RenderResult.FromString(data)
+        result.index, result.cached = index, True
+        return result
+
+    def _finished(
+        self, result: pb.RenderResult, form: Form | None, index: int, key: Hashable | None
+    ) -> pb.RenderResult:
+        _PROGRAMS.labels(word_of(pb.ErrorKind, result.error.kind) or "drawn").inc()
+        result.index, result.backend = index, self.painter.description
+        result.form = number_of(pb.Form, form)
+        if key and result.error.kind not in _NOT_CACHED:
+            data = result.SerializeToString()
+            self._cache.put(key, data, len(data) + _CACHE_ENTRY_BYTES)
+        return result
 
 
-def _atlases(levels: dict[int, Level], look: Look) -> Iterator[list[int]]:
+def _level_result(level: LevelText, drawing: Drawing | ProgramError, look: Look) -> pb.RenderResult:
+    if isinstance(drawing, ProgramError):
+        return wire.error_result(drawing)
+    result = result_of(drawing, look)
+    result.level_json = level.json
+    return result
+
+
+def _atlases(levels: dict[int, LevelText], look: Look) -> Iterator[list[int]]:
     slots = max(1, min(_ATLAS_ROWS // look.height, _ATLAS_PIXELS // look.pixels))
     atlas: list[int] = []
     objects = 0
     for index, level in levels.items():
-        if atlas and (len(atlas) == slots or objects + len(level.objects) > _ATLAS_OBJECTS):
+        if atlas and (len(atlas) == slots or objects + level.objects > _ATLAS_OBJECTS):
             yield atlas
             atlas, objects = [], 0
         atlas.append(index)
-        objects += len(level.objects)
+        objects += level.objects
     if atlas:
         yield atlas
-
-
-def _results(outcomes: Mapping[int, Pixels | ProgramError], look: Look) -> list[RenderResult]:
-    for outcome in outcomes.values():
-        _PROGRAMS.labels(outcome.kind if isinstance(outcome, ProgramError) else "drawn").inc()
-    return [wire.result_message(index, outcome, look.png) for index, outcome in outcomes.items()]

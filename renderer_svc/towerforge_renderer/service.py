@@ -1,11 +1,14 @@
 """The renderer as a gRPC service."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from functools import partial
 
 from towerforge import wire
+from towerforge.assets import Assets
 from towerforge.errors import InputError
+from towerforge.limits import MIB
+from towerforge.look import Look
 from towerforge.serving import Service
 from towerforge.settings import Settings
 from towerforge.stores.connection import answers, connect_async
@@ -13,22 +16,24 @@ from towerforge.stores.jobs import JobQueue
 from towerforge.v1 import jobs_pb2, jobs_pb2_grpc
 from towerforge.v1 import renderer_pb2 as pb
 from towerforge.v1 import renderer_pb2_grpc as rpc
-from towerforge_renderer import pipeline
 from towerforge_renderer.page_server import PageServer
 from towerforge_renderer.painter import Painter
+from towerforge_renderer.pipeline import Pipeline
+from towerforge_renderer.sandbox.pool import Sandboxes
 from towerforge_renderer.worker import Worker
 
 
 class _Servicer(rpc.RendererServiceServicer):
-    def __init__(self, painter: Painter) -> None:
-        self._painter = painter
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
 
     async def Render(self, request: pb.RenderRequest, context: object) -> AsyncIterator[pb.RenderResponse]:
-        look = wire.Look.of(request.options)
-        wire.check_request_size(len(request.programs), look.pixels)
-        async for results in pipeline.render(self._painter, request.programs, look):
-            for chunk in wire.chunked(results):
-                yield pb.RenderResponse(results=chunk)
+        look, assets = Look.of(request.options), Assets.of(request.assets)
+        wire.check_request_size(len(request.programs), look.all_pixels)
+        async with aclosing(self._pipeline.render(request.programs, look, assets)) as rendering:
+            async for results in rendering:
+                for chunk in wire.chunked(results):
+                    yield pb.RenderResponse(results=chunk)
 
 
 class _Activity(jobs_pb2_grpc.ActivityServiceServicer):
@@ -55,18 +60,21 @@ async def open_renderer(settings: Settings, port: int) -> AsyncIterator[Service]
         painter = Painter(settings.renderer, pages)
         resources.push_async_callback(painter.close)
         await painter.test()
+        sandboxes = Sandboxes(settings.renderer, painter)
+        resources.push_async_callback(sandboxes.close)
+        pipeline = Pipeline(painter, sandboxes, settings.renderer.cache_mb * MIB)
 
         redis = worker = None
         if settings.redis.url:
             redis = connect_async(settings)
             resources.push_async_callback(redis.aclose)
-            worker = Worker(JobQueue(redis, settings.queue), painter, settings)
+            worker = Worker(JobQueue(redis, settings.queue), pipeline, settings)
 
         async def healthy() -> bool:
             return painter.healthy and (redis is None or await answers(redis))
 
         servicers = {
-            "RendererService": partial(rpc.add_RendererServiceServicer_to_server, _Servicer(painter)),
+            "RendererService": partial(rpc.add_RendererServiceServicer_to_server, _Servicer(pipeline)),
             "ActivityService": partial(
                 jobs_pb2_grpc.add_ActivityServiceServicer_to_server, _Activity(painter, worker)
             ),

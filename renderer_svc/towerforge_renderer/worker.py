@@ -2,6 +2,8 @@
 
 A job that comes back has outlived a renderer, and may be what killed it. If it has several programs it
 is split; if it has one, it is drawn with nothing else in hand, so that a death can be laid at its door.
+
+Levels and code have separate loops, so a program that runs for its whole time holds up no level.
 """
 
 import asyncio
@@ -13,14 +15,15 @@ import structlog
 from prometheus_client import Counter, Histogram
 
 from towerforge import wire
+from towerforge.assets import NO_ASSETS, Assets
 from towerforge.errors import InputError, ProgramError, TowerforgeError, UnavailableError
 from towerforge.frames import Courier
+from towerforge.look import Look
 from towerforge.security import Access
 from towerforge.settings import Settings
-from towerforge.stores.jobs import Claim, JobQueue
-from towerforge.v1.jobs_pb2 import DeliverRequest
-from towerforge_renderer import pipeline
-from towerforge_renderer.painter import Painter
+from towerforge.stores.jobs import CODE_STREAMS, LEVEL_STREAMS, Claim, JobQueue
+from towerforge.v1.jobs_pb2 import LANE_CODE, DeliverRequest, RenderJob
+from towerforge_renderer.pipeline import Pipeline, Results
 
 # While one job is drawn, the other is parsed or delivered.
 _JOBS_AT_ONCE = 2
@@ -35,9 +38,11 @@ log = structlog.get_logger()
 
 
 class Worker:
-    def __init__(self, queue: JobQueue, painter: Painter, settings: Settings) -> None:
+    def __init__(self, queue: JobQueue, pipeline: Pipeline, settings: Settings) -> None:
         self._queue = queue
-        self._painter = painter
+        self._pipeline = pipeline
+        self._painter = pipeline.painter
+        self._assets = NO_ASSETS
         self._settings = settings
         self._courier = Courier(Access.for_frames(settings))
         self._name = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
@@ -49,10 +54,12 @@ class Worker:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
+            for number in range(self._pipeline.sandboxes.size):
+                group.create_task(self._run_code(f"{self._name}-{number}"))
             while not (self._stopping or self._fault):
                 self.turns += 1
-                if claim := await self._take():
-                    task = group.create_task(self._handle(claim, set(self._in_hand)))
+                if claim := await self._take(self._name, LEVEL_STREAMS):
+                    task = group.create_task(self._handle(claim, self._name, set(self._in_hand)))
                     self._in_hand.add(task)
                     task.add_done_callback(self._in_hand.remove)
                     while len(self._in_hand) >= (1 if claim.deliveries > 1 else _JOBS_AT_ONCE):
@@ -66,17 +73,25 @@ class Worker:
         self._stopping = True
         await self._stopped.wait()
 
-    async def _take(self) -> Claim | None:
+    async def _run_code(self, consumer: str) -> None:
+        while not (self._stopping or self._fault):
+            # Each job taken and then left would count against its program.
+            if not await self._pipeline.sandboxes.usable():
+                await asyncio.sleep(self._settings.queue.lease_seconds)
+            elif claim := await self._take(consumer, CODE_STREAMS):
+                await self._handle(claim, consumer, set())
+
+    async def _take(self, consumer: str, streams: tuple[bytes, ...]) -> Claim | None:
         try:
             if self._painter.healthy:
-                return await self._queue.take(self._name, _POLL_SECONDS)
+                return await self._queue.take(consumer, _POLL_SECONDS, streams)
         except UnavailableError as error:
             log.debug("waiting for Redis", reason=str(error))
         await asyncio.sleep(_POLL_SECONDS)
         return None
 
-    async def _handle(self, claim: Claim, others: set[asyncio.Task[None]]) -> None:
-        renewing = asyncio.create_task(self._renew(claim))
+    async def _handle(self, claim: Claim, consumer: str, others: set[asyncio.Task[None]]) -> None:
+        renewing = asyncio.create_task(self._renew(claim, consumer))
         try:
             if claim.deliveries == 1:
                 _WAIT.observe(claim.waited)
@@ -97,19 +112,29 @@ class Worker:
     async def _answer(self, claim: Claim) -> str:
         """Returns the outcome, after which the job is to be removed."""
         job = claim.job
+        results: Results = {}
         if claim.deliveries > 1 and len(job.programs) > 1:
-            outcome, messages = "split", [DeliverRequest(job_id=job.id, boot_id=job.boot_id, split=True)]
+            outcome = "split"
+        elif claim.deliveries > self._settings.queue.max_deliveries:
+            await (self._pipeline.sandboxes if job.lane == LANE_CODE else self._painter).test()
+            error = ProgramError("the program hangs or crashes the renderer", kind="crash")
+            outcome, results = "poison", {0: wire.error_result(error)}
+        elif job.lane != LANE_CODE:
+            outcome = "delivered"
+            async for some in self._pipeline.draw_levels(job.programs, Look.of(job.options)):
+                results |= some
+        elif assets := await self._assets_of(job):
+            outcome, results = (
+                "delivered",
+                {0: await self._pipeline.run(job.programs[0], Look.of(job.options), assets)},
+            )
         else:
-            if claim.deliveries > self._settings.queue.max_deliveries:
-                await self._painter.test()
-                error = ProgramError("the program hangs or crashes the renderer", kind="crash")
-                outcome, results = "poison", [wire.result_message(0, error)]
-            else:
-                drawn = pipeline.render(self._painter, job.programs, wire.Look.of(job.options))
-                outcome, results = "delivered", [result async for some in drawn for result in some]
-            messages = [
-                DeliverRequest(job_id=job.id, boot_id=job.boot_id, results=c) for c in wire.chunked(results)
-            ]
+            # If its server still waits, it will queue the job again, with the assets.
+            return "expired"
+        chunks = list(wire.chunked(filter(None, results.values()))) or [[]]
+        messages = [DeliverRequest(job_id=job.id, boot_id=job.boot_id, results=chunk) for chunk in chunks]
+        messages[0].split = outcome == "split"
+        messages[0].to_run.extend(index for index, result in results.items() if result is None)
         try:
             await self._courier.deliver(self._settings.renderer.deliver_to or job.reply_to, messages)
         except TowerforgeError as error:
@@ -120,10 +145,18 @@ class Worker:
             return "undelivered"
         return outcome
 
-    async def _renew(self, claim: Claim) -> None:
+    async def _assets_of(self, job: RenderJob) -> Assets | None:
+        """The latest are kept, since the next job is likely to be of the same request."""
+        if job.assets in ("", self._assets.digest):
+            return self._assets if job.assets else NO_ASSETS
+        assets = await self._queue.assets_of(job)
+        self._assets = assets or NO_ASSETS
+        return assets
+
+    async def _renew(self, claim: Claim, consumer: str) -> None:
         """Holds the lease while the browser works. When it does not, another renderer should take over."""
         while True:
             await asyncio.sleep(self._settings.queue.lease_seconds / 4)
             if self._painter.healthy:
                 with contextlib.suppress(UnavailableError):
-                    await self._queue.renew(claim.ticket, self._name)
+                    await self._queue.renew(claim.ticket, consumer)

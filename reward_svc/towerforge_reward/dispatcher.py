@@ -3,25 +3,40 @@
 import asyncio
 import contextlib
 import uuid
-from collections.abc import Sequence
+from collections import Counter as Tally
+from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple
 
 from prometheus_client import Counter
 
 from towerforge import wire
+from towerforge.assets import NO_ASSETS, Assets
 from towerforge.errors import InputError, OverloadedError, UnavailableError
-from towerforge.levels.parser import too_large
+from towerforge.levels.parser import may_be_level, too_large
+from towerforge.look import Look
 from towerforge.settings import Settings
 from towerforge.stores.jobs import JobQueue, Ticket
+from towerforge.v1 import jobs_pb2
 from towerforge.v1.jobs_pb2 import DeliverRequest, RenderJob
-from towerforge.v1.renderer_pb2 import RenderResult
-from towerforge.wire import Look
+from towerforge.v1.renderer_pb2 import ERROR_KIND_TIMEOUT, RenderResult
 from towerforge_reward.batcher import Batcher
+from towerforge_reward.turns import Turns
 
 # A job holds as many pixels as `queue.job_size` pictures of this many.
 _USUAL_PIXELS = 128 * 128
 _CHECK_SECONDS = 1.0
 
 _REQUEUED = Counter("towerforge_jobs_requeued_total", "Jobs queued again because Redis no longer had them.")
+
+Results = list[RenderResult | None]
+"""One for each program of a job. None stands for a program that has to be run."""
+
+
+class Caller(NamedTuple):
+    """Who asks for a picture."""
+
+    connection: str
+    urgent: bool
 
 
 class Dispatcher:
@@ -30,18 +45,31 @@ class Dispatcher:
         self._reply_to = reply_to
         self._settings = settings.queue
         self._boot_id = boot_id
-        self._deliveries: dict[str, tuple[int, asyncio.Future[list[RenderResult] | None]]] = {}
+        self._deliveries: dict[str, tuple[int, asyncio.Future[Results | None]]] = {}
+        self._turns = Turns(queue)
+        self._asset_users: Tally[str] = Tally()
         # Redis's bound on the queue is what pushes back, so there are more slots than it lets fill.
         slots = 4 * settings.queue.max_jobs
         self._batcher = Batcher(
-            "render", self._run_job, self._job_size, slots, settings.reward.batch_wait_ms / 1000
+            "render", self._draw_levels, self._job_size, slots, settings.reward.batch_wait_ms / 1000
         )
 
-    async def render(self, program: str, look: Look, urgent: bool) -> RenderResult:
+    async def render(
+        self, program: str, look: Look, caller: Caller, assets: Assets = NO_ASSETS
+    ) -> RenderResult:
         """The result's index means nothing. Raises UnavailableError in an outage or overload."""
         if error := too_large(program):
-            return wire.result_message(0, error)
-        return await self._batcher.submit((look, urgent), program)
+            return wire.error_result(error)
+        if look.quick and may_be_level(program):
+            result = await self._batcher.submit((look, caller.urgent), program)
+            if result is not None:
+                return result
+        async with self._sharing(assets), self._turns.turn(caller.connection):
+            (result,) = await self._queue_and_wait(jobs_pb2.LANE_CODE, look, [program], assets) or [None]
+            if result is None:
+                raise UnavailableError("a renderer would not run the program")
+            self._turns.note(caller.connection, timed_out=result.error.kind == ERROR_KIND_TIMEOUT)
+            return result
 
     def deliver(self, messages: Sequence[DeliverRequest]) -> None:
         """Takes all that a renderer sent for one job. Late and repeated deliveries are ignored."""
@@ -51,46 +79,63 @@ class Dispatcher:
         if messages[0].split and count > 1:
             delivery.set_result(None)
             return
-        results = wire.joined(piece for message in messages for piece in message.results)
-        ordered = sorted(results, key=lambda result: result.index)
-        if [result.index for result in ordered] != list(range(count)):
+        results: dict[int, RenderResult | None] = dict.fromkeys(messages[0].to_run)
+        for result in wire.joined(piece for message in messages for piece in message.results):
+            results[result.index] = result
+        if sorted(results) != list(range(count)):
             raise InputError(f"the job needs one result for each of its {count} programs")
-        delivery.set_result(ordered)
+        delivery.set_result([results[index] for index in range(count)])
 
     def _job_size(self, key: tuple[Look, bool]) -> int:
         return max(1, self._settings.job_size * _USUAL_PIXELS // max(key[0].pixels, _USUAL_PIXELS))
 
-    async def _run_job(self, key: tuple[Look, bool], programs: list[str]) -> list[RenderResult]:
-        if (results := await self._queue_and_wait(*key, programs)) is not None:
+    async def _draw_levels(self, key: tuple[Look, bool], programs: list[str]) -> Results:
+        look, urgent = key
+        lane = jobs_pb2.LANE_URGENT if urgent else jobs_pb2.LANE_BULK
+        if (results := await self._queue_and_wait(lane, look, programs, NO_ASSETS)) is not None:
             return results
-        parts = await asyncio.gather(*(self._run_job(key, [program]) for program in programs))
+        parts = await asyncio.gather(*(self._draw_levels(key, [program]) for program in programs))
         return [result for (result,) in parts]
 
+    @contextlib.asynccontextmanager
+    async def _sharing(self, assets: Assets) -> AsyncIterator[None]:
+        """Assets stay in Redis for as long as a program here waits that needs them."""
+        self._asset_users[assets.digest] += 1
+        try:
+            yield
+        finally:
+            self._asset_users -= Tally([assets.digest])
+            if assets.digest and assets.digest not in self._asset_users:
+                # If Redis is away, they expire by themselves.
+                with contextlib.suppress(UnavailableError):
+                    await self._queue.forget_assets(self._boot_id, assets.digest)
+
     async def _queue_and_wait(
-        self, look: Look, urgent: bool, programs: list[str]
-    ) -> list[RenderResult] | None:
+        self, lane: "jobs_pb2.Lane.ValueType", look: Look, programs: list[str], assets: Assets
+    ) -> Results | None:
         """None if the job is to be split."""
-        seconds = self._settings.deadline_seconds
+        seconds = self._settings.deadline_seconds * (1 if look.quick else look.effort)
         job = RenderJob(
             id=uuid.uuid4().hex,
             reply_to=self._reply_to,
             boot_id=self._boot_id,
             deadline_ms=int(seconds * 1000),
-            urgent=urgent,
+            lane=lane,
             programs=programs,
             options=look.to_message(),
+            assets=assets.digest,
         )
-        delivery: asyncio.Future[list[RenderResult] | None] = asyncio.get_running_loop().create_future()
+        delivery: asyncio.Future[Results | None] = asyncio.get_running_loop().create_future()
         self._deliveries[job.id] = len(programs), delivery
         ticket = None
         try:
             async with asyncio.timeout(seconds):
                 while not delivery.done():
-                    ticket = await self._keep_queued(job, ticket)
+                    ticket = await self._keep_queued(job, assets, ticket)
                     await asyncio.wait([delivery], timeout=_CHECK_SECONDS)
             return delivery.result()
         except TimeoutError:
-            raise UnavailableError(f"no renderer drew the programs within {seconds:g} s") from None
+            raise UnavailableError(f"no renderer drew the programs within {seconds:.0f} s") from None
         finally:
             del self._deliveries[job.id]
             if ticket and not delivery.done():
@@ -98,14 +143,14 @@ class Dispatcher:
                 with contextlib.suppress(UnavailableError):
                     await self._queue.remove(ticket)
 
-    async def _keep_queued(self, job: RenderJob, ticket: Ticket | None) -> Ticket | None:
+    async def _keep_queued(self, job: RenderJob, assets: Assets, ticket: Ticket | None) -> Ticket | None:
         """Queues the job, and again if Redis has lost it. While Redis is away, there is nothing to do."""
         try:
             if ticket is None:
-                return await self._queue.submit(job)
+                return await self._queue.submit(job, assets)
             if not await self._queue.holds(ticket) and not self._deliveries[job.id][1].done():
                 _REQUEUED.inc()
-                return await self._queue.submit(job)
+                return await self._queue.submit(job, assets)
         except OverloadedError:
             raise
         except UnavailableError:

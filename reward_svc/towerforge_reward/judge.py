@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import time
 from concurrent.futures import Executor
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +12,15 @@ from prometheus_client import Counter, Histogram
 
 from towerforge import pictures, wire
 from towerforge.errors import ConflictError, InputError, ProgramError
-from towerforge.levels import parse_program, print_program
+from towerforge.levels import level_from_json, print_program
 from towerforge.limits import MIB
+from towerforge.look import Look
 from towerforge.pictures import Pixels, Shape
 from towerforge.settings.schema import Reward
-from towerforge.v1 import picture_pb2, renderer_pb2
+from towerforge.v1 import picture_pb2
 from towerforge.v1.reward_pb2 import Score, ScoreRequest, Source
 from towerforge_reward.batcher import Batcher
-from towerforge_reward.dispatcher import Dispatcher
+from towerforge_reward.dispatcher import Caller, Dispatcher
 from towerforge_reward.scorer import Comparison, Preparation, Scorer, Target, Verdict
 from towerforge_reward.targets import TargetCache
 
@@ -34,6 +35,11 @@ class Plan(NamedTuple):
 
     shape: Shape
     terms: tuple[str, ...]
+
+
+class _Seen(NamedTuple):
+    pixels: Pixels
+    level_json: str = ""
 
 
 class Judge:
@@ -57,25 +63,25 @@ class Judge:
         # The spare slot has a batch ready for whichever worker finishes next.
         self._batcher = Batcher("score", process, size, workers + 1, settings.batch_wait_ms / 1000)
 
-    async def target(self, request: ScoreRequest, plan: Plan, urgent: bool) -> Target:
+    async def target(self, request: ScoreRequest, plan: Plan, caller: Caller) -> Target:
         """Raises InputError if the target or the baseline gives no picture."""
         digests = (hashlib.sha256(s.SerializeToString()).digest() for s in (request.target, request.baseline))
-        return await self._targets.get((plan, *digests), partial(self._make_target, request, plan, urgent))
+        return await self._targets.get((plan, *digests), partial(self._make_target, request, plan, caller))
 
     async def score(
-        self, request: ScoreRequest, index: int, target: asyncio.Future[Target], plan: Plan, urgent: bool
+        self, request: ScoreRequest, index: int, target: asyncio.Future[Target], plan: Plan, caller: Caller
     ) -> Score:
         """The candidate is drawn while its target is still being prepared."""
         start = time.perf_counter()
-        frame = await self._pixels(request.candidates[index], plan.shape, urgent)
+        seen = await self._look_at(request.candidates[index], plan.shape, caller)
         drawn = time.perf_counter()
         prepared = await target
-        if isinstance(frame, ProgramError):
-            _SCORES.labels(frame.kind).inc()
-            return Score(index=index, reward=-1, error=wire.error_message(frame))
-        verdict: Verdict = await self._batcher.submit(plan, Comparison(frame, prepared))
+        if isinstance(seen, ProgramError):
+            _SCORES.labels(seen.kind).inc()
+            return Score(index=index, reward=-1, error=wire.error_message(seen))
+        verdict: Verdict = await self._batcher.submit(plan, Comparison(seen.pixels, prepared))
         _SCORES.labels("scored").inc()
-        picture = wire.picture_message(frame) if request.return_frames else None
+        picture = wire.picture_message(seen.pixels) if request.return_frames else None
         return Score(
             index=index,
             reward=verdict.reward,
@@ -85,45 +91,47 @@ class Judge:
             score_seconds=time.perf_counter() - drawn,
         )
 
-    async def _make_target(self, request: ScoreRequest, plan: Plan, urgent: bool) -> Target:
-        async def needed(name: str, source: Source) -> Pixels:
-            pixels = await self._pixels(source, plan.shape, urgent)
-            if isinstance(pixels, ProgramError):
-                raise InputError(f"{name}: {pixels}")
-            return pixels
+    async def _make_target(self, request: ScoreRequest, plan: Plan, caller: Caller) -> Target:
+        async def needed(name: str, source: Source) -> _Seen:
+            seen = await self._look_at(source, plan.shape, caller)
+            if isinstance(seen, ProgramError):
+                raise InputError(f"{name}: {seen}")
+            return seen
 
-        picture = await needed("target", request.target)
+        picture, level_json = await needed("target", request.target)
         if request.HasField("baseline"):
-            baseline = await needed("baseline", request.baseline)
-        elif request.target.HasField("program"):
-            level = await asyncio.to_thread(parse_program, request.target.program)
-            baseline = await needed("baseline", Source(program=print_program(level.cleared())))
+            baseline, _ = await needed("baseline", request.baseline)
+        elif level_json:
+            level = await asyncio.to_thread(level_from_json, level_json)
+            baseline, _ = await needed("baseline", Source(program=print_program(level.cleared())))
         else:
             baseline = _mean_color(picture)
         return await self._batcher.submit(plan, Preparation(picture, baseline))
 
-    async def _pixels(self, source: Source, shape: Shape, urgent: bool) -> Pixels | ProgramError:
+    async def _look_at(self, source: Source, shape: Shape, caller: Caller) -> _Seen | ProgramError:
         if source.HasField("program"):
             if self._dispatcher is None:
                 raise ConflictError(NO_QUEUE)
-            options = renderer_pb2.RenderOptions(
-                width=shape[0], height=shape[1], encoding=picture_pb2.ENCODING_RGB
-            )
-            return wire.outcome_of(
-                await self._dispatcher.render(source.program, wire.Look.of(options), urgent)
-            )
+            result = await self._dispatcher.render(source.program, _look(shape), caller)
+            outcome = wire.outcome_of(result)
+            return outcome if isinstance(outcome, ProgramError) else _Seen(outcome, result.level_json)
         if not source.HasField("picture"):
             return ProgramError("neither a program nor a picture was given")
         picture = source.picture
         try:
             if picture.encoding == picture_pb2.ENCODING_RGB and (picture.width, picture.height) == shape:
-                return wire.pixels_of(picture)
-            return await asyncio.to_thread(lambda: pictures.resized(wire.pixels_of(picture), shape))
+                return _Seen(wire.pixels_of(picture))
+            return _Seen(await asyncio.to_thread(lambda: pictures.resized(wire.pixels_of(picture), shape)))
         except InputError as error:
             return ProgramError(str(error))
 
 
 NO_QUEUE = "this reward service has no job queue, so it cannot draw programs; set redis.url"
+
+
+@lru_cache(maxsize=64)
+def _look(shape: Shape) -> Look:
+    return Look(*shape, "auto").checked()
 
 
 def _mean_color(picture: Pixels) -> Pixels:

@@ -11,8 +11,8 @@ import torch
 
 from towerforge.errors import ConflictError, InputError, unknown
 from towerforge.limits import MIB
+from towerforge.lru import Lru
 from towerforge.pictures import Pixels
-from towerforge_reward.lru import Lru
 from towerforge_reward.terms.term import Features, Term
 
 Values = dict[str, float]

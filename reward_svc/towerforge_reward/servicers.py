@@ -1,15 +1,19 @@
 """The reward server's three gRPC services, as thin layers over the judge and the dispatcher."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, TypeVar
 
+import grpc
 from google.protobuf.message import Message
 
 from towerforge import wire
+from towerforge.assets import Assets
 from towerforge.errors import ConflictError, InputError, OverloadedError
-from towerforge.limits import MAX_MESSAGE_BYTES, MIB
+from towerforge.limits import MAX_RESULT_BYTES, MIB
+from towerforge.look import Look
 from towerforge.v1 import (
     jobs_pb2,
     jobs_pb2_grpc,
@@ -18,7 +22,7 @@ from towerforge.v1 import (
     reward_pb2,
     reward_pb2_grpc,
 )
-from towerforge_reward.dispatcher import Dispatcher
+from towerforge_reward.dispatcher import Caller, Dispatcher
 from towerforge_reward.judge import NO_QUEUE, Judge, Plan
 from towerforge_reward.presence import Presence
 from towerforge_reward.scorer import Scorer
@@ -26,7 +30,10 @@ from towerforge_reward.shapes import compared_shapes
 
 T = TypeVar("T")
 
+Context = grpc.aio.ServicerContext[Any, Any]
+
 _SMALLEST_CHARGE = 128 * 128
+_MOST_URGENT_CALLS = 4
 
 
 class Admission:
@@ -35,18 +42,26 @@ class Admission:
     def __init__(self, megapixels: int) -> None:
         self._limit = megapixels * MIB
         self._held = 0
+        self._calls: Counter[str] = Counter()
 
     @contextmanager
-    def of(self, request: Message, count: int, pixels_each: int) -> Iterator[None]:
+    def of(self, request: Message, context: Context, count: int, pixels_each: int) -> Iterator[Caller]:
         wire.check_request_size(count, pixels_each)
         charge = count * max(pixels_each, _SMALLEST_CHARGE) + request.ByteSize() // 3
-        if self._held and self._held + charge > self._limit:
+        # One picture for a caller who wants little else most likely has a person waiting for it.
+        connection = context.peer()
+        urgent = count == 1 and self._calls[connection] < _MOST_URGENT_CALLS
+        # Others cannot crowd out such a request, if it is small.
+        limit = self._limit * (2 if urgent and charge <= MIB else 1)
+        if self._held and self._held + charge > limit:
             raise OverloadedError("the reward service has too much work in hand; try again shortly")
         self._held += charge
+        self._calls[connection] += 1
         try:
-            yield
+            yield Caller(connection, urgent)
         finally:
             self._held -= charge
+            self._calls -= Counter([connection])
 
 
 class RewardServicer(reward_pb2_grpc.RewardServiceServicer):
@@ -56,21 +71,21 @@ class RewardServicer(reward_pb2_grpc.RewardServiceServicer):
         self._admission = admission
 
     async def Score(
-        self, request: reward_pb2.ScoreRequest, context: object
+        self, request: reward_pb2.ScoreRequest, context: Context
     ) -> AsyncIterator[reward_pb2.ScoreResponse]:
         if not (count := len(request.candidates)):
             raise InputError("there are no candidates to score")
         wire.check_request_size(count, 0)
-        terms, urgent = self._scorer.select(request.terms), _is_urgent(count)
+        terms = self._scorer.select(request.terms)
         plans = [Plan(shape, terms) for shape in compared_shapes(request)]
         distinct = list(dict.fromkeys(plans))
         pixels = max(plan.shape[0] * plan.shape[1] for plan in distinct)
         per_message = max(1, wire.CHUNK_BYTES // (3 * pixels)) if request.return_frames else count
-        with self._admission.of(request, count, pixels):
-            async with _tasks(self._judge.target(request, plan, urgent) for plan in distinct) as preparing:
+        with self._admission.of(request, context, count, pixels) as caller:
+            async with _tasks(self._judge.target(request, plan, caller) for plan in distinct) as preparing:
                 targets = dict(zip(distinct, preparing, strict=True))
                 scoring = (
-                    self._judge.score(request, i, targets[plan], plan, urgent) for i, plan in enumerate(plans)
+                    self._judge.score(request, i, targets[plan], plan, caller) for i, plan in enumerate(plans)
                 )
                 async with _tasks(scoring) as tasks:
                     async for scores in _as_finished(tasks):
@@ -89,18 +104,18 @@ class QueuedRendererServicer(renderer_pb2_grpc.RendererServiceServicer):
         self._admission = admission
 
     async def Render(
-        self, request: renderer_pb2.RenderRequest, context: object
+        self, request: renderer_pb2.RenderRequest, context: Context
     ) -> AsyncIterator[renderer_pb2.RenderResponse]:
         if (dispatcher := self._dispatcher) is None:
             raise ConflictError(NO_QUEUE)
-        look, count = wire.Look.of(request.options), len(request.programs)
+        look, count, assets = Look.of(request.options), len(request.programs), Assets.of(request.assets)
 
         async def render(index: int) -> renderer_pb2.RenderResult:
-            result = await dispatcher.render(request.programs[index], look, _is_urgent(count))
+            result = await dispatcher.render(request.programs[index], look, caller, assets)
             result.index = index
             return result
 
-        with self._admission.of(request, count, look.pixels):
+        with self._admission.of(request, context, count, look.all_pixels) as caller:
             async with _tasks(map(render, range(count))) as tasks:
                 async for results in _as_finished(tasks):
                     for chunk in wire.chunked(results):
@@ -118,18 +133,13 @@ class FrameServicer(jobs_pb2_grpc.FrameServiceServicer):
         messages, size = [], 0
         async for message in request_iterator:
             messages.append(message)
-            if (size := size + message.ByteSize()) > MAX_MESSAGE_BYTES:
+            if (size := size + message.ByteSize()) > MAX_RESULT_BYTES:
                 raise InputError("the frames are larger than any job's can be")
         if messages and messages[0].boot_id == self._presence.boot_id:
             self._dispatcher.deliver(messages)
         elif messages:
             await self._presence.pass_on(messages)
         return jobs_pb2.DeliverResponse()
-
-
-def _is_urgent(count: int) -> bool:
-    """A request for one picture most likely has a person waiting for it."""
-    return count == 1
 
 
 @asynccontextmanager

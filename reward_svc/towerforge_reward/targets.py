@@ -7,7 +7,7 @@ from typing import Any
 
 from prometheus_client import Counter, Gauge
 
-from towerforge_reward.lru import Lru
+from towerforge.lru import Lru
 from towerforge_reward.scorer import Target
 
 _LOOKUPS = Counter("towerforge_target_cache_lookups_total", "Target cache lookups.", ["result"])

@@ -6,17 +6,32 @@ from typing import TYPE_CHECKING
 from towerforge.errors import InputError, ProgramError, TowerforgeError, UnavailableError
 
 if TYPE_CHECKING:
-    from towerforge.client import AsyncClient, Client, Render, Score
+    from towerforge.client import (
+        AsyncClient,
+        Client,
+        Orbit,
+        Pose,
+        Render,
+        RenderOptions,
+        Score,
+        Statistics,
+        View,
+    )
 
 __all__ = [
     "AsyncClient",
     "Client",
     "InputError",
+    "Orbit",
+    "Pose",
     "ProgramError",
     "Render",
+    "RenderOptions",
     "Score",
+    "Statistics",
     "TowerforgeError",
     "UnavailableError",
+    "View",
 ]
 
 

@@ -4,7 +4,20 @@ import difflib
 from collections.abc import Iterable
 from typing import ClassVar, Literal
 
-ErrorKind = Literal["syntax", "invalid", "unsupported", "limit", "crash"]
+ErrorKind = Literal[
+    "syntax",
+    "invalid",
+    "unsupported",
+    "limit",
+    "crash",
+    "runtime",
+    "shader",
+    "timeout",
+    "memory",
+    "context_lost",
+    "dialog",
+    "empty",
+]
 
 
 class TowerforgeError(Exception):
@@ -34,13 +47,19 @@ class DeniedError(InputError):
 
 
 class ProgramError(InputError):
-    """A program gives no picture. `line` counts from 1, and is 0 when no one line is to blame."""
+    """A program gives no picture. `line` counts from 1, and is 0 when no one line is to blame.
 
-    def __init__(self, message: str, line: int = 0, kind: ErrorKind = "invalid") -> None:
+    `console` is what the program wrote there, and what it could not load.
+    """
+
+    def __init__(
+        self, message: str, line: int = 0, kind: ErrorKind = "invalid", console: Iterable[str] = ()
+    ) -> None:
         super().__init__(message, line, kind)
         self.message = message
         self.line = line
         self.kind: ErrorKind = kind
+        self.console = list(console)
 
     def __str__(self) -> str:
         return f"line {self.line}: {self.message}" if self.line else self.message

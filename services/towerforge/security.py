@@ -20,7 +20,7 @@ RENDERER_NAME = "towerforge-renderer"
 
 REDIS_RENDERER = "renderer"
 _RENDERER_COMMANDS = (
-    "ping time evalsha script|load xgroup|create xread xreadgroup xrevrange xpending xclaim xack xdel"
+    "ping time get evalsha script|load xgroup|create xread xreadgroup xrevrange xpending xclaim xack xdel"
 )
 
 

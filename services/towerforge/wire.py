@@ -1,11 +1,13 @@
 """Between protobuf messages and the values that the rest of the code works with."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Self, cast
+from typing import TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from towerforge import limits, pictures
+from towerforge.enums import number_of, word_of
 from towerforge.errors import ErrorKind, InputError, ProgramError
 from towerforge.pictures import Pixels, Shape
 from towerforge.v1 import picture_pb2, renderer_pb2
@@ -13,45 +15,8 @@ from towerforge.v1 import picture_pb2, renderer_pb2
 COLOR_OUTPUT = "color"
 # Well under the 4 MiB that gRPC clients accept by default.
 CHUNK_BYTES = limits.MIB
-_LARGEST_FAST_SIDE = 128
 
-
-class Look(NamedTuple):
-    """Render options, checked and with their defaults filled in."""
-
-    width: int
-    height: int
-    antialias: bool
-    png: bool
-
-    @classmethod
-    def of(cls, options: renderer_pb2.RenderOptions) -> Self:
-        width = options.width or 256
-        height = options.height or width
-        check_render_shape(width, height)
-        if options.quality == renderer_pb2.QUALITY_UNSPECIFIED:
-            antialias = max(width, height) > _LARGEST_FAST_SIDE
-        else:
-            antialias = options.quality == renderer_pb2.QUALITY_FINE
-        return cls(width, height, antialias, options.encoding != picture_pb2.ENCODING_RGB)
-
-    @property
-    def pixels(self) -> int:
-        return self.width * self.height
-
-    def to_message(self) -> renderer_pb2.RenderOptions:
-        return renderer_pb2.RenderOptions(
-            width=self.width,
-            height=self.height,
-            quality=renderer_pb2.QUALITY_FINE if self.antialias else renderer_pb2.QUALITY_FAST,
-            encoding=picture_pb2.ENCODING_PNG if self.png else picture_pb2.ENCODING_RGB,
-        )
-
-
-def check_render_shape(width: int, height: int) -> None:
-    low, high = limits.MIN_RENDER_SIDE, limits.MAX_RENDER_SIDE
-    if not (low <= width <= high and low <= height <= high):
-        raise InputError(f"width and height must be from {low} to {high} pixels, not {width}×{height}")
+Value = TypeVar("Value", np.float32, np.uint32)
 
 
 def check_score_size(size: int) -> None:
@@ -95,26 +60,34 @@ def shape_of(picture: picture_pb2.Picture) -> Shape:
     return pictures.shape_of_file(picture.data)
 
 
-def error_message(error: ProgramError) -> renderer_pb2.ProgramError:
-    kind = renderer_pb2.ErrorKind.Value(f"ERROR_KIND_{error.kind.upper()}")
-    return renderer_pb2.ProgramError(kind=kind, message=error.message, line=error.line)
-
-
-def error_of(message: renderer_pb2.ProgramError) -> ProgramError:
-    known = message.kind and message.kind in renderer_pb2.ErrorKind.values()
-    name = renderer_pb2.ErrorKind.Name(message.kind) if known else "invalid"
-    return ProgramError(
-        message.message, message.line, cast(ErrorKind, name.removeprefix("ERROR_KIND_").lower())
+def values_message(values: NDArray[Value]) -> picture_pb2.Picture:
+    """`[height, width]` of depths or ids."""
+    encoding = number_of(picture_pb2.Encoding, values.dtype.name)
+    return picture_pb2.Picture(
+        data=values.tobytes(), encoding=encoding, width=values.shape[1], height=values.shape[0]
     )
 
 
-def result_message(
-    index: int, outcome: Pixels | ProgramError, png: bool = False
-) -> renderer_pb2.RenderResult:
-    if isinstance(outcome, ProgramError):
-        return renderer_pb2.RenderResult(index=index, error=error_message(outcome))
-    color = renderer_pb2.Output(name=COLOR_OUTPUT, picture=picture_message(outcome, png))
-    return renderer_pb2.RenderResult(index=index, outputs=[color])
+def values_of(picture: picture_pb2.Picture, dtype: type[Value]) -> NDArray[Value]:
+    return np.frombuffer(picture.data, dtype).reshape(picture.height, picture.width)
+
+
+def error_message(error: ProgramError) -> renderer_pb2.ProgramError:
+    return renderer_pb2.ProgramError(
+        kind=number_of(renderer_pb2.ErrorKind, error.kind),
+        message=error.message,
+        line=error.line,
+        console=error.console,
+    )
+
+
+def error_of(message: renderer_pb2.ProgramError) -> ProgramError:
+    kind = cast(ErrorKind, word_of(renderer_pb2.ErrorKind, message.kind) or "invalid")
+    return ProgramError(message.message, message.line, kind, message.console)
+
+
+def error_result(error: ProgramError) -> renderer_pb2.RenderResult:
+    return renderer_pb2.RenderResult(error=error_message(error))
 
 
 def outcome_of(result: renderer_pb2.RenderResult) -> Pixels | ProgramError:
@@ -140,21 +113,17 @@ def chunked(results: Iterable[renderer_pb2.RenderResult]) -> Iterator[list[rende
 
 def joined(pieces: Iterable[renderer_pb2.RenderResult]) -> Iterator[renderer_pb2.RenderResult]:
     """Whole results again, from all that `chunked` gave."""
-    outputs: dict[str, list[picture_pb2.Picture]] = {}
+    outputs: dict[tuple[str, int], list[renderer_pb2.Output]] = {}
     for piece in pieces:
-        if not piece.continues and not outputs:
-            yield piece
-            continue
-        for output in piece.outputs:
-            outputs.setdefault(output.name, []).append(output.picture)
-        if not piece.continues:
-            yield renderer_pb2.RenderResult(
-                index=piece.index,
-                outputs=[
-                    _output(name, p[0], b"".join(part.data for part in p)) for name, p in outputs.items()
-                ],
+        if piece.continues:
+            for output in piece.outputs:
+                outputs.setdefault((output.name, output.view), []).append(output)
+        else:
+            piece.outputs.extend(
+                _holding(parts[0], b"".join(map(_data, parts))) for parts in outputs.values()
             )
             outputs = {}
+            yield piece
 
 
 def _pieces(result: renderer_pb2.RenderResult) -> Iterator[tuple[renderer_pb2.RenderResult, int]]:
@@ -162,13 +131,25 @@ def _pieces(result: renderer_pb2.RenderResult) -> Iterator[tuple[renderer_pb2.Re
         yield result, length
         return
     for output in result.outputs:
-        data = output.picture.data
+        data = _data(output)
         for start in range(0, len(data), CHUNK_BYTES):
-            part = _output(output.name, output.picture, data[start : start + CHUNK_BYTES])
-            yield renderer_pb2.RenderResult(index=result.index, outputs=[part], continues=True), CHUNK_BYTES
-    yield renderer_pb2.RenderResult(index=result.index), 0
+            part = data[start : start + CHUNK_BYTES]
+            piece = renderer_pb2.RenderResult(
+                index=result.index, outputs=[_holding(output, part)], continues=True
+            )
+            yield piece, len(part)
+    rest = {field.name: value for field, value in result.ListFields() if field.name != "outputs"}
+    last = renderer_pb2.RenderResult(**rest)
+    yield last, last.ByteSize()
 
 
-def _output(name: str, like: picture_pb2.Picture, data: bytes) -> renderer_pb2.Output:
-    picture = picture_pb2.Picture(data=data, encoding=like.encoding, width=like.width, height=like.height)
-    return renderer_pb2.Output(name=name, picture=picture)
+def _data(output: renderer_pb2.Output) -> bytes:
+    return output.file or output.picture.data
+
+
+def _holding(like: renderer_pb2.Output, data: bytes) -> renderer_pb2.Output:
+    if like.HasField("file"):
+        return renderer_pb2.Output(name=like.name, view=like.view, file=data)
+    whole = like.picture
+    picture = picture_pb2.Picture(data=data, encoding=whole.encoding, width=whole.width, height=whole.height)
+    return renderer_pb2.Output(name=like.name, view=like.view, picture=picture)

@@ -28,7 +28,7 @@ class Atlas {
   }
 
   /**
-   * The levels' pictures, one below the other, as RGBA with the top row first.
+   * The levels' pictures, one below the other, as RGBA, and each one's draw calls and triangles.
    *
    * Each is drawn at the canvas's origin and then copied to its slot. Drawn in place, its edges would
    * round differently from slot to slot, and a picture would depend on its batch.
@@ -40,11 +40,13 @@ class Atlas {
   draw(levels, width, height) {
     const gl = this.#gl;
     this.#reserve(width, height, height * levels.length);
-    levels.forEach((level, slot) => {
+    const work = levels.map((level, slot) => {
       const { scene, camera } = this.#stage.show(level, width / height);
       this.#renderer.render(scene, camera);
       this.#renderer.state.bindTexture(gl.TEXTURE_2D, this.#texture);
       gl.copyTexSubImage2D(gl.TEXTURE_2D, 0, 0, slot * height, 0, 0, width, height);
+      const { calls, triangles } = this.#renderer.info.render;
+      return [calls, triangles];
     });
 
     const pixels = new Uint8Array(width * height * levels.length * 4);
@@ -54,7 +56,7 @@ class Atlas {
     // A failed context reads back blank, which must not pass for a picture.
     const error = gl.getError();
     if (error !== gl.NO_ERROR || gl.isContextLost()) throw new Error(`WebGL failed with error ${error}`);
-    return pixels;
+    return { pixels, work };
   }
 
   /**
@@ -113,13 +115,16 @@ export function device() {
 
 /**
  * Draws levels and sends their RGB pixels to the page's server, or with no `upload` returns them as base64.
- * @param {string} request JSON of `{ levels, width, height, antialias, upload }`, the last a URL.
+ * @param {string} request JSON of `[{ width, height, antialias, upload }, ...levels]`, where `upload` is a URL.
+ * @returns {Promise<string>} JSON of `{ work, pixels }`.
  */
 export async function draw(request) {
-  const { levels, width, height, antialias, upload } = JSON.parse(request);
-  const pixels = uprightRgb(atlas(antialias).draw(levels, width, height), width, height);
-  if (!upload) return btoa(String.fromCharCode.apply(null, /** @type {any} */ (pixels)));
+  const [{ width, height, antialias, upload }, ...levels] = JSON.parse(request);
+  const { pixels, work } = atlas(antialias).draw(levels, width, height);
+  const rgb = uprightRgb(pixels, width, height);
+  if (!upload) return JSON.stringify({ work, pixels: /** @type {any} */ (rgb).toBase64() });
   // Chromium would copy any other kind of body to Playwright, as base64.
-  const response = await fetch(upload, { method: "PUT", body: new Blob([pixels]) });
+  const response = await fetch(upload, { method: "PUT", body: new Blob([rgb]) });
   if (!response.ok) throw new Error(`the pixels were refused with status ${response.status}`);
+  return JSON.stringify({ work });
 }

@@ -18,8 +18,8 @@ class Outcomes:
         if not self._as_json:
             results.print(line)
 
-    def fail(self, index: int, error: InputError) -> None:
-        self._entries[index]["error"] = str(error)
+    def fail(self, index: int, error: InputError, **fields: object) -> None:
+        self._entries[index] |= {"error": str(error), **fields}
         complain(f"{self._entries[index]['input']}: {error}")
 
     def finish(self) -> None:

@@ -2,7 +2,7 @@
 
 import importlib.util
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import typer
@@ -12,7 +12,7 @@ from towerforge.cli import options, output
 from towerforge.errors import TowerforgeError
 
 if TYPE_CHECKING:
-    from towerforge.processes.stack import LogRecord
+    from towerforge.processes.stack import LocalStack, LogRecord
     from towerforge.settings import Settings
     from towerforge.settings.schema import Role
 
@@ -33,7 +33,7 @@ def doctor(
     """Try everything that the services need, and say how to get what is missing."""
     settings = options.resolve(profile, config, changes)
     with output.messages.status("Checking"):
-        findings = [*_packages(), _redis(), _renderer(settings), *_reward(settings)]
+        findings = [*_packages(), _redis(), *_renderer(settings), *_reward(settings)]
     if as_json:
         output.print_json([finding._asdict() for finding in findings])
     else:
@@ -66,20 +66,43 @@ def _redis() -> Finding:
     )
 
 
-def _renderer(settings: "Settings") -> Finding:
+def _renderer(settings: "Settings") -> Iterator[Finding]:
     try:
-        device = next(record for record in _start(settings, "renderer") if "device" in record)
+        records = _start(settings, "renderer", _run_a_program)
     except TowerforgeError as error:
         fix = (
             _how_to_get(system.CHROMIUM)
             or f"{sys.executable} -m playwright install --with-deps --only-shell chromium"
         )
-        return Finding("renderer", "missing", str(error), fix)
+        yield Finding("renderer", "missing", str(error), fix)
+        return
+    device = next(record for record in records if "device" in record)
     if device["backend"] == "swiftshader" and sys.platform == "linux" and not system.find_mesa():
-        return Finding(
+        yield Finding(
             "renderer", "warning", "draws with SwiftShader; Mesa is faster", _how_to_get(system.MESA)
         )
-    return Finding("renderer", "ok", f"{device['backend']}: {device['device']}")
+    else:
+        yield Finding("renderer", "ok", f"{device['backend']}: {device['device']}")
+    yield _sandbox(next(record for record in records if "confined" in record))
+
+
+def _run_a_program(stack: "LocalStack", settings: "Settings") -> None:
+    from towerforge.client.configured import client_of
+
+    with client_of(stack.address_of("renderer"), settings, renderer=True) as client:
+        (render,) = client.render(["scene.add(new THREE.Mesh(new THREE.BoxGeometry()));"], size=16)
+    if render.error:
+        raise render.error
+
+
+def _sandbox(record: "LogRecord") -> Finding:
+    if not record["confined"]:
+        fix = "allow user namespaces, as docs/security.md describes under Chromium's sandbox"
+        return Finding("sandbox", "warning", "Chromium's own sandbox is off: this platform refuses it", fix)
+    detail = "Chromium's own sandbox is on"
+    if not record["graphics_confined"] and sys.platform == "linux":
+        detail += " for programs, but not for the graphics process (see renderer.shader_cache)"
+    return Finding("sandbox", "ok", detail)
 
 
 def _reward(settings: "Settings") -> Iterator[Finding]:
@@ -95,14 +118,18 @@ def _reward(settings: "Settings") -> Iterator[Finding]:
     )
 
 
-def _start(settings: "Settings", role: "Role") -> list["LogRecord"]:
-    """What one service logs when it is started alone and stopped again."""
+def _start(
+    settings: "Settings", role: "Role", use: Callable[["LocalStack", "Settings"], None] = lambda *_: None
+) -> list["LogRecord"]:
+    """What one service logs when it is started alone, used and stopped again."""
     from towerforge.processes.stack import LocalStack
     from towerforge.settings import with_changes
 
     records: list[LogRecord] = []
-    with LocalStack(with_changes(settings, ["log.level=info", "redis.url="]), [role], records.append):
-        pass
+    with LocalStack(
+        with_changes(settings, ["log.level=info", "redis.url="]), [role], records.append
+    ) as stack:
+        use(stack, settings)
     return records
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from towerforge import limits, pictures
+from towerforge.assets import check_assets
 from towerforge.errors import InputError
 from towerforge.files import decode_text, read_bytes
 from towerforge.levels import level_from_json, print_program
@@ -24,6 +25,23 @@ def read_program(path: Path) -> str:
         raise InputError("this is a picture, not a program; `towerforge build` turns one into the other")
     text = decode_text(data)
     return print_program(level_from_json(text)) if path.suffix.lower() == ".json" else text
+
+
+def read_assets(paths: Sequence[Path]) -> dict[str, bytes]:
+    """A file goes by its name, and a folder's files by their paths inside it. Hidden ones are left out."""
+    files: dict[str, bytes] = {}
+    for path in paths:
+        inside = (file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+        for file in inside:
+            name = file.relative_to(path if path.is_dir() else path.parent)
+            if file != path and any(part.startswith(".") for part in name.parts):
+                continue
+            try:
+                files[name.as_posix()] = read_bytes(file, limits.MAX_ASSET_BYTES)
+            except InputError as error:
+                raise InputError(f"{file}: {error}") from None
+            check_assets(files)
+    return files
 
 
 def read_picture(path: Path) -> bytes:

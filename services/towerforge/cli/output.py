@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output, and everything else to standard error."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
@@ -25,7 +26,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def complain(message: str, label: str = "error") -> None:
-    messages.print(Text.assemble((f"{label}: ", "bold red" if label == "error" else "yellow"), message))
+    # A message may quote a program, which must not get to control the terminal.
+    printable = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", message)
+    messages.print(Text.assemble((f"{label}: ", "bold red" if label == "error" else "yellow"), printable))
 
 
 def progress_bars() -> Progress:

@@ -1,39 +1,87 @@
 """`towerforge render`."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from towerforge.cli import options, output
 from towerforge.cli.batch import Outcomes
-from towerforge.errors import InputError
-from towerforge.files import write_atomically
+from towerforge.errors import InputError, quote
+
+if TYPE_CHECKING:
+    from towerforge.look import Orbit, Pose
 
 _PIXELS_AT_ONCE = 64 * 256 * 256
+_MOST_AT_ONCE = 256
+_MORE = "More than a picture"
 
 
 def render(
     programs: Annotated[
-        list[Path], typer.Argument(metavar="PROGRAM...", help="level.js or level.json files.")
+        list[Path],
+        typer.Argument(
+            metavar="PROGRAM...", help="Levels, snippets, pages, or models' answers that hold one."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.png for each program.")],
     size: Annotated[str, typer.Option(metavar="PIXELS", help="A side, or WIDTHxHEIGHT.")] = "256",
     quality: Annotated[
-        Literal["auto", "fast", "fine"], typer.Option(help="fine is anti-aliased; auto is fine above 128 px.")
+        Literal["auto", "proxy", "fast", "fine"],
+        typer.Option(
+            help="fine is anti-aliased, and proxy is drawn at half size; auto is fine above 128 px."
+        ),
     ] = "auto",
+    time: Annotated[float, typer.Option(metavar="SECONDS", help="When to take the picture.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Starts Math.random.")] = 0,
+    capture: Annotated[
+        Literal["auto", "window", "canvas"], typer.Option(help="What a page's picture shows.")
+    ] = "auto",
+    assets: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--assets", metavar="PATH", help="A file, or a folder of files, that programs may load."
+        ),
+    ] = None,
+    cameras: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--camera",
+            metavar="VIEW",
+            help="One more view: AZIMUTH,ELEVATION[,DISTANCE] or X,Y,Z:X,Y,Z (from:to).",
+            rich_help_panel=_MORE,
+        ),
+    ] = None,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--outputs", metavar="KINDS", help="Any of depth,ids,turntable,glb.", rich_help_panel=_MORE
+        ),
+    ] = None,
+    frames: Annotated[int, typer.Option(metavar="N", help="In the turntable.", rich_help_panel=_MORE)] = 36,
     server: options.Server = None,
     as_json: options.Json = False,
     profile: options.Profile = None,
     config: options.Config = None,
     changes: options.Set = None,
 ) -> None:
-    """Draw level programs as PNG files."""
-    from towerforge import wire
-    from towerforge.cli import inputs, services
+    """Draw Three.js programs as PNG files."""
+    from towerforge.cli import inputs, render_files, services
+    from towerforge.look import Look
 
     settings, shape = options.resolve(profile, config, changes, server), options.pair("--size", size)
-    wire.check_render_shape(*shape)
+    wanted: dict[str, Any] = {
+        "quality": quality,
+        "time": time,
+        "seed": seed,
+        "capture": capture,
+        "cameras": [_camera(text) for text in cameras or ()],
+        "outputs": re.findall(r"[^,\s]+", ",".join(outputs or ()).lower()),
+        "turntable_frames": frames,
+    }
+    look = Look(*shape, **wanted).checked()
+    wanted |= {"size": shape, "assets": inputs.read_assets(assets or ())}
     outcomes, stems, sources = Outcomes(programs, as_json), inputs.distinct_stems(programs), {}
     for index, path in enumerate(programs):
         try:
@@ -43,17 +91,37 @@ def render(
 
     if sources:
         inputs.make_folder(out)
-        indices, at_once = list(sources), max(1, _PIXELS_AT_ONCE // (shape[0] * shape[1]))
+        indices, at_once = list(sources), max(2, min(_MOST_AT_ONCE, _PIXELS_AT_ONCE // look.all_pixels))
         with services.client_for(settings, ["renderer"]) as client, output.progress_bars() as bars:
             bar = bars.add_task("Rendering", total=len(indices), note="")
             for start in range(0, len(indices), at_once):
                 part = indices[start : start + at_once]
-                drawn = client.render([sources[index] for index in part], size=shape, quality=quality)
+                drawn = client.render([sources[index] for index in part], **wanted)
                 for index, result in zip(part, drawn, strict=True):
+                    for line in () if as_json else result.console:
+                        output.complain(f"{programs[index]}: {line}", "console")
+                    facts = render_files.facts(result)
                     if result.error:
-                        outcomes.fail(index, result.error)
+                        outcomes.fail(index, result.error, **facts)
                     else:
-                        write_atomically(file := out / f"{stems[index]}.png", result.png())
-                        outcomes.succeed(index, str(file), output=str(file))
+                        files = [str(file) for file in render_files.write(result, out, stems[index])]
+                        outcomes.succeed(index, "\n".join(files), output=files[0], files=files, **facts)
                 bars.advance(bar, len(part))
     outcomes.finish()
+
+
+def _camera(text: str) -> "Orbit | Pose":
+    from towerforge.look import Orbit, Pose
+
+    try:
+        points = [[float(number) for number in point.split(",")] for point in text.split(":")]
+    except ValueError:
+        points = []
+    match points:
+        case [[x, y, z], [to_x, to_y, to_z]]:
+            return Pose((x, y, z), (to_x, to_y, to_z))
+        case [[_, _] | [_, _, _] as orbit]:
+            return Orbit(*orbit)
+    raise InputError(
+        f"--camera takes an orbit like 45,30 or 45,30,12, or a pose like 4,3,5:0,1,0, not {quote(text)}"
+    )

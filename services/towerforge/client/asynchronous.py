@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Coroutine, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, Unpack
 
 from towerforge.client import requests
 from towerforge.client.connection import AsyncConnection
-from towerforge.client.values import Program, Quality, Render, Score, Source
+from towerforge.client.renders import Render, RenderOptions
+from towerforge.client.values import Program, Score, Source
 from towerforge.security import SERVER_NAME, Access
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
 from towerforge.v1.reward_pb2 import GetTermsRequest
@@ -44,14 +45,10 @@ class AsyncClient:
     async def close(self) -> None:
         await self._connection.close()
 
-    async def render(
-        self, programs: Sequence[Program], *, size: int | tuple[int, int] = 256, quality: Quality = "auto"
-    ) -> list[Render]:
+    async def render(self, programs: Sequence[Program], **options: Unpack[RenderOptions]) -> list[Render]:
         """See `Client.render`."""
         method = RendererServiceStub(self._connection.channel).Render
-        parts = await self._streams(
-            method, requests.render_requests(programs, size, quality), self._render_slots
-        )
+        parts = await self._streams(method, requests.render_requests(programs, options), self._render_slots)
         return [render for replies in parts for render in requests.renders_in(replies)]
 
     async def score(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, Unpack
 
 from towerforge.client import requests
 from towerforge.client.connection import Connection
-from towerforge.client.values import Program, Quality, Render, Score, Source
+from towerforge.client.renders import Render, RenderOptions
+from towerforge.client.values import Program, Score, Source
 from towerforge.security import SERVER_NAME, Access
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
 from towerforge.v1.reward_pb2 import GetTermsRequest, ScoreRequest
@@ -46,11 +47,9 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def render(
-        self, programs: Sequence[Program], *, size: int | tuple[int, int] = 256, quality: Quality = "auto"
-    ) -> list[Render]:
-        """One result for each program, in order. `size` is a side or `(width, height)`."""
-        sending = requests.render_requests(programs, size, quality)
+    def render(self, programs: Sequence[Program], **options: Unpack[RenderOptions]) -> list[Render]:
+        """One result for each program, in order. `RenderOptions` describes each option."""
+        sending = requests.render_requests(programs, options)
         parts = self._connection.streams(self._renderer.Render, sending, requests.RENDERS_IN_FLIGHT)
         return [render for replies in parts for render in requests.renders_in(replies)]
 
@@ -66,7 +65,7 @@ class Client:
     ) -> list[Score]:
         """One score for each candidate, in order.
 
-        `baseline` is what earns 0: by default a target program's empty board, or a target picture's
+        `baseline` is what earns 0: by default a target level's empty board, or any other target's
         mean colour. `size` is the longer side at which to compare. `terms` narrows the reward to some
         of `self.terms()`. With `frames`, each score has the pixels that were compared.
         """

@@ -1,14 +1,17 @@
 """Turns a client's arguments into requests that respect the limits, and replies into results."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from towerforge import limits, wire
-from towerforge.client.values import Program, Quality, Render, Score, Source, program_text, source_message
+from towerforge.assets import Assets
+from towerforge.client.renders import Render, RenderOptions
+from towerforge.client.values import Program, Score, Source, program_text, source_message
 from towerforge.errors import InputError, unknown
-from towerforge.v1 import picture_pb2, renderer_pb2
+from towerforge.levels.parser import may_be_level
+from towerforge.look import Look
 from towerforge.v1.renderer_pb2 import RenderRequest, RenderResponse
 from towerforge.v1.reward_pb2 import ScoreRequest, ScoreResponse
 
@@ -23,29 +26,28 @@ SCORES_IN_FLIGHT = 64
 _SCORES_PER_REQUEST = limits.MAX_PIXELS_PER_REQUEST // limits.MAX_SCORE_SIDE**2
 _RENDERED_PIXELS_PER_REQUEST = 2 * limits.MIB
 _BYTES_PER_REQUEST = 8 * limits.MIB
-_QUALITIES = {
-    "auto": renderer_pb2.QUALITY_UNSPECIFIED,
-    "fast": renderer_pb2.QUALITY_FAST,
-    "fine": renderer_pb2.QUALITY_FINE,
-}
+# A program that must be run takes far longer than a level, and a call's timeout is for all its programs.
+_RUN_PER_REQUEST = 16
 
 
-def render_requests(
-    programs: Sequence[Program], size: int | tuple[int, int], quality: Quality
-) -> Iterator[RenderRequest]:
-    if quality not in _QUALITIES:
-        raise InputError(unknown("quality", quality, _QUALITIES))
-    width, height = (size, size) if isinstance(size, int) else size
-    wire.check_render_shape(width, height)
-    options = renderer_pb2.RenderOptions(
-        width=width,
-        height=height,
-        quality=_QUALITIES[quality],
-        encoding=picture_pb2.ENCODING_RGB,
+def render_requests(programs: Sequence[Program], options: RenderOptions) -> Iterator[RenderRequest]:
+    for name in options.keys() - RenderOptions.__annotations__:
+        raise TypeError(unknown("option", name, RenderOptions.__annotations__))
+    given: dict[str, Any] = {"quality": "auto", **options}
+    size, assets = given.pop("size", 256), Assets.of(given.pop("assets", {}))
+    for name in ("cameras", "outputs"):
+        given[name] = tuple(_several(given.get(name, ())))
+    look = Look(*((size, size) if isinstance(size, int) else size), **given).checked()
+    count = min(limits.MAX_ITEMS_PER_REQUEST, max(1, _RENDERED_PIXELS_PER_REQUEST // look.all_pixels))
+
+    def weight(text: str) -> int:
+        return len(text) if look.quick and may_be_level(text) else _BYTES_PER_REQUEST // _RUN_PER_REQUEST
+
+    texts = ((text, weight(text)) for text in map(program_text, _several(programs)))
+    return (
+        _checked(RenderRequest(programs=part, options=look.to_message(), assets=assets.files))
+        for part in _slices(texts, count)
     )
-    count = min(limits.MAX_ITEMS_PER_REQUEST, max(1, _RENDERED_PIXELS_PER_REQUEST // (width * height)))
-    texts = ((text, len(text)) for text in map(program_text, _several(programs)))
-    return (_checked(RenderRequest(programs=part, options=options)) for part in _slices(texts, count))
 
 
 def score_requests(
@@ -75,7 +77,7 @@ def score_requests(
 def renders_in(replies: Iterable[RenderResponse]) -> list[Render]:
     """All replies to one request, in the order of its programs."""
     results = wire.joined(piece for reply in replies for piece in reply.results)
-    return [Render._of(result) for result in sorted(results, key=lambda result: result.index)]
+    return [Render(result) for result in sorted(results, key=lambda result: result.index)]
 
 
 def scores_in(replies: Iterable[ScoreResponse]) -> list[Score]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from PIL import Image
@@ -11,40 +11,13 @@ from towerforge import pictures, wire
 from towerforge.errors import InputError, ProgramError
 from towerforge.levels import Level, print_program
 from towerforge.pictures import Pixels
-from towerforge.v1 import picture_pb2, renderer_pb2, reward_pb2
+from towerforge.v1 import picture_pb2, reward_pb2
 
 Program = str | Level
-"""JavaScript source, or a level to be printed."""
+"""The source of a level, a snippet or a page, or a level to be printed."""
 
 Source = Program | bytes | Pixels | Image.Image
 """A program, an image file's content, an array of `[height, width, 3]` uint8, or a Pillow image."""
-
-Quality = Literal["auto", "fast", "fine"]
-
-
-@dataclass(frozen=True, eq=False)
-class Render:
-    """A program's picture, or why it has none."""
-
-    _outcome: Pixels | ProgramError
-
-    @classmethod
-    def _of(cls, message: renderer_pb2.RenderResult) -> Self:
-        return cls(wire.outcome_of(message))
-
-    @property
-    def error(self) -> ProgramError | None:
-        return self._outcome if isinstance(self._outcome, ProgramError) else None
-
-    @property
-    def pixels(self) -> Pixels:
-        """`[height, width, 3]` uint8, read-only. Raises `error` if there is one."""
-        if isinstance(self._outcome, ProgramError):
-            raise self._outcome
-        return self._outcome
-
-    def png(self) -> bytes:
-        return pictures.encode_png(self.pixels)
 
 
 @dataclass(frozen=True, eq=False)

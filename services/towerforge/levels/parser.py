@@ -29,6 +29,11 @@ def parse_program(source: str) -> Level:
     return reader.draft.finish()
 
 
+def may_be_level(source: str) -> bool:
+    """A first guess, for choosing a queue. It never changes what a program gives."""
+    return "new Level" in source
+
+
 def too_large(source: str) -> ProgramError | None:
     """The error for a program past the limit of size, if it is."""
     if len(source.encode(errors="replace")) <= MAX_PROGRAM_BYTES:
@@ -95,7 +100,8 @@ class _Reader:
                 self.draft = Draft(*(_arguments(arguments[0]) if arguments else ()))
                 return self.draft
         if node.type == "identifier":
-            raise InputError(f"{quote(text_of(node))} is not a level made with `new Level(...)`")
+            message = f"{quote(text_of(node))} is not a level made with `new Level(...)`"
+            raise ProgramError(message, line_of(node), "unsupported")
         raise not_literal(node)
 
 

@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import psutil
 
@@ -33,6 +34,9 @@ def main() -> int:
     # Unix sockets inside, a few folders down, must have paths of at most 104 bytes.
     parent = tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) <= 40 else "/tmp"
     with tempfile.TemporaryDirectory(prefix="tf-", dir=parent, ignore_cleanup_errors=True) as scratch:
+        if os.geteuid() == 0:
+            # A renderer that is root runs its sandboxes as another user, in folders below this one.
+            Path(scratch).chmod(0o711)
         environment = {**os.environ, "TMPDIR": scratch}
         child = subprocess.Popen(
             order["command"], stdin=subprocess.DEVNULL, stdout=sys.stderr, env=environment

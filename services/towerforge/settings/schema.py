@@ -86,6 +86,16 @@ class Renderer(Section):
     """How long an atlas may take before the browser counts as hung. Large pictures get more."""
     recycle_after: int = Field(200_000, ge=1)
     """Pictures after which the browser is replaced, which bounds its memory."""
+    cache_mb: int = Field(64, ge=0)
+    """Memory for recent results, which answer a repeated request without drawing."""
+    sandboxes: int = Field(2, ge=1, le=64)
+    """How many programs one renderer runs at once. Each has a browser, and one more stands by."""
+    program_seconds: Seconds = 5
+    """The processor time that one program may use. Large outputs get more."""
+    program_memory_mb: int = Field(768, ge=64)
+    """The memory that one program may take. Large pictures get more."""
+    shader_cache: bool = True
+    """Keeps compiled shaders on disk. Pages then run twice as fast, but Chromium cannot confine Mesa."""
 
 
 class Weights(Section):

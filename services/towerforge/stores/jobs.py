@@ -1,4 +1,4 @@
-"""The render job queue: two Redis Streams, urgent and bulk, that renderers read as one consumer group.
+"""The render job queue: a Redis Stream for each lane, which renderers read as one consumer group.
 
 An entry stays in its stream until it is finished, so a stream's length is its backlog. Each step that
 takes several commands is a script, and so atomic.
@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 import redis.asyncio
 
+from towerforge.assets import NO_ASSETS, Assets
 from towerforge.errors import OverloadedError
 from towerforge.settings.schema import Queue
 from towerforge.stores.connection import outages
-from towerforge.v1.jobs_pb2 import RenderJob
+from towerforge.v1.jobs_pb2 import LANE_CODE, LANE_URGENT, RenderJob
 
-STREAMS = (b"towerforge:jobs:urgent", b"towerforge:jobs:bulk")
+STREAMS = _URGENT, _BULK, _CODE = b"towerforge:jobs:urgent", b"towerforge:jobs:bulk", b"towerforge:jobs:code"
+LEVEL_STREAMS = _URGENT, _BULK
+CODE_STREAMS = (_CODE,)
 GROUP = "renderers"
 
 _SUBMIT = """
@@ -29,6 +32,8 @@ local group, consumer, lease = ARGV[1], ARGV[2], ARGV[3]
 local time, last_ids = redis.call('TIME'), {}
 for _, stream in ipairs(KEYS) do
   redis.pcall('XGROUP', 'CREATE', stream, group, '0', 'MKSTREAM')
+  -- Not every version of Redis notes a consumer that finds nothing new, but all note one that rereads.
+  redis.call('XREADGROUP', 'GROUP', group, consumer, 'COUNT', 1, 'STREAMS', stream, '99999999999999')
   local entry, deliveries = nil, 1
   local abandoned = redis.call('XPENDING', stream, group, 'IDLE', lease, '-', '+', 1)[1]
   if abandoned then
@@ -71,6 +76,15 @@ for _, stream in ipairs(KEYS) do
     end
   end
 end
+"""
+
+# Returns how many consumers hold a job, or have lately looked for one.
+_ACTIVE = """
+local active = 0
+for _, consumer in ipairs(redis.pcall('XINFO', 'CONSUMERS', KEYS[1], ARGV[1])) do
+  if consumer[6] < tonumber(ARGV[2]) then active = active + 1 end
+end
+return active
 """
 
 _REMOVE = """
@@ -120,15 +134,29 @@ class JobQueue:
         self._remove = client.register_script(_REMOVE)
         self._backlog = client.register_script(_BACKLOG)
         self._forget = client.register_script(_FORGET)
+        self._active = client.register_script(_ACTIVE)
 
-    async def submit(self, job: RenderJob) -> Ticket:
+    async def submit(self, job: RenderJob, assets: Assets = NO_ASSETS) -> Ticket:
         """Raises OverloadedError if the job's stream is full."""
-        stream = STREAMS[0 if job.urgent else 1]
+        stream = {LANE_URGENT: _URGENT, LANE_CODE: _CODE}.get(job.lane, _BULK)
         with outages():
+            key = _assets_key(job.boot_id, job.assets)
+            if job.assets and not await self._redis.pexpire(key, job.deadline_ms):
+                await self._redis.set(key, assets.pack(), px=job.deadline_ms)
             entry = await self._submit([stream], [self._settings.max_jobs, job.SerializeToString()])
         if entry is None:
             raise OverloadedError(f"the render queue is full, at {self._settings.max_jobs} jobs")
         return Ticket(stream, entry)
+
+    async def assets_of(self, job: RenderJob) -> Assets | None:
+        """None if they are gone."""
+        with outages():
+            packed: Any = await self._redis.get(_assets_key(job.boot_id, job.assets))
+        return None if packed is None else Assets.unpack(packed)
+
+    async def forget_assets(self, boot_id: str, digest: str) -> None:
+        with outages():
+            await self._redis.unlink(_assets_key(boot_id, digest))
 
     async def holds(self, ticket: Ticket) -> bool:
         with outages():
@@ -139,18 +167,20 @@ class JobQueue:
         with outages():
             await self._remove([ticket.stream], [GROUP, ticket.entry])
 
-    async def take(self, consumer: str, wait: float) -> Claim | None:
+    async def take(
+        self, consumer: str, wait: float, streams: tuple[bytes, ...] = LEVEL_STREAMS
+    ) -> Claim | None:
         """The next job: urgent before bulk, abandoned before new.
 
         With none, it waits up to `wait` seconds for one to arrive and returns None either way.
         """
         with outages():
             reply: list[Any] = await self._take(
-                STREAMS, [GROUP, consumer, int(self._settings.lease_seconds * 1000)]
+                streams, [GROUP, consumer, int(self._settings.lease_seconds * 1000)]
             )
-            if len(reply) == len(STREAMS):
+            if len(reply) == len(streams):
                 await self._redis.xread(
-                    dict(zip(STREAMS, reply, strict=True)), count=1, block=int(wait * 1000)
+                    dict(zip(streams, reply, strict=True)), count=1, block=int(wait * 1000)
                 )
                 return None
         stream, entry, job, deliveries, now_ms = reply
@@ -171,7 +201,16 @@ class JobQueue:
             jobs, wait_ms = await self._backlog(STREAMS, [GROUP])
         return Backlog(jobs, wait_ms / 1000)
 
+    async def sandboxes(self) -> int:
+        """How many programs the renderers can run at once. Each sandbox is a consumer of its own."""
+        with outages():
+            return await self._active(CODE_STREAMS, [GROUP, int(self._settings.lease_seconds * 1000)])
+
     async def forget_dead_consumers(self) -> None:
         """Each start of a renderer adds a name to the group, which Redis would keep for good."""
         with outages():
             await self._forget(STREAMS, [GROUP, int(10 * self._settings.lease_seconds * 1000)])
+
+
+def _assets_key(boot_id: str, digest: str) -> str:
+    return f"towerforge:jobs:assets:{boot_id}:{digest}"

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from towerforge.v1 import renderer_pb2 as _renderer_pb2
 import builtins as _builtins
 import sys
@@ -18,6 +19,32 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Lane:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LaneEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Lane.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LANE_UNSPECIFIED: _Lane.ValueType  # 0
+    """Bulk."""
+    LANE_URGENT: _Lane.ValueType  # 1
+    """Levels that are read and never run, taken before bulk ones."""
+    LANE_BULK: _Lane.ValueType  # 2
+    LANE_CODE: _Lane.ValueType  # 3
+    """One program for a sandbox. It never holds up the other lanes."""
+
+class Lane(_Lane, metaclass=_LaneEnumTypeWrapper):
+    """Each lane is a stream of its own."""
+
+LANE_UNSPECIFIED: Lane.ValueType  # 0
+"""Bulk."""
+LANE_URGENT: Lane.ValueType  # 1
+"""Levels that are read and never run, taken before bulk ones."""
+LANE_BULK: Lane.ValueType  # 2
+LANE_CODE: Lane.ValueType  # 3
+"""One program for a sandbox. It never holds up the other lanes."""
+Global___Lane: _TypeAlias = Lane  # noqa: Y015
 
 @_typing.final
 class GetActivityRequest(_message.Message):
@@ -72,6 +99,7 @@ class DeliverRequest(_message.Message):
     BOOT_ID_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
     SPLIT_FIELD_NUMBER: _builtins.int
+    TO_RUN_FIELD_NUMBER: _builtins.int
     job_id: _builtins.str
     boot_id: _builtins.str
     split: _builtins.bool
@@ -80,6 +108,10 @@ class DeliverRequest(_message.Message):
     """
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_renderer_pb2.RenderResult]: ...
+    @_builtins.property
+    def to_run(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """In the first message: programs without a result, since they have to be run and so belong in LANE_CODE."""
+
     def __init__(
         self,
         *,
@@ -87,10 +119,11 @@ class DeliverRequest(_message.Message):
         boot_id: _builtins.str = ...,
         results: _abc.Iterable[_renderer_pb2.RenderResult] | None = ...,
         split: _builtins.bool = ...,
+        to_run: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boot_id", b"boot_id", "job_id", b"job_id", "results", b"results", "split", b"split"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boot_id", b"boot_id", "job_id", b"job_id", "results", b"results", "split", b"split", "to_run", b"to_run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -121,9 +154,10 @@ class RenderJob(_message.Message):
     REPLY_TO_FIELD_NUMBER: _builtins.int
     BOOT_ID_FIELD_NUMBER: _builtins.int
     DEADLINE_MS_FIELD_NUMBER: _builtins.int
-    URGENT_FIELD_NUMBER: _builtins.int
+    LANE_FIELD_NUMBER: _builtins.int
     PROGRAMS_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    ASSETS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     reply_to: _builtins.str
     """host:port of the FrameService that waits for this job."""
@@ -131,8 +165,9 @@ class RenderJob(_message.Message):
     """Differs each time that server starts."""
     deadline_ms: _builtins.int
     """Milliseconds after entering the queue, by Redis's clock, at which the job is dropped undone."""
-    urgent: _builtins.bool
-    """Urgent jobs are taken before all others."""
+    lane: Global___Lane.ValueType
+    assets: _builtins.str
+    """The hash under which Redis holds the request's AssetFiles. Empty without any."""
     @_builtins.property
     def programs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -144,14 +179,55 @@ class RenderJob(_message.Message):
         reply_to: _builtins.str = ...,
         boot_id: _builtins.str = ...,
         deadline_ms: _builtins.int = ...,
-        urgent: _builtins.bool = ...,
+        lane: Global___Lane.ValueType = ...,
         programs: _abc.Iterable[_builtins.str] | None = ...,
         options: _renderer_pb2.RenderOptions | None = ...,
+        assets: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boot_id", b"boot_id", "deadline_ms", b"deadline_ms", "id", b"id", "options", b"options", "programs", b"programs", "reply_to", b"reply_to", "urgent", b"urgent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "boot_id", b"boot_id", "deadline_ms", b"deadline_ms", "id", b"id", "lane", b"lane", "options", b"options", "programs", b"programs", "reply_to", b"reply_to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RenderJob: _TypeAlias = RenderJob  # noqa: Y015
+
+@_typing.final
+class AssetFiles(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    FILES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
+    def __init__(
+        self,
+        *,
+        files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssetFiles: _TypeAlias = AssetFiles  # noqa: Y015

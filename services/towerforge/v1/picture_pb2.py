@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btowerforge/v1/picture.proto\x12\rtowerforge.v1\"a\n\x07Picture\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12)\n\x08\x65ncoding\x18\x02 \x01(\x0e\x32\x17.towerforge.v1.Encoding\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r*H\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x45NCODING_PNG\x10\x01\x12\x10\n\x0c\x45NCODING_RGB\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btowerforge/v1/picture.proto\x12\rtowerforge.v1\"a\n\x07Picture\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12)\n\x08\x65ncoding\x18\x02 \x01(\x0e\x32\x17.towerforge.v1.Encoding\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r*s\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x45NCODING_PNG\x10\x01\x12\x10\n\x0c\x45NCODING_RGB\x10\x02\x12\x14\n\x10\x45NCODING_FLOAT32\x10\x03\x12\x13\n\x0f\x45NCODING_UINT32\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,7 +32,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'towerforge.v1.picture_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ENCODING']._serialized_start=145
-  _globals['_ENCODING']._serialized_end=217
+  _globals['_ENCODING']._serialized_end=260
   _globals['_PICTURE']._serialized_start=46
   _globals['_PICTURE']._serialized_end=143
 # @@protoc_insertion_point(module_scope)

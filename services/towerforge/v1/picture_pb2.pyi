@@ -28,6 +28,9 @@ class _EncodingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Encoding.Val
     ENCODING_PNG: _Encoding.ValueType  # 1
     ENCODING_RGB: _Encoding.ValueType  # 2
     """width * height * 3 bytes of sRGB, top row first."""
+    ENCODING_FLOAT32: _Encoding.ValueType  # 3
+    """In replies only: width * height little-endian numbers of four bytes, top row first."""
+    ENCODING_UINT32: _Encoding.ValueType  # 4
 
 class Encoding(_Encoding, metaclass=_EncodingEnumTypeWrapper):
     """How a picture's bytes are laid out."""
@@ -37,6 +40,9 @@ ENCODING_UNSPECIFIED: Encoding.ValueType  # 0
 ENCODING_PNG: Encoding.ValueType  # 1
 ENCODING_RGB: Encoding.ValueType  # 2
 """width * height * 3 bytes of sRGB, top row first."""
+ENCODING_FLOAT32: Encoding.ValueType  # 3
+"""In replies only: width * height little-endian numbers of four bytes, top row first."""
+ENCODING_UINT32: Encoding.ValueType  # 4
 Global___Encoding: _TypeAlias = Encoding  # noqa: Y015
 
 @_typing.final

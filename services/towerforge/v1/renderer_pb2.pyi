@@ -31,7 +31,9 @@ class _QualityEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Quality.Value
     QUALITY_FAST: _Quality.ValueType  # 1
     """One sample for each pixel."""
     QUALITY_FINE: _Quality.ValueType  # 2
-    """Anti-aliased."""
+    """Anti-aliased. A page decides that for itself, whatever the quality."""
+    QUALITY_PROXY: _Quality.ValueType  # 3
+    """Drawn at half the width and height, then enlarged."""
 
 class Quality(_Quality, metaclass=_QualityEnumTypeWrapper): ...
 
@@ -40,8 +42,90 @@ QUALITY_UNSPECIFIED: Quality.ValueType  # 0
 QUALITY_FAST: Quality.ValueType  # 1
 """One sample for each pixel."""
 QUALITY_FINE: Quality.ValueType  # 2
-"""Anti-aliased."""
+"""Anti-aliased. A page decides that for itself, whatever the quality."""
+QUALITY_PROXY: Quality.ValueType  # 3
+"""Drawn at half the width and height, then enlarged."""
 Global___Quality: _TypeAlias = Quality  # noqa: Y015
+
+class _OutputKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OutputKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_OutputKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    OUTPUT_KIND_UNSPECIFIED: _OutputKind.ValueType  # 0
+    OUTPUT_KIND_DEPTH: _OutputKind.ValueType  # 1
+    """"depth" for each view: FLOAT32 distance along the camera's axis in scene units, 0 where nothing is."""
+    OUTPUT_KIND_IDS: _OutputKind.ValueType  # 2
+    """"ids" for each view: UINT32 ids from `objects`, 0 where nothing is."""
+    OUTPUT_KIND_TURNTABLE: _OutputKind.ValueType  # 3
+    """"turntable": a GIF of one turn around the scene."""
+    OUTPUT_KIND_GLB: _OutputKind.ValueType  # 4
+    """"glb": the scene as binary glTF."""
+
+class OutputKind(_OutputKind, metaclass=_OutputKindEnumTypeWrapper): ...
+
+OUTPUT_KIND_UNSPECIFIED: OutputKind.ValueType  # 0
+OUTPUT_KIND_DEPTH: OutputKind.ValueType  # 1
+""""depth" for each view: FLOAT32 distance along the camera's axis in scene units, 0 where nothing is."""
+OUTPUT_KIND_IDS: OutputKind.ValueType  # 2
+""""ids" for each view: UINT32 ids from `objects`, 0 where nothing is."""
+OUTPUT_KIND_TURNTABLE: OutputKind.ValueType  # 3
+""""turntable": a GIF of one turn around the scene."""
+OUTPUT_KIND_GLB: OutputKind.ValueType  # 4
+""""glb": the scene as binary glTF."""
+Global___OutputKind: _TypeAlias = OutputKind  # noqa: Y015
+
+class _Capture:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _CaptureEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Capture.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CAPTURE_UNSPECIFIED: _Capture.ValueType  # 0
+    """The window; but the canvas if that is hidden or larger than the window, or if depth or ids are wanted."""
+    CAPTURE_WINDOW: _Capture.ValueType  # 1
+    """The window, with all its HTML and CSS."""
+    CAPTURE_CANVAS: _Capture.ValueType  # 2
+    """The canvas that three.js drew on, scaled to fit and centred on black."""
+
+class Capture(_Capture, metaclass=_CaptureEnumTypeWrapper):
+    """What a page's picture shows."""
+
+CAPTURE_UNSPECIFIED: Capture.ValueType  # 0
+"""The window; but the canvas if that is hidden or larger than the window, or if depth or ids are wanted."""
+CAPTURE_WINDOW: Capture.ValueType  # 1
+"""The window, with all its HTML and CSS."""
+CAPTURE_CANVAS: Capture.ValueType  # 2
+"""The canvas that three.js drew on, scaled to fit and centred on black."""
+Global___Capture: _TypeAlias = Capture  # noqa: Y015
+
+class _Form:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FormEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Form.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FORM_UNSPECIFIED: _Form.ValueType  # 0
+    """The source was refused unread."""
+    FORM_LEVEL: _Form.ValueType  # 1
+    """Builds a `Level` with the kit."""
+    FORM_SNIPPET: _Form.ValueType  # 2
+    """Fills the given `scene`."""
+    FORM_PAGE: _Form.ValueType  # 3
+    """An HTML page, or a script that makes its own renderer."""
+
+class Form(_Form, metaclass=_FormEnumTypeWrapper): ...
+
+FORM_UNSPECIFIED: Form.ValueType  # 0
+"""The source was refused unread."""
+FORM_LEVEL: Form.ValueType  # 1
+"""Builds a `Level` with the kit."""
+FORM_SNIPPET: Form.ValueType  # 2
+"""Fills the given `scene`."""
+FORM_PAGE: Form.ValueType  # 3
+"""An HTML page, or a script that makes its own renderer."""
+Global___Form: _TypeAlias = Form  # noqa: Y015
 
 class _ErrorKind:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -53,13 +137,27 @@ class _ErrorKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorKind.V
     ERROR_KIND_SYNTAX: _ErrorKind.ValueType  # 1
     """Not JavaScript."""
     ERROR_KIND_INVALID: _ErrorKind.ValueType  # 2
-    """An unknown statement, kind or option, or a value out of range; or a picture that cannot be read."""
+    """In a level, an unknown statement, kind or option, or a value out of range. Or an unreadable picture."""
     ERROR_KIND_UNSUPPORTED: _ErrorKind.ValueType  # 3
-    """JavaScript of a form that this renderer does not draw."""
+    """It needs what a program cannot have, such as a module from the network or another page."""
     ERROR_KIND_LIMIT: _ErrorKind.ValueType  # 4
-    """Past a limit of size or nesting."""
+    """Past a limit of size, nesting or triangles."""
     ERROR_KIND_CRASH: _ErrorKind.ValueType  # 5
     """It hung or crashed a renderer several times, alone, and that renderer passed its test render."""
+    ERROR_KIND_RUNTIME: _ErrorKind.ValueType  # 6
+    """An exception that nothing caught."""
+    ERROR_KIND_SHADER: _ErrorKind.ValueType  # 7
+    """A shader did not compile."""
+    ERROR_KIND_TIMEOUT: _ErrorKind.ValueType  # 8
+    """It used up its time, in JavaScript or in a shader."""
+    ERROR_KIND_MEMORY: _ErrorKind.ValueType  # 9
+    """It used up its memory."""
+    ERROR_KIND_CONTEXT_LOST: _ErrorKind.ValueType  # 10
+    """It lost its WebGL context."""
+    ERROR_KIND_DIALOG: _ErrorKind.ValueType  # 11
+    """It called alert, confirm, prompt or print."""
+    ERROR_KIND_EMPTY: _ErrorKind.ValueType  # 12
+    """It ran to its end, and gave three.js nothing to draw."""
 
 class ErrorKind(_ErrorKind, metaclass=_ErrorKindEnumTypeWrapper): ...
 
@@ -67,36 +165,76 @@ ERROR_KIND_UNSPECIFIED: ErrorKind.ValueType  # 0
 ERROR_KIND_SYNTAX: ErrorKind.ValueType  # 1
 """Not JavaScript."""
 ERROR_KIND_INVALID: ErrorKind.ValueType  # 2
-"""An unknown statement, kind or option, or a value out of range; or a picture that cannot be read."""
+"""In a level, an unknown statement, kind or option, or a value out of range. Or an unreadable picture."""
 ERROR_KIND_UNSUPPORTED: ErrorKind.ValueType  # 3
-"""JavaScript of a form that this renderer does not draw."""
+"""It needs what a program cannot have, such as a module from the network or another page."""
 ERROR_KIND_LIMIT: ErrorKind.ValueType  # 4
-"""Past a limit of size or nesting."""
+"""Past a limit of size, nesting or triangles."""
 ERROR_KIND_CRASH: ErrorKind.ValueType  # 5
 """It hung or crashed a renderer several times, alone, and that renderer passed its test render."""
+ERROR_KIND_RUNTIME: ErrorKind.ValueType  # 6
+"""An exception that nothing caught."""
+ERROR_KIND_SHADER: ErrorKind.ValueType  # 7
+"""A shader did not compile."""
+ERROR_KIND_TIMEOUT: ErrorKind.ValueType  # 8
+"""It used up its time, in JavaScript or in a shader."""
+ERROR_KIND_MEMORY: ErrorKind.ValueType  # 9
+"""It used up its memory."""
+ERROR_KIND_CONTEXT_LOST: ErrorKind.ValueType  # 10
+"""It lost its WebGL context."""
+ERROR_KIND_DIALOG: ErrorKind.ValueType  # 11
+"""It called alert, confirm, prompt or print."""
+ERROR_KIND_EMPTY: ErrorKind.ValueType  # 12
+"""It ran to its end, and gave three.js nothing to draw."""
 Global___ErrorKind: _TypeAlias = ErrorKind  # noqa: Y015
 
 @_typing.final
 class RenderRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AssetsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PROGRAMS_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    ASSETS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def programs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """JavaScript sources: at most 1,024, of at most 256 KiB each."""
+        """Levels, snippets or pages, bare or in Markdown: at most 1,024, of at most 256 KiB each."""
 
     @_builtins.property
     def options(self) -> Global___RenderOptions: ...
+    @_builtins.property
+    def assets(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """Files that the programs may load, by relative path or by URL: at most 256, and 16 MiB in all."""
+
     def __init__(
         self,
         *,
         programs: _abc.Iterable[_builtins.str] | None = ...,
         options: Global___RenderOptions | None = ...,
+        assets: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "programs", b"programs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "options", b"options", "programs", b"programs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -124,17 +262,44 @@ Global___RenderResponse: _TypeAlias = RenderResponse  # noqa: Y015
 
 @_typing.final
 class RenderOptions(_message.Message):
+    """All the images of one program may hold at most 50,331,648 pixels, which is three of the largest size."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     WIDTH_FIELD_NUMBER: _builtins.int
     HEIGHT_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
     ENCODING_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    CAMERAS_FIELD_NUMBER: _builtins.int
+    OUTPUTS_FIELD_NUMBER: _builtins.int
+    TURNTABLE_FRAMES_FIELD_NUMBER: _builtins.int
+    CAPTURE_FIELD_NUMBER: _builtins.int
+    SKIP_CACHE_FIELD_NUMBER: _builtins.int
     width: _builtins.int
     """Pixels, 16 to 4,096. Width defaults to 256, and height to the width."""
     height: _builtins.int
     quality: Global___Quality.ValueType
     encoding: _picture_pb2.Encoding.ValueType
+    """Of "color" outputs: PNG or RGB."""
+    seed: _builtins.int
+    """Starts the program's random numbers."""
+    time: _builtins.float
+    """Seconds on the program's clock at which the picture is taken, 0 to 60."""
+    turntable_frames: _builtins.int
+    """Frames in the turntable, 2 to 120. Defaults to 36."""
+    capture: Global___Capture.ValueType
+    skip_cache: _builtins.bool
+    """Draws even what the renderer has drawn before, and does not keep the result."""
+    @_builtins.property
+    def cameras(self) -> _containers.RepeatedCompositeFieldContainer[Global___Camera]:
+        """Up to 64 views besides the program's own, which is view 0."""
+
+    @_builtins.property
+    def outputs(self) -> _containers.RepeatedScalarFieldContainer[Global___OutputKind.ValueType]:
+        """What to make besides each view's "color"."""
+
     def __init__(
         self,
         *,
@@ -142,21 +307,116 @@ class RenderOptions(_message.Message):
         height: _builtins.int = ...,
         quality: Global___Quality.ValueType = ...,
         encoding: _picture_pb2.Encoding.ValueType = ...,
+        seed: _builtins.int = ...,
+        time: _builtins.float = ...,
+        cameras: _abc.Iterable[Global___Camera] | None = ...,
+        outputs: _abc.Iterable[Global___OutputKind.ValueType] | None = ...,
+        turntable_frames: _builtins.int = ...,
+        capture: Global___Capture.ValueType = ...,
+        skip_cache: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoding", b"encoding", "height", b"height", "quality", b"quality", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras", "capture", b"capture", "encoding", b"encoding", "height", b"height", "outputs", b"outputs", "quality", b"quality", "seed", b"seed", "skip_cache", b"skip_cache", "time", b"time", "turntable_frames", b"turntable_frames", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RenderOptions: _TypeAlias = RenderOptions  # noqa: Y015
 
 @_typing.final
+class Camera(_message.Message):
+    """A perspective camera with +Y up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ORBIT_FIELD_NUMBER: _builtins.int
+    POSE_FIELD_NUMBER: _builtins.int
+    FOV_FIELD_NUMBER: _builtins.int
+    fov: _builtins.float
+    """The vertical field of view in degrees, 1 to 170. Defaults to 40."""
+    @_builtins.property
+    def orbit(self) -> Global___Orbit: ...
+    @_builtins.property
+    def pose(self) -> Global___Pose: ...
+    def __init__(
+        self,
+        *,
+        orbit: Global___Orbit | None = ...,
+        pose: Global___Pose | None = ...,
+        fov: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["orbit", b"orbit", "placement", b"placement", "pose", b"pose"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fov", b"fov", "orbit", b"orbit", "placement", b"placement", "pose", b"pose"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_placement: _TypeAlias = _typing.Literal["orbit", "pose"]  # noqa: Y015
+    _WhichOneofArgType_placement: _TypeAlias = _typing.Literal["placement", b"placement"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_placement) -> _WhichOneofReturnType_placement | None: ...
+
+Global___Camera: _TypeAlias = Camera  # noqa: Y015
+
+@_typing.final
+class Orbit(_message.Message):
+    """Looks at the middle of the scene. At azimuth 0 the camera is on the +Z side, at 90 on the +X side."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AZIMUTH_FIELD_NUMBER: _builtins.int
+    ELEVATION_FIELD_NUMBER: _builtins.int
+    DISTANCE_FIELD_NUMBER: _builtins.int
+    azimuth: _builtins.float
+    """Degrees."""
+    elevation: _builtins.float
+    """Degrees, -90 to 90."""
+    distance: _builtins.float
+    """Scene units. 0: as near as shows the whole scene."""
+    def __init__(
+        self,
+        *,
+        azimuth: _builtins.float = ...,
+        elevation: _builtins.float = ...,
+        distance: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["azimuth", b"azimuth", "distance", b"distance", "elevation", b"elevation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Orbit: _TypeAlias = Orbit  # noqa: Y015
+
+@_typing.final
+class Pose(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POSITION_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def position(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """x, y and z."""
+
+    @_builtins.property
+    def target(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        position: _abc.Iterable[_builtins.float] | None = ...,
+        target: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Pose: _TypeAlias = Pose  # noqa: Y015
+
+@_typing.final
 class RenderResult(_message.Message):
     """What became of one program: an error, or its outputs.
 
     A result of more than 1 MiB comes in several pieces with the same index, one after the other. The
-    data of outputs with the same name is then to be joined.
+    data of outputs with the same name and view is then to be joined; the last piece has all other fields.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -165,14 +425,42 @@ class RenderResult(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     OUTPUTS_FIELD_NUMBER: _builtins.int
     CONTINUES_FIELD_NUMBER: _builtins.int
+    FORM_FIELD_NUMBER: _builtins.int
+    CONSOLE_FIELD_NUMBER: _builtins.int
+    STATISTICS_FIELD_NUMBER: _builtins.int
+    LEVEL_JSON_FIELD_NUMBER: _builtins.int
+    CAMERAS_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    BACKEND_FIELD_NUMBER: _builtins.int
+    CACHED_FIELD_NUMBER: _builtins.int
     index: _builtins.int
     """The program's position in the request or job."""
     continues: _builtins.bool
     """Set on every piece but the last."""
+    form: Global___Form.ValueType
+    level_json: _builtins.str
+    """For a level, the validated content of its level.json."""
+    backend: _builtins.str
+    """"egl" or "swiftshader", then a colon and the device's name. Backends differ slightly in their pixels."""
+    cached: _builtins.bool
     @_builtins.property
     def error(self) -> Global___ProgramError: ...
     @_builtins.property
     def outputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Output]: ...
+    @_builtins.property
+    def console(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a program that was drawn wrote to the console, and what it could not load. At most 100 lines."""
+
+    @_builtins.property
+    def statistics(self) -> Global___Statistics: ...
+    @_builtins.property
+    def cameras(self) -> _containers.RepeatedCompositeFieldContainer[Global___CameraMatrices]:
+        """One for each view, when `cameras`, depth or ids were asked for."""
+
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedCompositeFieldContainer[Global___SceneObject]:
+        """What the ids stand for, when they were asked for."""
+
     def __init__(
         self,
         *,
@@ -180,10 +468,18 @@ class RenderResult(_message.Message):
         error: Global___ProgramError | None = ...,
         outputs: _abc.Iterable[Global___Output] | None = ...,
         continues: _builtins.bool = ...,
+        form: Global___Form.ValueType = ...,
+        console: _abc.Iterable[_builtins.str] | None = ...,
+        statistics: Global___Statistics | None = ...,
+        level_json: _builtins.str = ...,
+        cameras: _abc.Iterable[Global___CameraMatrices] | None = ...,
+        objects: _abc.Iterable[Global___SceneObject] | None = ...,
+        backend: _builtins.str = ...,
+        cached: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "statistics", b"statistics"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["continues", b"continues", "error", b"error", "index", b"index", "outputs", b"outputs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "cached", b"cached", "cameras", b"cameras", "console", b"console", "continues", b"continues", "error", b"error", "form", b"form", "index", b"index", "level_json", b"level_json", "objects", b"objects", "outputs", b"outputs", "statistics", b"statistics"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -195,8 +491,14 @@ class Output(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     PICTURE_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"color" is the picture itself. Skip names that you do not know."""
+    file: _builtins.bytes
+    """The content of a GIF or GLB file."""
+    view: _builtins.int
+    """0 is the program's own camera, and 1 the first of `cameras`."""
     @_builtins.property
     def picture(self) -> _picture_pb2.Picture: ...
     def __init__(
@@ -204,14 +506,103 @@ class Output(_message.Message):
         *,
         name: _builtins.str = ...,
         picture: _picture_pb2.Picture | None = ...,
+        file: _builtins.bytes = ...,
+        view: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file", b"file", "picture", b"picture"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "picture", b"picture"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file", b"file", "name", b"name", "picture", b"picture", "view", b"view"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["picture", "file"]  # noqa: Y015
+    _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_content) -> _WhichOneofReturnType_content | None: ...
+
+Global___Output: _TypeAlias = Output  # noqa: Y015
+
+@_typing.final
+class Statistics(_message.Message):
+    """The work of the frame that the picture shows, with its shadow maps and post-processing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DRAW_CALLS_FIELD_NUMBER: _builtins.int
+    TRIANGLES_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    draw_calls: _builtins.int
+    triangles: _builtins.int
+    objects: _builtins.int
+    """Visible meshes, lines, point clouds and sprites, counting each instance. For a level, its
+    terrain and its objects.
+    """
+    def __init__(
+        self,
+        *,
+        draw_calls: _builtins.int = ...,
+        triangles: _builtins.int = ...,
+        objects: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draw_calls", b"draw_calls", "objects", b"objects", "triangles", b"triangles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Output: _TypeAlias = Output  # noqa: Y015
+Global___Statistics: _TypeAlias = Statistics  # noqa: Y015
+
+@_typing.final
+class CameraMatrices(_message.Message):
+    """4×4 matrices, row by row, in OpenGL's convention: the camera looks along its -Z with +Y up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_TO_WORLD_FIELD_NUMBER: _builtins.int
+    PROJECTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def camera_to_world(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def projection(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """From camera space to clip space, whose x and y run from -1 to 1 across the picture."""
+
+    def __init__(
+        self,
+        *,
+        camera_to_world: _abc.Iterable[_builtins.float] | None = ...,
+        projection: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera_to_world", b"camera_to_world", "projection", b"projection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CameraMatrices: _TypeAlias = CameraMatrices  # noqa: Y015
+
+@_typing.final
+class SceneObject(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """An instanced mesh has `count` ids from this one on."""
+    count: _builtins.int
+    name: _builtins.str
+    """Its name in the program, or else that of its nearest named ancestor, or else its geometry's type."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        count: _builtins.int = ...,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "id", b"id", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SceneObject: _TypeAlias = SceneObject  # noqa: Y015
 
 @_typing.final
 class ProgramError(_message.Message):
@@ -222,20 +613,26 @@ class ProgramError(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     LINE_FIELD_NUMBER: _builtins.int
+    CONSOLE_FIELD_NUMBER: _builtins.int
     kind: Global___ErrorKind.ValueType
     message: _builtins.str
     line: _builtins.int
-    """The line in the source, from 1. It is 0 when no one line is to blame."""
+    """The line in the source as it was sent, from 1. It is 0 when no one line is to blame."""
+    @_builtins.property
+    def console(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the program wrote to the console until then, and what it could not load."""
+
     def __init__(
         self,
         *,
         kind: Global___ErrorKind.ValueType = ...,
         message: _builtins.str = ...,
         line: _builtins.int = ...,
+        console: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "line", b"line", "message", b"message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "kind", b"kind", "line", b"line", "message", b"message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

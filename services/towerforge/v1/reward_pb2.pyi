@@ -72,8 +72,8 @@ class ScoreRequest(_message.Message):
 
     @_builtins.property
     def baseline(self) -> Global___Source:
-        """What earns a reward of 0. Unset: the empty board of a target program, or the mean colour of a
-        target picture.
+        """What earns a reward of 0. Unset: the empty board of a target level, or the mean colour of any
+        other target.
         """
 
     @_builtins.property

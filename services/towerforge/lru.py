@@ -24,6 +24,10 @@ class Lru(Generic[V]):
             self._entries.move_to_end(key)
             return self._entries[key][0]
 
+    def discard(self, key: Hashable) -> None:
+        with self._lock:
+            self.nbytes -= self._entries.pop(key, (None, 0))[1]
+
     def put(self, key: Hashable, value: V, nbytes: int) -> None:
         with self._lock:
             if key not in self._entries and nbytes <= self._budget:

@@ -1,0 +1,75 @@
+"""From what a browser drew to the message that a caller gets."""
+
+import io
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from towerforge import wire
+from towerforge.look import Look
+from towerforge.pictures import Pixels
+from towerforge.v1 import renderer_pb2 as pb
+
+_TURN_MILLISECONDS = 3000
+_PALETTE_FRAMES = 6
+
+
+@dataclass
+class Drawing:
+    """Images have the size of `Look.drawn`. Colours, depths, ids and cameras go by view."""
+
+    colors: list[Pixels]
+    statistics: pb.Statistics
+    depths: list[NDArray[np.float32]] = field(default_factory=list)
+    ids: list[NDArray[np.uint32]] = field(default_factory=list)
+    cameras: list[pb.CameraMatrices] = field(default_factory=list)
+    objects: list[pb.SceneObject] = field(default_factory=list)
+    turntable: list[Pixels] = field(default_factory=list)
+    glb: bytes | None = None
+
+
+def result_of(drawing: Drawing, look: Look) -> pb.RenderResult:
+    result = pb.RenderResult(statistics=drawing.statistics, cameras=drawing.cameras, objects=drawing.objects)
+    for view, color in enumerate(drawing.colors):
+        picture = wire.picture_message(_full_size(color, look), look.png)
+        result.outputs.add(name=wire.COLOR_OUTPUT, view=view, picture=picture)
+    for view, depth in enumerate(drawing.depths):
+        result.outputs.add(name="depth", view=view, picture=wire.values_message(_repeated(depth, look)))
+    for view, ids in enumerate(drawing.ids):
+        result.outputs.add(name="ids", view=view, picture=wire.values_message(_repeated(ids, look)))
+    if drawing.turntable:
+        result.outputs.add(
+            name="turntable", file=_gif([_full_size(frame, look) for frame in drawing.turntable])
+        )
+    if drawing.glb:
+        result.outputs.add(name="glb", file=drawing.glb)
+    return result
+
+
+def _full_size(pixels: Pixels, look: Look) -> Pixels:
+    if look.quality != "proxy":
+        return pixels
+    return np.asarray(Image.fromarray(pixels).resize((look.width, look.height), Image.Resampling.BILINEAR))
+
+
+def _repeated(values: NDArray[wire.Value], look: Look) -> NDArray[wire.Value]:
+    """A value between two depths or two ids would belong to nothing."""
+    if look.quality != "proxy":
+        return values
+    return values.repeat(2, axis=0).repeat(2, axis=1)[: look.height, : look.width]
+
+
+def _gif(frames: list[Pixels]) -> bytes:
+    # With a palette for each frame, colours would flicker.
+    samples = np.concatenate(frames[:: max(1, len(frames) // _PALETTE_FRAMES)])
+    palette = Image.fromarray(samples).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    first, *rest = (
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
+    )
+    file = io.BytesIO()
+    first.save(
+        file, "GIF", save_all=True, append_images=rest, duration=_TURN_MILLISECONDS // len(frames), loop=0
+    )
+    return file.getvalue()

@@ -1,0 +1,138 @@
+/** The host's own WebGL contexts. They keep their shaders from job to job, so only data may reach them. */
+
+import { Group, Mesh, MeshStandardMaterial, Scene } from "three";
+import { terrainBySymbol } from "towerforge/kit/kit.js";
+import { modelGeometry, modelName } from "towerforge/kit/models.js";
+import { Stage } from "towerforge/kit/stage.js";
+import { TerrainGeometry } from "towerforge/kit/terrain.js";
+import { makeRenderer, readCanvas } from "./scene/canvas.js";
+import { makeOutputs } from "./scene/outputs.js";
+import { fromPortable } from "./scene/portable.js";
+import { Watch } from "./scene/watch.js";
+
+/** @import { BufferGeometry, WebGLRenderer } from "three" */
+/** @import { LevelData } from "towerforge/kit/kit.js" */
+/** @import { Job, Look, Report } from "./types.js" */
+
+const MAX_SHADERS = 256;
+
+export class Easel {
+  /** @type {Map<boolean, WebGLRenderer>} */
+  #renderers = new Map();
+  #kept = new Set();
+  #step = 0;
+  #watch = new Watch(Infinity, () => this.#step);
+  #spoiled = false;
+  #stage = new Stage();
+  #terrain = new TerrainGeometry();
+  #material = new MeshStandardMaterial({ vertexColors: true });
+  /** @type {Map<string, BufferGeometry>} */
+  #models = new Map();
+
+  device() {
+    const gl = this.#renderer(false).getContext();
+    return String(
+      gl.getParameter(gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER),
+    );
+  }
+
+  /** Waits for the graphics process to finish all that it was given, and says whether to go on with it. */
+  state() {
+    const contexts = [...this.#renderers.values()].map((renderer) => renderer.getContext());
+    const failed = contexts.some((gl) => gl.getError() !== gl.NO_ERROR);
+    if (contexts.some((gl) => gl.isContextLost())) return "lost";
+    return failed || this.#spoiled || this.#kept.size > MAX_SHADERS ? "worn" : "fit";
+  }
+
+  /**
+   * @param {unknown} portable From a program's frame, and so possibly anything.
+   * @param {Job} job
+   * @returns {Report}
+   */
+  drawPortable(portable, { look, max_triangles }) {
+    const renderer = this.#sized(look, max_triangles);
+    try {
+      const { scene, camera, dispose } = fromPortable(portable);
+      renderer.render(scene, camera);
+      const report = { statistics: this.#watch.statistics(scene), parts: [readCanvas(renderer, look)] };
+      this.#keepShaders(renderer);
+      dispose();
+      return report;
+    } catch (error) {
+      this.#spoiled = true;
+      const kind = this.#watch.overLimit ? "limit" : "runtime";
+      return { error: { kind, message: String(Object(error).message), line: 0 } };
+    }
+  }
+
+  /**
+   * @param {LevelData} level
+   * @param {Look} look
+   * @returns {Promise<Report>}
+   */
+  async drawLevel(level, look) {
+    const renderer = this.#sized(look, Infinity);
+    const { scene, camera } = this.#stage.show(level, look.width / look.height);
+    renderer.render(scene, camera);
+    const solids = this.#solids(level);
+    const statistics = this.#watch.statistics(solids);
+    const subject = { renderer, scene, camera, solids, framed: true };
+    const outputs = await makeOutputs(subject, look, readCanvas(renderer, look), () => this.#keepShaders(renderer));
+    return { ...outputs, statistics };
+  }
+
+  /**
+   * The level with a named mesh for each thing, where the stage has one for each kind of thing.
+   * @param {LevelData} level
+   */
+  #solids(level) {
+    this.#terrain.show(level);
+    const board = Object.assign(new Group(), { name: "level" });
+    board.add(Object.assign(new Mesh(this.#terrain, this.#material), { name: "terrain", frustumCulled: false }));
+    for (const placement of level.objects) {
+      const { kind, x, z } = placement;
+      const geometry = this.#models.get(modelName(placement)) ?? modelGeometry(placement);
+      this.#models.set(modelName(placement), geometry);
+      const mesh = Object.assign(new Mesh(geometry, this.#material), { name: `${kind}_${x}_${z}` });
+      const { height } = terrainBySymbol[level.terrain[z][x]];
+      mesh.position.set(x + 0.5 - level.size[0] / 2, height, z + 0.5 - level.size[1] / 2);
+      board.add(mesh);
+    }
+    return new Scene().add(board);
+  }
+
+  /**
+   * @param {Look} look
+   * @param {number} maxTriangles
+   */
+  #sized({ width, height, quality }, maxTriangles) {
+    const renderer = this.#renderer(quality === "fine");
+    const canvas = renderer.domElement;
+    if (canvas.width !== width || canvas.height !== height) renderer.setSize(width, height, false);
+    this.#watch.maxTriangles = maxTriangles;
+    this.#step++;
+    return renderer;
+  }
+
+  /** @param {boolean} antialias */
+  #renderer(antialias) {
+    let renderer = this.#renderers.get(antialias);
+    if (!renderer) {
+      renderer = makeRenderer(antialias);
+      this.#watch.observe(renderer);
+      this.#renderers.set(antialias, renderer);
+    }
+    return renderer;
+  }
+
+  /**
+   * three.js deletes a shader with its last material, unless it seems to have one more user.
+   * @param {WebGLRenderer} renderer
+   */
+  #keepShaders(renderer) {
+    for (const program of renderer.info.programs ?? []) {
+      if (!this.#kept.has(program)) program.usedTimes++;
+      this.#kept.add(program);
+    }
+  }
+}

@@ -1,0 +1,27 @@
+/** Seeded random numbers. */
+
+/**
+ * Makes `Math.random` the Mulberry32 sequence of `seed`, and has `crypto` draw from it too.
+ * @param {number} seed
+ */
+export function seedChance(seed) {
+  let state = seed | 0;
+  const next = () => {
+    state = (state + 0x6d2b79f5) | 0;
+    const stirred = Math.imul(state ^ (state >>> 15), state | 1);
+    const mixed = stirred ^ (stirred + Math.imul(stirred ^ (stirred >>> 7), stirred | 61));
+    return (mixed ^ (mixed >>> 14)) >>> 0;
+  };
+  const hex = () => next().toString(16).padStart(8, "0");
+
+  Math.random = () => next() / 2 ** 32;
+  Object.assign(Crypto.prototype, {
+    /** @param {ArrayBufferView} array */
+    getRandomValues(array) {
+      const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+      for (let index = 0; index < bytes.length; index++) bytes[index] = next();
+      return array;
+    },
+    randomUUID: () => (hex() + hex() + hex() + hex()).replace(/(.{8})(.{4}).(.{3}).(.{3})/, "$1-$2-4$3-8$4-"),
+  });
+}

@@ -1,0 +1,136 @@
+/** Loading takes no virtual time, and ends in the order in which it began, however long each part really takes. */
+
+const { setTimeout: realTimeout } = window;
+const { port1, port2 } = new MessageChannel();
+/** A module can wait for a timer at its top level, and so for the clock that waits for it. */
+const MODULE_MILLISECONDS = 10_000;
+
+/**
+ * Each resolves to the function that lets the program see its outcome.
+ * @type {Promise<() => void>[]}
+ */
+const queue = [];
+/** @type {Set<Promise<unknown>>} */
+const modules = new Set();
+let onQueued = () => {};
+
+export function orderLoading() {
+  /** @type {[any, string[]][]} */
+  const asynchronous = [
+    [window, ["fetch", "createImageBitmap"]],
+    [Response.prototype, ["arrayBuffer", "blob", "bytes", "json", "text"]],
+    [Blob.prototype, ["arrayBuffer", "bytes", "text"]],
+    [WebAssembly, ["compile", "instantiate"]],
+    [FontFace.prototype, ["load"]],
+  ];
+  for (const [owner, names] of asynchronous) {
+    for (const name of names) {
+      owner[name] = new Proxy(owner[name], { apply: (...call) => inOrder(Reflect.apply(...call)) });
+    }
+  }
+  XMLHttpRequest.prototype.send = new Proxy(XMLHttpRequest.prototype.send, {
+    apply(send, request, values) {
+      const ended = next(request, "loadend");
+      Reflect.apply(send, request, values);
+      inOrder(ended);
+    },
+  });
+  orderImages();
+}
+
+/**
+ * Wraps the program's own `import()`, which cannot be replaced.
+ * @param {(...values: any[]) => Promise<unknown>} load
+ */
+export function importing(load) {
+  return (/** @type {any[]} */ ...values) => {
+    const loading = load(...values);
+    const patience = new Promise((resolve) => realTimeout(resolve, MODULE_MILLISECONDS));
+    /** @type {Promise<unknown>} */
+    const ended = Promise.race([loading.catch(() => {}), patience]).then(() => modules.delete(ended));
+    modules.add(ended);
+    return loading.then((module) => module);
+  };
+}
+
+/** Returns when nothing is loading and the program has nothing left to do at this instant. */
+export async function settle() {
+  await turn();
+  while (queue.length || modules.size) {
+    const first = queue.shift();
+    if (first) (await first)();
+    // A module may itself be waiting for something that it has yet to put in the queue.
+    else await Promise.race([Promise.all(modules), new Promise((resolve) => (onQueued = () => resolve(null)))]);
+    await turn();
+  }
+}
+
+/** Lets the browser run promise callbacks and report their rejections. */
+export function turn() {
+  return new Promise((resolve) => {
+    port1.onmessage = resolve;
+    port2.postMessage(null);
+  });
+}
+
+/**
+ * @param {EventTarget} target
+ * @param {string} type
+ */
+export function next(target, type) {
+  return new Promise((resolve) => target.addEventListener(type, resolve, { once: true }));
+}
+
+/** @param {Promise<unknown>} promise */
+function inOrder(promise) {
+  return new Promise((resolve, reject) => {
+    queue.push(
+      promise.then(
+        (value) => () => resolve(value),
+        (error) => () => reject(error),
+      ),
+    );
+    onQueued();
+  });
+}
+
+function orderImages() {
+  const source = /** @type {PropertyDescriptor} */ (Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, "src"));
+  /** @type {WeakMap<HTMLImageElement, Promise<unknown>>} */
+  const loading = new WeakMap();
+
+  /** @param {HTMLImageElement} image */
+  function holdBackEvent(image) {
+    const ended = new Promise((resolve) => {
+      const listening = new AbortController();
+      const hold = (/** @type {Event} */ event) => {
+        event.stopImmediatePropagation();
+        listening.abort();
+        resolve(event.type);
+      };
+      for (const type of ["load", "error"]) {
+        image.addEventListener(type, hold, { capture: true, signal: listening.signal });
+      }
+    });
+    return inOrder(ended).then((type) => {
+      loading.delete(image);
+      image.dispatchEvent(new Event(String(type)));
+    });
+  }
+
+  Object.defineProperty(HTMLImageElement.prototype, "src", {
+    ...source,
+    /** @this {HTMLImageElement} */
+    set(url) {
+      // The frame has no origin, so without this no picture could become a texture.
+      this.crossOrigin ??= "anonymous";
+      this.loading = "eager";
+      if (!loading.has(this)) loading.set(this, holdBackEvent(this));
+      source.set?.call(this, url);
+    },
+  });
+  HTMLImageElement.prototype.decode = async function () {
+    await loading.get(this);
+    if (!this.naturalWidth) throw new DOMException("The source image cannot be decoded.", "EncodingError");
+  };
+}

@@ -1,0 +1,145 @@
+/** Where cameras stand to show a scene. */
+
+import { BackSide, Box3, MathUtils, OrthographicCamera, PerspectiveCamera, Vector3 } from "three";
+import { drawables } from "./contents.js";
+
+/** @import { Camera, Object3D } from "three" */
+/** @import { Orbit, Pose } from "../types.js" */
+
+/** A floor, a sky or a field of stars is left out of the frame if it is this many times larger than the rest. */
+const BACKDROP_RATIO = 3;
+const MARGIN = 1.08;
+const UP = new Vector3(0, 1, 0);
+
+export class Framing {
+  /** @type {Orbit} */
+  static USUAL = { azimuth: 35, elevation: 25, distance: null, fov: 40 };
+
+  #subject = new Box3();
+  #everything = new Box3();
+
+  /** @param {Object3D} scene */
+  constructor(scene) {
+    scene.updateMatrixWorld();
+    const parts = drawables(scene).map((object) => ({ object, box: boundsOf(object) }));
+    const finite = parts.filter(({ box }) => Number.isFinite(diagonal(box)));
+    for (const { object, box } of finite) {
+      this.#everything.union(box);
+      if (!mayBeBackdrop(object, box)) this.#subject.union(box);
+    }
+    const largest = this.#subject.isEmpty() ? Infinity : BACKDROP_RATIO * diagonal(this.#subject);
+    for (const { box } of finite) {
+      if (diagonal(box) <= largest) this.#subject.union(box);
+    }
+    if (diagonal(this.#subject) === 0) this.#subject.setFromCenterAndSize(this.centre, new Vector3(1, 1, 1));
+    this.#everything.union(this.#subject);
+  }
+
+  get centre() {
+    return this.#subject.getCenter(new Vector3());
+  }
+
+  /**
+   * @param {Orbit | Pose} wanted
+   * @param {number} aspect
+   */
+  camera(wanted, aspect) {
+    const camera = new PerspectiveCamera(wanted.fov, aspect);
+    if ("position" in wanted) {
+      camera.position.fromArray(wanted.position);
+      camera.lookAt(new Vector3().fromArray(wanted.target));
+    } else {
+      const [elevation, azimuth] = [wanted.elevation, wanted.azimuth].map(MathUtils.degToRad);
+      camera.rotation.set(-elevation, azimuth, 0, "YXZ");
+      camera.position.copy(this.centre);
+      camera.translateZ(wanted.distance || this.#fittingDistance(camera));
+    }
+    return this.#clip(camera);
+  }
+
+  /**
+   * The views of one turn about the scene's middle, starting from `own`.
+   * @param {Camera} own
+   * @param {number} frames
+   * @param {boolean} fit Whether to step back until nothing is ever cut off.
+   */
+  turn(own, frames, fit) {
+    const cameras = Array.from({ length: frames }, (_, frame) => {
+      const [camera, angle] = [snapshot(own), (2 * Math.PI * frame) / frames];
+      camera.position.sub(this.centre).applyAxisAngle(UP, angle).add(this.centre);
+      return camera.rotateOnWorldAxis(UP, angle);
+    });
+    if (!fit) return cameras;
+    const perspective = /** @type {PerspectiveCamera[]} */ (cameras);
+    const distance = Math.max(...perspective.map((camera) => this.#fittingDistance(camera)));
+    for (const camera of perspective) {
+      camera.position.copy(this.centre);
+      this.#clip(camera.translateZ(distance));
+    }
+    return cameras;
+  }
+
+  /** @param {PerspectiveCamera} camera Only its direction and field of view count. */
+  #fittingDistance(camera) {
+    const half = Math.tan(MathUtils.degToRad(camera.fov / 2)) / MARGIN;
+    const toCamera = camera.quaternion.clone().invert();
+    const distances = cornersOf(this.#subject).map((corner) => {
+      const { x, y, z } = corner.sub(this.centre).applyQuaternion(toCamera);
+      return z + Math.max(Math.abs(x) / camera.aspect, Math.abs(y)) / half;
+    });
+    return Math.max(...distances);
+  }
+
+  /** @param {PerspectiveCamera} camera */
+  #clip(camera) {
+    camera.near = Math.max(this.#subject.distanceToPoint(camera.position) / 20, diagonal(this.#subject) / 1000);
+    camera.far = 1.1 * Math.max(...cornersOf(this.#everything).map((corner) => corner.distanceTo(camera.position)));
+    camera.updateProjectionMatrix();
+    camera.updateMatrixWorld();
+    return camera;
+  }
+}
+
+/**
+ * A camera that sees the same as `camera`, and belongs to nothing.
+ * @param {any} camera
+ */
+export function snapshot(camera) {
+  const { left, right, top, bottom, fov, aspect, near, far } = camera;
+  const copy = camera.isPerspectiveCamera
+    ? new PerspectiveCamera(fov, aspect, near, far)
+    : new OrthographicCamera(left, right, top, bottom, near, far);
+  camera.updateWorldMatrix(true, false);
+  camera.matrixWorld.decompose(copy.position, copy.quaternion, new Vector3());
+  copy.projectionMatrix.copy(camera.projectionMatrix);
+  copy.projectionMatrixInverse.copy(camera.projectionMatrixInverse);
+  copy.layers.mask = camera.layers.mask;
+  copy.updateMatrixWorld();
+  return copy;
+}
+
+/** @param {any} object */
+function boundsOf(object) {
+  const owner = "boundingBox" in object ? object : object.geometry;
+  owner.computeBoundingBox();
+  return /** @type {Box3} */ (owner.boundingBox.clone().applyMatrix4(object.matrixWorld));
+}
+
+/**
+ * @param {any} object
+ * @param {Box3} box
+ */
+function mayBeBackdrop(object, box) {
+  const flat = Math.min(...box.getSize(new Vector3())) < 0.02 * diagonal(box);
+  return flat || !object.isMesh || object.material.side === BackSide;
+}
+
+/** @param {Box3} box */
+function diagonal(box) {
+  return box.getSize(new Vector3()).length();
+}
+
+/** @param {Box3} box */
+function cornersOf({ min, max }) {
+  return [min.x, max.x].flatMap((x) => [min.y, max.y].flatMap((y) => [min.z, max.z].map((z) => new Vector3(x, y, z))));
+}

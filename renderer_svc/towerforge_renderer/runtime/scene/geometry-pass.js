@@ -1,0 +1,150 @@
+/**
+ * Depth and object ids. Each object keeps its own shaders and only their output is replaced, so that skinning,
+ * displacement and cut-outs are where the picture has them.
+ */
+
+import { Color, FloatType, GLSL3, NoBlending, WebGLRenderTarget } from "three";
+import { drawables, instancesOf } from "./contents.js";
+
+/** @import { Camera, Object3D, Scene, WebGLRenderer } from "three" */
+
+const MAIN = /void\s+main\s*\(/;
+/** Material ids count up from 0, and ours must not meet them. */
+let lastMaterialId = 0;
+
+export class GeometryPass {
+  /** @type {{ id: number, count: number, name: string }[]} */
+  objects = [];
+  #renderer;
+  #scene;
+  #target;
+  /** @type {{ object: any, material: any }[]} */
+  #standIns = [];
+  /** Whether the camera is perspective, and the two entries of its projection that give depth if not. */
+  #lens = { value: [0, 0, 0] };
+
+  /**
+   * @param {WebGLRenderer} renderer
+   * @param {Scene} scene
+   * @param {{ width: number, height: number }} size
+   */
+  constructor(renderer, scene, { width, height }) {
+    this.#renderer = renderer;
+    this.#scene = scene;
+    this.#target = new WebGLRenderTarget(width, height, { type: FloatType });
+    let id = 1;
+    for (const object of drawables(scene)) {
+      const standIn = (/** @type {any} */ material) => material && this.#standIn(material, id);
+      const material = Array.isArray(object.material) ? object.material.map(standIn) : standIn(object.material);
+      this.#standIns.push({ object, material });
+      this.objects.push({ id, count: instancesOf(object), name: nameOf(object) });
+      id += instancesOf(object);
+    }
+  }
+
+  /** @param {Camera} camera */
+  draw(camera) {
+    const [renderer, scene, { width, height }] = [this.#renderer, this.#scene, this.#target];
+    const { elements } = camera.projectionMatrix;
+    this.#lens.value = [elements[11] ? 1 : 0, elements[10], elements[14]];
+    const { background, overrideMaterial } = scene;
+    const clear = /** @type {const} */ ([renderer.getClearColor(new Color()), renderer.getClearAlpha()]);
+
+    this.#swap();
+    Object.assign(scene, { background: null, overrideMaterial: null });
+    renderer.setRenderTarget(this.#target);
+    renderer.setClearColor(0, 0);
+    renderer.render(scene, camera);
+    const values = new Float32Array(width * height * 4);
+    renderer.readRenderTargetPixels(this.#target, 0, 0, width, height, values);
+    renderer.setRenderTarget(null);
+    renderer.setClearColor(...clear);
+    Object.assign(scene, { background, overrideMaterial });
+    this.#swap();
+
+    const [depth, ids] = [new Float32Array(width * height), new Uint32Array(width * height)];
+    for (let row = 0, from = 0; row < height; row++) {
+      for (let to = (height - 1 - row) * width, end = to + width; to < end; to++, from += 4) {
+        depth[to] = values[from];
+        ids[to] = values[from + 1];
+      }
+    }
+    return { depth: new Uint8Array(depth.buffer), ids: new Uint8Array(ids.buffer) };
+  }
+
+  dispose() {
+    this.#target.dispose();
+    for (const material of this.#standIns.flatMap((standIn) => standIn.material)) material?.dispose();
+  }
+
+  #swap() {
+    for (const standIn of this.#standIns) {
+      [standIn.material, standIn.object.material] = [standIn.object.material, standIn.material];
+    }
+  }
+
+  /**
+   * A material that inherits all from the real one, which a clone would not.
+   * @param {any} real
+   * @param {number} id
+   */
+  #standIn(real, id) {
+    const old = real.isRawShaderMaterial && real.glslVersion !== GLSL3;
+    const changes = {
+      id: --lastMaterialId,
+      _listeners: undefined,
+      _transmission: 0,
+      visible: real.visible && real.depthWrite && real.colorWrite,
+      blending: NoBlending,
+      alphaToCoverage: false,
+      customProgramCacheKey: () => `${real.customProgramCacheKey()} geometry ${real.transparent}`,
+      onBeforeCompile: (/** @type {any} */ shader, /** @type {WebGLRenderer} */ renderer) => {
+        real.onBeforeCompile(shader, renderer);
+        shader.uniforms = { ...shader.uniforms, towerforgeId: { value: id }, towerforgeLens: this.#lens };
+        if (!old) shader.vertexShader = withInstance(shader.vertexShader, shader.instancing);
+        shader.fragmentShader = withOutput(shader.fragmentShader, old, real.transparent);
+      },
+    };
+    return Object.create(real, Object.getOwnPropertyDescriptors(changes));
+  }
+}
+
+/**
+ * @param {string} source
+ * @param {boolean} instanced
+ */
+function withInstance(source, instanced) {
+  return `${source.replace(MAIN, "void towerforgeMain(")}
+    flat out highp float towerforgeInstance;
+    void main() {
+      towerforgeMain();
+      towerforgeInstance = ${instanced ? "float(gl_InstanceID)" : "0.0"};
+    }`;
+}
+
+/**
+ * @param {string} source
+ * @param {boolean} old Whether it is GLSL ES 1.00, which cannot tell instances apart.
+ * @param {boolean} transparent
+ */
+function withOutput(source, old, transparent) {
+  const color = /(?:^|[;)])\s*out\s+(?:\w+p\s+)?vec4\s+(\w+)\s*;/m.exec(source)?.[1] ?? "gl_FragColor";
+  return `${source.replace(MAIN, "void towerforgeMain(")}
+    ${old ? "const highp float towerforgeInstance = 0.0;" : "flat in highp float towerforgeInstance;"}
+    uniform highp float towerforgeId;
+    uniform highp vec3 towerforgeLens;
+    void main() {
+      towerforgeMain();
+      ${transparent ? `if (${color}.a < 0.5) discard;` : ""}
+      highp float parallel = (towerforgeLens.z - (2.0 * gl_FragCoord.z - 1.0)) / towerforgeLens.y;
+      ${color} = vec4(towerforgeLens.x > 0.5 ? 1.0 / gl_FragCoord.w : parallel, towerforgeId + towerforgeInstance, 0.0, 1.0);
+    }`;
+}
+
+/** @param {any} object */
+function nameOf(object) {
+  for (let /** @type {Object3D | null} */ named = object; named?.parent; named = named.parent) {
+    if (named.name) return String(named.name).slice(0, 200);
+  }
+  return String(object.isSprite ? "Sprite" : object.geometry.type);
+}

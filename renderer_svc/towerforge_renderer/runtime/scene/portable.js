@@ -1,0 +1,316 @@
+/**
+ * A scene as plain numbers, to be drawn by the host.
+ *
+ * A new WebGL context and its shaders cost more than all the rest of a snippet. Most scenes need nothing of their
+ * own realm once they are built, so they go to a context that is warm. Any other scene is drawn where it is.
+ * No text from a program reaches the host's objects, since three.js puts some text into shaders that it keeps.
+ */
+
+import * as THREE from "three";
+import { snapshot } from "./framing.js";
+
+/**
+ * Subclasses come before their bases. A kind travels as its place in these lists.
+ * @type {any[]}
+ */
+const DRAWN = [THREE.InstancedMesh, THREE.Mesh, THREE.LineSegments, THREE.LineLoop, THREE.Line, THREE.Points];
+const LIGHTS = [THREE.AmbientLight, THREE.HemisphereLight, THREE.DirectionalLight, THREE.PointLight, THREE.SpotLight];
+const MATERIALS = [
+  THREE.MeshPhysicalMaterial,
+  THREE.MeshStandardMaterial,
+  THREE.MeshPhongMaterial,
+  THREE.MeshLambertMaterial,
+  THREE.MeshToonMaterial,
+  THREE.MeshBasicMaterial,
+  THREE.MeshNormalMaterial,
+  THREE.ShadowMaterial,
+  THREE.LineDashedMaterial,
+  THREE.LineBasicMaterial,
+  THREE.PointsMaterial,
+];
+const ATTRIBUTES = ["position", "normal", "color", "uv", "tangent", "lineDistance"];
+const OBJECT_FIELDS = ["castShadow", "receiveShadow", "frustumCulled", "renderOrder"];
+const LIGHT_FIELDS = ["castShadow", "color", "groundColor", "intensity", "distance", "decay", "angle", "penumbra"];
+const SHADOW_FIELDS = [
+  "intensity",
+  "bias",
+  "normalBias",
+  "radius",
+  "mapSize",
+  "focus",
+  "aspect",
+  "autoUpdate",
+  "needsUpdate",
+];
+const LENS_FIELDS = [
+  "left",
+  "right",
+  "top",
+  "bottom",
+  "near",
+  "far",
+  "fov",
+  "aspect",
+  "zoom",
+  "up",
+  "projectionMatrix",
+];
+const FOG_FIELDS = ["color", "near", "far", "density"];
+const HOOKS = ["onBeforeRender", "onAfterRender", "onBeforeShadow", "onAfterShadow"];
+const UNPORTABLE = [
+  ...["isSprite", "isLOD", "isSkinnedMesh", "isBatchedMesh", "isClippingGroup", "isLightProbeGrid", "morphTexture"],
+  ...["customDepthMaterial", "customDistanceMaterial", "map", "environment", "overrideMaterial"],
+];
+const UNSEEN_MATERIAL_KEYS = /^(is[A-Z].*|uuid|name|type|userData|version|envMapRotation|wireframeLine(cap|join))$/;
+
+class NotPortable extends Error {}
+
+/**
+ * Null for a scene that has more to it than numbers.
+ * @param {THREE.Scene} scene
+ * @param {THREE.Camera} camera
+ */
+export function toPortable(scene, camera) {
+  try {
+    return pack(scene, camera);
+  } catch (error) {
+    if (error instanceof NotPortable) return null;
+    throw error;
+  }
+}
+
+/**
+ * @param {any} scene
+ * @param {any} camera
+ */
+function pack(scene, camera) {
+  demand(camera.isOrthographicCamera || (camera.isPerspectiveCamera && !camera.isArrayCamera));
+  demand(!scene.background || scene.background.isColor);
+  if (scene.matrixWorldAutoUpdate) scene.updateMatrixWorld();
+  /** @type {any[]} */
+  const visible = [];
+  scene.traverseVisible((/** @type {any} */ object) => {
+    demand(HOOKS.every((hook) => object[hook] === Reflect.get(THREE.Object3D.prototype, hook)));
+    demand(UNPORTABLE.every((key) => !object[key]) && !(object.isGroup && object.renderOrder));
+    if (object.layers.test(camera.layers)) visible.push(object);
+  });
+  const drawn = visible.filter((object) => object.isMesh || object.isLine || object.isPoints);
+  // three.js breaks ties in its drawing order by id, so the copies are made in the order of the originals.
+  const byId = (/** @type {any[]} */ things) => [...new Set(things)].sort((a, b) => a?.id - b?.id);
+  const [materials, geometries] = [
+    byId(drawn.flatMap((object) => object.material)),
+    byId(drawn.map((object) => object.geometry)),
+  ];
+  const [materialAt, geometryAt, orderOf] = [materials, geometries, drawn].map(
+    (list) => new Map(list.map((thing, at) => [thing, at])),
+  );
+  const lens = snapshot(camera);
+
+  return {
+    background: scene.background?.toArray(),
+    fog: scene.fog && read(scene.fog, FOG_FIELDS),
+    camera: {
+      perspective: camera.isPerspectiveCamera,
+      matrix: camera.matrixWorld.elements,
+      ...read(lens, LENS_FIELDS),
+    },
+    materials: materials.map(packMaterial),
+    geometries: geometries.map(packGeometry),
+    lights: visible.filter((object) => object.isLight).map(packLight),
+    objects: byId(drawn).map((object) => ({
+      kind: kindOf(object, DRAWN),
+      order: orderOf.get(object),
+      matrix: object.matrixWorld.elements,
+      geometry: geometryAt.get(object.geometry),
+      material: Array.isArray(object.material)
+        ? object.material.map((/** @type {any} */ m) => materialAt.get(m))
+        : materialAt.get(object.material),
+      instances: object.isInstancedMesh && [object.count, object.instanceMatrix.array, object.instanceColor?.array],
+      ...read(object, OBJECT_FIELDS),
+    })),
+  };
+}
+
+/** @type {Map<number, any>} */
+const blanks = new Map();
+
+/** @param {any} material */
+function packMaterial(material) {
+  const kind = kindOf(material, MATERIALS);
+  if (!blanks.has(kind)) blanks.set(kind, new MATERIALS[kind]());
+  const blank = blanks.get(kind);
+  demand(Object.getPrototypeOf(material) === MATERIALS[kind].prototype && !material.transmission);
+  const keys = Object.keys(material).filter((key) => !UNSEEN_MATERIAL_KEYS.test(key) && material[key] !== blank[key]);
+  for (const key of keys) {
+    if (key === "defines") demand(JSON.stringify(material.defines) === JSON.stringify(blank.defines));
+    else demand(isNumeric(blank[key]) && typeof material[key] === typeof blank[key]);
+  }
+  return {
+    kind,
+    ...read(
+      material,
+      keys.filter((key) => key !== "defines"),
+    ),
+  };
+}
+
+/** @param {any} geometry */
+function packGeometry(geometry) {
+  demand(
+    geometry.isBufferGeometry && !geometry.isInstancedBufferGeometry && !Object.keys(geometry.morphAttributes).length,
+  );
+  const packed = (/** @type {any} */ attribute) => {
+    if (!attribute) return null;
+    demand(attribute.isBufferAttribute && !attribute.isInstancedBufferAttribute && !attribute.isFloat16BufferAttribute);
+    return [attribute.array, attribute.itemSize, attribute.normalized];
+  };
+  return {
+    attributes: ATTRIBUTES.map((name) => packed(geometry.attributes[name])),
+    index: packed(geometry.index),
+    groups: geometry.groups.map((/** @type {any} */ group) => [group.start, group.count, group.materialIndex]),
+    range: [geometry.drawRange.start, geometry.drawRange.count],
+  };
+}
+
+/** @param {any} light */
+function packLight(light) {
+  return {
+    kind: kindOf(light, LIGHTS),
+    matrix: light.matrixWorld.elements,
+    target: light.target?.matrixWorld.elements,
+    shadow: light.shadow && read(light.shadow, SHADOW_FIELDS),
+    lens: light.shadow && read(light.shadow.camera, LENS_FIELDS),
+    ...read(light, LIGHT_FIELDS),
+  };
+}
+
+/**
+ * Throws for data that `toPortable` would not give.
+ * @param {any} data
+ */
+export function fromPortable(data) {
+  const scene = new THREE.Scene();
+  if (data.background) scene.background = new THREE.Color().fromArray(numbers(data.background));
+  if (data.fog)
+    scene.fog = write("density" in data.fog ? new THREE.FogExp2(0) : new THREE.Fog(0), data.fog, FOG_FIELDS);
+  const camera = data.camera.perspective ? new THREE.PerspectiveCamera() : new THREE.OrthographicCamera();
+  place(write(camera, data.camera, LENS_FIELDS), data.camera.matrix);
+
+  const materials = [...data.materials].map((packed) => {
+    const material = new MATERIALS[packed.kind >>> 0]();
+    return write(
+      material,
+      packed,
+      Object.keys(material).filter((key) => !UNSEEN_MATERIAL_KEYS.test(key)),
+    );
+  });
+  const geometries = [...data.geometries].map(unpackGeometry);
+  const lights = [...data.lights].map(unpackLight);
+  const objects = [...data.objects].map((packed) => {
+    const material = Array.isArray(packed.material)
+      ? numbers(packed.material).map((at) => materials[at])
+      : materials[packed.material >>> 0];
+    const object = new DRAWN[packed.kind >>> 0](geometries[packed.geometry >>> 0], material, 0);
+    if (object instanceof THREE.InstancedMesh) {
+      const [count, matrices, colors] = packed.instances;
+      object.count = count >>> 0;
+      object.instanceMatrix = new THREE.InstancedBufferAttribute(new Float32Array(matrices), 16);
+      if (colors) object.instanceColor = new THREE.InstancedBufferAttribute(new Float32Array(colors), 3);
+    }
+    return { object: place(write(object, packed, OBJECT_FIELDS), packed.matrix), order: Number(packed.order) };
+  });
+  const ordered = objects.sort((a, b) => a.order - b.order).map(({ object }) => object);
+  for (const object of [...lights, ...ordered]) scene.add(object);
+
+  const dispose = () => {
+    for (const thing of [...ordered, ...lights, ...geometries, ...materials]) thing.dispose?.();
+  };
+  return { scene, camera, dispose };
+}
+
+/** @param {any} packed */
+function unpackGeometry({ attributes, index, groups, range }) {
+  /** @type {(packed: any[]) => THREE.BufferAttribute} */
+  const attribute = ([array, size, normalized]) => {
+    if (!ArrayBuffer.isView(array)) throw new TypeError("an attribute needs a typed array");
+    return new THREE.BufferAttribute(/** @type {any} */ (array), size >>> 0, Boolean(normalized));
+  };
+  const geometry = new THREE.BufferGeometry();
+  ATTRIBUTES.forEach((name, at) => void (attributes[at] && geometry.setAttribute(name, attribute(attributes[at]))));
+  if (index) geometry.setIndex(attribute(index));
+  for (const [start, count, material] of [...groups].map(numbers)) geometry.addGroup(start, count, material);
+  geometry.setDrawRange(Number(range[0]), Number(range[1]));
+  return geometry;
+}
+
+/** @param {any} packed */
+function unpackLight(packed) {
+  const light = place(write(new LIGHTS[packed.kind >>> 0](), packed, LIGHT_FIELDS), packed.matrix);
+  light.target?.matrixWorld.fromArray(numbers(packed.target));
+  if (light.shadow) write(write(light.shadow, packed.shadow, SHADOW_FIELDS).camera, packed.lens, LENS_FIELDS);
+  return light;
+}
+
+/**
+ * @param {any} source
+ * @param {string[]} keys
+ */
+function read(source, keys) {
+  const present = keys.filter((key) => source[key] !== undefined);
+  demand(present.every((key) => isNumeric(source[key])));
+  return Object.fromEntries(present.map((key) => [key, source[key].toArray?.() ?? source[key]]));
+}
+
+/**
+ * Each value takes the type that `target` already has there.
+ * @param {any} target
+ * @param {any} values
+ * @param {string[]} keys
+ */
+function write(target, values, keys) {
+  for (const key of keys.filter((key) => key in values && isNumeric(target[key]))) {
+    if (typeof target[key] === "object") target[key].fromArray(numbers(values[key]));
+    else target[key] = typeof target[key] === "number" ? Number(values[key]) : Boolean(values[key]);
+  }
+  return target;
+}
+
+/**
+ * @param {any} object
+ * @param {unknown[]} matrix
+ */
+function place(object, matrix) {
+  object.matrix.fromArray(numbers(matrix));
+  return Object.assign(object, { matrixAutoUpdate: false, matrixWorldNeedsUpdate: true });
+}
+
+/** @param {any} value */
+function isNumeric(value) {
+  return (
+    ["number", "boolean"].includes(typeof value) ||
+    value?.isColor ||
+    value?.isVector2 ||
+    value?.isVector3 ||
+    value?.isMatrix4
+  );
+}
+
+/** @param {unknown[]} values */
+function numbers(values) {
+  return Array.from(values, Number);
+}
+
+/**
+ * @param {unknown} thing
+ * @param {Function[]} kinds
+ */
+function kindOf(thing, kinds) {
+  const kind = kinds.findIndex((candidate) => thing instanceof candidate);
+  demand(kind >= 0);
+  return kind;
+}
+
+/** @param {unknown} condition */
+function demand(condition) {
+  if (!condition) throw new NotPortable();
+}

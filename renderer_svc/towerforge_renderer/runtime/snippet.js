@@ -1,0 +1,108 @@
+/** What a snippet is given, and which scene and camera it leaves behind. */
+
+import * as THREE from "three";
+import { makeRenderer } from "./scene/canvas.js";
+import { drawables } from "./scene/contents.js";
+import { Framing } from "./scene/framing.js";
+
+/** @import { Look } from "./types.js" */
+/** @import { Subject } from "./scene/outputs.js" */
+
+export class Snippet {
+  #look;
+  #scene = new THREE.Scene();
+  #camera;
+  /** @type {THREE.WebGLRenderer | undefined} */
+  #renderer;
+  /** @type {() => any[]} */
+  #locals = () => [];
+
+  /**
+   * Sets the globals `scene`, `camera` and `renderer`, which the snippet may shadow with its own.
+   * @param {Look} look
+   */
+  constructor(look) {
+    this.#look = look;
+    this.#camera = new THREE.PerspectiveCamera(50, look.width / look.height, 0.1, 2000);
+    Object.assign(window, { scene: this.#scene, camera: this.#camera });
+    Object.defineProperty(window, "renderer", { get: () => this.renderer, set() {}, configurable: true });
+  }
+
+  /** Made on first use, since a WebGL context costs more than most snippets do. */
+  get renderer() {
+    if (!this.#renderer) {
+      this.#renderer = makeRenderer(this.#look.quality === "fine");
+      this.#renderer.setSize(this.#look.width, this.#look.height);
+    }
+    return this.#renderer;
+  }
+
+  /** @param {() => unknown[]} locals Reads `scene` and `camera` as the snippet's top level sees them. */
+  useLocals(locals) {
+    this.#locals = locals;
+  }
+
+  /**
+   * A snippet may export a function that does the work.
+   * @param {unknown} exported
+   */
+  call(exported) {
+    return typeof exported === "function" ? exported(this.#scene, Reflect.get(window, "THREE")) : exported;
+  }
+
+  /** @param {any} result What the snippet exported or returned. */
+  hasContent(result) {
+    const scene = this.#sceneOf(result);
+    return scene.background !== null || drawables(scene).length > 0;
+  }
+
+  /**
+   * Without anything to look at, there is no camera.
+   * @param {any} result
+   * @param {Subject | null} drawn What the snippet itself last drew.
+   * @returns {{ scene: THREE.Scene, camera: THREE.Camera | null, framed: boolean }}
+   */
+  view(result, drawn) {
+    const scene = drawn?.scene ?? this.#sceneOf(result);
+    if (!drawn && !this.hasContent(result)) return { scene, camera: null, framed: false };
+    const candidates = [
+      drawn?.camera,
+      result?.camera,
+      this.#variables()[1],
+      scene.getObjectByProperty("isCamera", true),
+    ];
+    const camera = candidates.find((found) => found?.isCamera && !this.#isUnused(found));
+    const aspect = this.#look.width / this.#look.height;
+    if (!camera) return { scene, camera: new Framing(scene).camera(Framing.USUAL, aspect), framed: true };
+    if (camera.isPerspectiveCamera) {
+      camera.aspect = aspect;
+      camera.updateProjectionMatrix();
+    }
+    return { scene, camera, framed: false };
+  }
+
+  /**
+   * @param {any} result
+   * @returns {THREE.Scene}
+   */
+  #sceneOf(result) {
+    const scene = [result, result?.scene, this.#variables()[0], this.#scene].find((found) => found?.isScene);
+    if (result?.isObject3D && !result.isScene && !result.parent) scene.add(result);
+    return scene;
+  }
+
+  #variables() {
+    try {
+      return this.#locals();
+    } catch {
+      // The snippet returned before it reached its own declarations.
+      return [];
+    }
+  }
+
+  /** @param {THREE.Camera} camera */
+  #isUnused(camera) {
+    const unmoved = camera.position.lengthSq() === 0 && camera.quaternion.w === 1;
+    return camera === this.#camera && unmoved && !camera.parent;
+  }
+}

@@ -1,0 +1,45 @@
+/**
+ * What Python, the host page and a program's frame say to each other.
+ *
+ * @typedef {{ azimuth: number, elevation: number, distance: number | null, fov: number }} Orbit
+ * @typedef {{ position: number[], target: number[], fov: number }} Pose
+ *
+ * @typedef {object} Look
+ * @property {number} width
+ * @property {number} height
+ * @property {"fast" | "fine"} quality
+ * @property {number} seed
+ * @property {number} time Seconds.
+ * @property {(Orbit | Pose)[]} cameras
+ * @property {("depth" | "ids" | "turntable" | "glb")[]} outputs
+ * @property {number} turntable_frames
+ * @property {"auto" | "window" | "canvas"} capture
+ *
+ * @typedef {object} Job
+ * @property {"level" | "snippet" | "page"} form
+ * @property {Look} look
+ * @property {string[]} sources The URLs whose lines are those of the user's source. The first is the entry.
+ * @property {string | null} script For a level or a snippet that is no module, its code.
+ * @property {boolean} portable Whether the source leaves three.js itself as it is.
+ * @property {number} max_triangles
+ *
+ * @typedef {{ name: string, values: unknown[], line: number }} Call One statement of a level.
+ * @typedef {{ draw_calls: number, triangles: number, objects: number }} Statistics
+ *
+ * @typedef {object} Failure
+ * @property {string} kind
+ * @property {string} message
+ * @property {number} line
+ * @property {string} [quote] Text by which the line can be found in the source.
+ *
+ * @typedef {object} Report
+ * @property {Failure} [error]
+ * @property {Call[]} [calls]
+ * @property {boolean} [window] The first picture is the window's, which only Python can take.
+ * @property {Statistics} [statistics]
+ * @property {{ camera_to_world: number[], projection: number[] }[]} [cameras]
+ * @property {{ id: number, count: number, name: string }[]} [objects]
+ * @property {Uint8Array[]} [parts] Each view's colour, depth and ids in turn, then the turntable, then the GLB.
+ */
+
+export {};

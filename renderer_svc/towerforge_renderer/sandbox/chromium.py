@@ -1,0 +1,164 @@
+"""A Chromium without a network, as confined as the platform allows, and what its processes use."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import psutil
+
+from towerforge.limits import MIB
+from towerforge_renderer.browser import BACKEND_FLAGS, ENVIRONMENT, BrowserError
+from towerforge_renderer.sandbox.devtools import DevTools
+
+_FLAGS = [
+    "--headless",
+    "--remote-debugging-pipe",
+    # Nothing resolves, not even an address in numbers. Requests are answered over the pipe, or not at all.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    # WebRTC's UDP is the one way out that asks no resolver.
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    # A process for each frame would cost several times what a program does.
+    "--disable-features=IsolateSandboxedIframes,WebRtcHideLocalIpsWithMdns,MediaRouter",
+    "--disable-background-networking",
+    "--disable-background-timer-throttling",
+    "--disable-breakpad",
+    "--disable-component-update",
+    "--disable-dev-shm-usage",
+    "--disable-renderer-backgrounding",
+    "--force-color-profile=srgb",
+    "--hide-scrollbars",
+    "--lang=en-US",
+    "--mute-audio",
+    "--no-first-run",
+    "--password-store=basic",
+    "--use-mock-keychain",
+]
+# The rest of our environment holds secrets, and stays with us.
+_INHERITED = (
+    "PATH",
+    "LD_",
+    "EGL_",
+    "LIBGL_",
+    "LP_",
+    "MESA_",
+    "NVIDIA_",
+    "VK_",
+    "__EGL_",
+    "__GL",
+    "FONTCONFIG_",
+)
+_NOBODY = 65534
+_LONGEST_MESSAGE = 96 * MIB
+
+
+class Launch(NamedTuple):
+    executable: str
+    backend: str
+    shader_cache: Path | None
+    sandboxed: bool
+    as_nobody: bool
+    """Chromium has no sandbox for root, so root starts it as another user."""
+
+    def weaker(self) -> Self | None:
+        """What to try if this does not start."""
+        if self.sandboxed:
+            return self._replace(sandboxed=False)
+        return self._replace(as_nobody=False) if self.as_nobody else None
+
+
+class Usage(NamedTuple):
+    seconds: float
+    memory: int
+
+
+class Chromium:
+    def __init__(self, process: asyncio.subprocess.Process, folder: Path) -> None:
+        assert process.stdout and process.stdin
+        self.devtools = DevTools(process.stdout, process.stdin)
+        self._process = process
+        self._folder = folder
+        self._family: set[psutil.Process] = set()
+
+    @classmethod
+    async def start(cls, launch: Launch) -> Self:
+        folder = Path(tempfile.mkdtemp(prefix="sandbox-"))
+        environment = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+        environment |= {"HOME": str(folder), "TMPDIR": str(folder), "TZ": "UTC", "LANG": "en_US.UTF-8"}
+        if launch.shader_cache:
+            environment |= {
+                "MESA_SHADER_CACHE_DIR": str(launch.shader_cache),
+                "MESA_SHADER_CACHE_MAX_SIZE": "64M",
+            }
+        else:
+            environment["MESA_SHADER_CACHE_DISABLE"] = "true"
+        flags = [*_FLAGS, *BACKEND_FLAGS[launch.backend], f"--user-data-dir={folder}"]
+        try:
+            identity = _become_nobody(folder, launch.shader_cache) if launch.as_nobody else {}
+            process = await asyncio.create_subprocess_exec(
+                # Chromium takes the pipe as its files 3 and 4.
+                *("/bin/sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", launch.executable),
+                *(flags if launch.sandboxed else [*flags, "--no-sandbox"]),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                limit=_LONGEST_MESSAGE,
+                env=ENVIRONMENT | environment,
+                cwd=folder,
+                start_new_session=True,
+                **identity,
+            )
+        except OSError as error:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise BrowserError(f"Chromium cannot be started: {error}") from error
+        return cls(process, folder)
+
+    def find_processes(self) -> None:
+        """Takes too long to do for each program."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            top = psutil.Process(self._process.pid)
+            self._family |= {top, *top.children(recursive=True)}
+
+    def usage(self) -> Usage:
+        seconds, memory = 0.0, 0
+        for process in self._family:
+            with contextlib.suppress(psutil.Error):
+                times = process.cpu_times()
+                seconds, memory = seconds + times.user + times.system, memory + process.memory_info().rss
+        return Usage(seconds, memory)
+
+    def confines_graphics(self) -> bool:
+        """Whether the graphics process has a system-call filter beyond ours. Only Linux tells."""
+        with contextlib.suppress(psutil.Error, OSError, StopIteration):
+            graphics = [p for p in self._family if "--type=gpu-process" in " ".join(p.cmdline())]
+            return any(_filters(process.pid) > _filters(os.getpid()) for process in graphics)
+        return False
+
+    async def close(self) -> None:
+        """Kills rather than asks, since a busy browser would not answer."""
+        self.devtools.close()
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        for process in self._family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        await self._process.communicate()
+        await asyncio.to_thread(shutil.rmtree, self._folder, ignore_errors=True)
+
+
+def _become_nobody(*folders: Path | None) -> dict[str, Any]:
+    for folder in filter(None, folders):
+        os.chown(folder, _NOBODY, _NOBODY)
+    graphics_groups = {device.stat().st_gid for device in Path("/dev").glob("dri/*")} - {0}
+    return {"user": _NOBODY, "group": _NOBODY, "extra_groups": sorted(graphics_groups)}
+
+
+def _filters(pid: int) -> int:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return int(next(line for line in lines if line.startswith("Seccomp_filters:")).split()[1])

@@ -1,0 +1,140 @@
+"""Puts a program into a document. Nothing that is added has a line break before the program's end."""
+
+import html
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urljoin
+
+from towerforge_renderer.sandbox.library import ORIGIN, Library
+from towerforge_renderer.sources.answers import Code
+from towerforge_renderer.sources.forms import Program
+from towerforge_renderer.sources.scripts import bare, is_module, with_tracked_imports
+
+FOLDER_URL = f"{ORIGIN}/program/"
+PAGE_URL = f"{FOLDER_URL}towerforge-page.html"
+SCRIPT_URL = f"{FOLDER_URL}towerforge-script.js"
+
+_TAG = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script)\b([^>]*)>?(.*?)(?=</script|\Z)|<(img|link)\b([^>]*)>?",
+    re.IGNORECASE | re.DOTALL,
+)
+_ADDRESS = re.compile(r"""\b(?:src|href)\s*=\s*["']?([^"'\s>]+)""", re.IGNORECASE)
+_TYPE = re.compile(r"""\btype\s*=\s*["']?([^"'\s>]+)""", re.IGNORECASE)
+_DOCTYPE = re.compile(r"\s*+(?:<!--.*?-->\s*+)*+<!doctype[^>]*>", re.IGNORECASE | re.DOTALL)
+_LOOKUP = re.compile(
+    r"(?:\b([\w$]{1,40})\s{0,9}[=:]\s{0,9})?\bdocument\s{0,9}\.(getElementById|querySelector)"
+    r"""\(\s{0,9}["'`](\w{0,20})([#.]?)([\w-]{0,60})["'`]\s{0,9}\)"""
+)
+_CHANGES_THREE = re.compile(
+    r"prototype|Prototype|__proto__|ShaderChunk|ShaderLib|UniformsLib|ColorManagement"
+)
+_MOST_ADDED = 32
+
+
+@dataclass
+class Document:
+    frame: dict[str, str]
+    """The attribute that gives the frame its content."""
+    files: dict[str, str] = field(default_factory=dict)
+    """By URL. Their lines are those of the user's source."""
+    script: str | None = None
+    """For the runtime to run, in place of the module at SCRIPT_URL."""
+    classic: set[str] = field(default_factory=set)
+    """The URLs that the page names as classic scripts."""
+    portable: bool = False
+
+
+def document_of(program: Program, library: Library) -> Document:
+    code = program.code
+    if code.is_html:
+        return _page(code, library)
+    text, module = with_tracked_imports(code.text), is_module(code.text)
+    if first := re.match(r"\s*#!", text):
+        text = f"{first[0][:-2]}//{text[first.end() :]}"
+    head = (library.import_map if "import" in text or module else "") + _addons_for(
+        text, library, lenient=True
+    )
+    if program.form == "page":
+        kind = 'type="module"' if module else "crossorigin"
+        page = f'<!doctype html>{head}<body style="margin: 0; overflow: hidden">{_elements_for(text)}'
+        script = text if module else f"(async function () {{ {text}\n}}).call(window);"
+        files = {SCRIPT_URL: script, PAGE_URL: f'{page}<script {kind} src="{SCRIPT_URL}"></script>'}
+        return Document({"src": PAGE_URL}, files)
+
+    variables = "__towerforge.locals(() => [scene, camera]);"
+    # A document without a script would get no JavaScript realm, and so no runtime.
+    document = Document({"srcdoc": f"{head}<script>;</script>"}, portable=not _CHANGES_THREE.search(text))
+    if module:
+        document.files[SCRIPT_URL] = f"{variables} {text}\n;__towerforge.evaluated();"
+    else:
+        # A function rather than a module, since much code that people write would fail in strict mode.
+        document.script = (
+            f"__towerforge.start(async function () {{ {variables} {text}\n}});\n//# sourceURL={SCRIPT_URL}"
+        )
+    return document
+
+
+def _page(code: Code, library: Library) -> Document:
+    document = Document({"src": PAGE_URL})
+    beside = {"script": code.script and with_tracked_imports(code.script), "link": code.style}
+
+    def adapted(tag: re.Match[str]) -> str:
+        if not (tag[1] or tag[4]):
+            return tag[0]
+        name, attributes, body = (tag[1] or tag[4]).lower(), tag[2] or tag[5] or "", tag[3] or ""
+        kind = found[1].lower() if (found := _TYPE.search(attributes)) else "javascript"
+        if kind == "module" or "javascript" in kind:
+            body = with_tracked_imports(body)
+        if not (address := _ADDRESS.search(attributes)):
+            return f"<{name}{attributes}>{body}"
+        url = _absolute(html.unescape(address[1]))
+        if kind != "module":
+            document.classic.add(url)
+        wanted = "stylesheet" in attributes if name == "link" else library.script(url, classic=False) is None
+        if wanted and url.startswith(ORIGIN) and (file := beside.pop(name, None)):
+            document.files[url] = file
+        # To a frame without an origin everything is foreign, and a hash names another copy than ours.
+        return f"<{name} crossorigin{attributes.replace('integrity', 'data-integrity')}>{body}"
+
+    text = _TAG.sub(adapted, code.text)
+    start = doctype.end() if (doctype := _DOCTYPE.match(text)) else 0
+    head = library.import_map + _addons_for(f"{text}\n{code.script}", library, lenient=False)
+    document.files[PAGE_URL] = text[:start] + head + text[start:]
+    return document
+
+
+def _absolute(address: str) -> str:
+    try:
+        return urljoin(PAGE_URL, address)
+    except ValueError:
+        return address
+
+
+def _addons_for(text: str, library: Library, lenient: bool) -> str:
+    """Tags that load the addons which `text` expects on `THREE`, or if `lenient` also as globals."""
+    used = set(re.findall(r"\bTHREE\.(\w+)", text))
+    unbound = set(re.findall(r"\bnew (\w+)", bare(text))) if lenient else set()
+    loaded = set(re.findall(r"/(\w+)(?:\.min)?\.js", text))
+    names = sorted(name for name in (used | unbound) - loaded if library.has_addon(name))[:_MOST_ADDED]
+    tags = "".join(f'<script src="/three/examples/js/{name}.js"></script>' for name in names)
+    globals_ = "".join(f"window.{name} ??= THREE.{name};" for name in names if name in unbound)
+    return tags + (f"<script>{globals_}</script>" if globals_ else "")
+
+
+def _elements_for(script: str) -> str:
+    """The canvases and containers that a script without a page looks for, each as large as the window."""
+    elements: dict[tuple[str, str], str] = {}
+    for found in list(_LOOKUP.finditer(script))[:_MOST_ADDED]:
+        variable, method, tag, mark, name = found.groups("")
+        if method == "getElementById":
+            tag, mark, name = "", "#", tag + mark + name
+        is_canvas = tag == "canvas" or variable == "canvas"
+        uses = rf"\bcanvas\s*:\s*{re.escape(variable)}\b|\b{re.escape(variable)}\.getContext"
+        is_canvas |= bool(variable and re.search(uses, script))
+        made_by_script = re.search(rf"""\.(id|className)\s*=\s*["'`]{re.escape(name)}["'`]""", script)
+        if (mark or tag == "canvas") and not made_by_script and (is_canvas or (mark, name) not in elements):
+            element = "canvas" if is_canvas else "div"
+            naming = f' {"id" if mark == "#" else "class"}="{name}"' if mark else ""
+            style = "position: absolute; width: 100vw; height: 100vh"
+            elements[mark, name] = f'<{element}{naming} style="{style}"></{element}>'
+    return "".join(elements.values())

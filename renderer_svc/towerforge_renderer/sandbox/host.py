@@ -1,0 +1,130 @@
+"""The page of a sandbox that outlives programs: `runtime/host.js`, seen from Python."""
+
+import base64
+import dataclasses
+import json
+from typing import Any
+
+from towerforge import limits, pictures
+from towerforge.assets import NO_ASSETS
+from towerforge.errors import ProgramError
+from towerforge.look import Look
+from towerforge.pictures import Pixels
+from towerforge_renderer.browser import BrowserError
+from towerforge_renderer.sandbox.devtools import DevTools, Message
+from towerforge_renderer.sandbox.documents import FOLDER_URL, PAGE_URL, Document
+from towerforge_renderer.sandbox.library import Library
+from towerforge_renderer.sandbox.site import File, Site
+
+# Whatever it lets through comes to `_answer`, and goes no further.
+_POLICY = (
+    "default-src http: https: data: blob: 'unsafe-inline' 'unsafe-eval'; "
+    f"frame-src {PAGE_URL}; worker-src 'none'; object-src 'none'; form-action 'none'"
+)
+
+
+class ContextLostError(BrowserError):
+    """The host's own WebGL context is gone: the graphics process died, or a program made too many others."""
+
+
+class Host:
+    site: Site
+    """What answers the browser's requests."""
+
+    def __init__(self, devtools: DevTools, library: Library) -> None:
+        self._devtools = devtools
+        self._library = library
+        self._window = (0, 0)
+        self.console: list[str] = []
+        self.worn = False
+        """Whether it has met something that it should not take into another job."""
+        self.empty_site()
+
+    async def open(self) -> str:
+        """Returns the name of the device that draws."""
+        devtools = self._devtools
+        page = await devtools.call("Target.createTarget", url="about:blank")
+        devtools.session = (await devtools.call("Target.attachToTarget", flatten=True, **page))["sessionId"]
+        devtools.listeners["Fetch.requestPaused"] = self._answer
+        for domain in ("Inspector", "Page", "Fetch"):
+            await devtools.call(f"{domain}.enable")
+        await devtools.call("Page.addScriptToEvaluateOnNewDocument", source=self._library.runtime)
+        await devtools.call("Page.navigate", url=FOLDER_URL)
+        await self._evaluate("new Promise((done) => (document.body ? done() : (onload = () => done())))")
+        return str(await self._evaluate("host.device()"))
+
+    def empty_site(self) -> None:
+        self.site = Site(self._library, Document({}), NO_ASSETS)
+
+    async def ask(self, method: str, *arguments: object) -> tuple[str, bytes]:
+        """Calls a method of the page's `Host`, and returns its report and its bytes."""
+        reply = await self._evaluate(_call(method, arguments))
+        self.console = [line.encode(errors="replace").decode() for line in reply["console"]]
+        self.worn |= reply["worn"]
+        if reply["lost"]:
+            raise ContextLostError("the WebGL context was lost")
+        if reply["size"] > limits.MAX_RESULT_BYTES:
+            self.worn = True
+            raise ProgramError("the program's outputs are larger than any can be", kind="limit")
+        data = bytearray(base64.b64decode(reply["piece"]))
+        while len(data) < reply["size"]:
+            data += base64.b64decode(await self._evaluate("host.piece()"))
+        return reply["report"], bytes(data)
+
+    def start(self, method: str, *arguments: object) -> None:
+        """`ask` without an answer."""
+        self._devtools.send("Runtime.evaluate", expression=_call(method, arguments))
+
+    async def resize(self, look: Look) -> None:
+        if self._window != (look.width, look.height):
+            self._window = width, height = look.width, look.height
+            sizes = {"width": width, "height": height, "screenWidth": width, "screenHeight": height}
+            await self._devtools.call(
+                "Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, mobile=False, **sizes
+            )
+
+    async def screenshot(self) -> Pixels:
+        taken = await self._devtools.call("Page.captureScreenshot", optimizeForSpeed=True)
+        pixels = pictures.decode(base64.b64decode(taken["data"]))
+        if pictures.shape_of(pixels) != self._window:
+            raise BrowserError("the picture of the window has the wrong size")
+        return pixels
+
+    async def _evaluate(self, expression: str) -> Any:
+        outcome = await self._devtools.call(
+            "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True
+        )
+        if "exceptionDetails" in outcome:
+            raise BrowserError(f"the sandbox's page failed: {outcome['result'].get('description', '')[:300]}")
+        return outcome["result"].get("value")
+
+    def _answer(self, event: Message) -> None:
+        request, kind = event["request"], event["resourceType"]
+        if (request["url"], kind) == (FOLDER_URL, "Document"):
+            page = f'<!doctype html>{self._library.import_map}<link rel="icon" href="data:,"><body>'
+            file: File | None = File(page.encode(), "text/html")
+        else:
+            file = self.site.answer(request["url"], kind, cors="Origin" in request["headers"])
+        if file is None:
+            self._devtools.send(
+                "Fetch.failRequest", requestId=event["requestId"], errorReason="InternetDisconnected"
+            )
+            return
+        headers = {
+            "Content-Type": file.type,
+            "Content-Length": str(len(file.content)),
+            "Content-Security-Policy": _POLICY,
+            "Access-Control-Allow-Origin": "*",
+            "Cache-Control": "no-store",
+        }
+        self._devtools.send(
+            "Fetch.fulfillRequest",
+            requestId=event["requestId"],
+            responseCode=200,
+            responseHeaders=[{"name": name, "value": value} for name, value in headers.items()],
+            body=base64.b64encode(file.content).decode(),
+        )
+
+
+def _call(method: str, arguments: tuple[object, ...]) -> str:
+    return f"host.{method}(...{json.dumps(arguments, default=dataclasses.asdict)})"

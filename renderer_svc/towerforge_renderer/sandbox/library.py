@@ -1,0 +1,97 @@
+"""The pinned three.js and its addons, under the many addresses by which programs ask for them."""
+
+import json
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+from towerforge.levels.kit import KIT_FOLDER, THREE_FOLDER
+from towerforge_renderer.sandbox.linker import Linker
+
+ORIGIN = "http://sandbox.invalid"
+ADDONS_URL = f"{ORIGIN}/three/examples/jsm/"
+
+_RUNTIME = Path(__file__).resolve().parent.parent / "runtime"
+_ADDONS = THREE_FOLDER.resolve() / "examples/jsm"
+_CORE = re.compile(r"/three(@[^/]*|(\.module|\.core)?(\.min)?\.m?js)?/?$", re.IGNORECASE)
+_ADDON = re.compile(r"/(?:examples/jsm?|addons)/(.+?)(?:\.min)?(?:\.js)?$")
+_ENDINGS = re.compile(r"(\.(esm|umd|module|min|js))+$")
+# Small libraries that come with three.js, by their packages' names: each one's file, and its global.
+_COMPANIONS = {
+    "lil-gui": ("libs/lil-gui.module.min.js", "window.lil = exports"),
+    "dat.gui": ("libs/lil-gui.module.min.js", "window.dat = exports"),
+    "stats": ("libs/stats.module.js", "window.Stats = exports.default"),
+    "tween": ("libs/tween.module.js", "window.TWEEN = exports"),
+}
+# Each frame pays for every byte of the script, and twice if any character is beyond Latin-1.
+_DOCUMENTATION = re.compile(r"^[ \t]*(?:/\*\*.*?\*/|// [^\n`]*$)|^\t+", re.DOTALL | re.MULTILINE)
+
+
+class Library:
+    """Making one takes about a second."""
+
+    def __init__(self) -> None:
+        linker = Linker(_resolve)
+        linked = _DOCUMENTATION.sub("", linker.expression(_RUNTIME / "start.js"))
+        linked = re.sub(r"[\u0100-\uffff]", lambda found: f"\\u{ord(found[0]):04x}", linked)
+        # A frame is blank for a moment before its document comes.
+        self.runtime = f'if (location.href !== "about:blank") {linked}\n//# sourceURL=towerforge'
+        self._names = linker.exports[_RUNTIME / "three.js"]
+        self._core = f"export const {{{','.join(self._names)}}} = __towerforge.three;"
+        self._addons = {path.relative_to(_ADDONS).as_posix(): path for path in sorted(_ADDONS.rglob("*.js"))}
+        self._by_name = {
+            path.stem: name
+            for name, path in self._addons.items()
+            if path.stem not in self._names
+            and not name.startswith(("tsl/", "inspector/", "libs/", "offscreen/"))
+        }
+        self._classic: dict[str, str] = {}
+        imports = {
+            "three": _data_url(self._core),
+            "three/addons/": ADDONS_URL,
+            "three/examples/jsm/": ADDONS_URL,
+            "towerforge/kit": _data_url("export const { Level } = __towerforge.kit;"),
+        }
+        self.import_map = f'<script type="importmap">{json.dumps({"imports": imports})}</script>'
+
+    def has_addon(self, name: str) -> bool:
+        return name in self._by_name
+
+    def script(self, path: str, classic: bool) -> str | None:
+        """What stands for the script at a URL's `path`, as a classic script or as a module."""
+        path = path.removesuffix("/+esm")
+        if _CORE.search(path):
+            return "" if classic else self._core
+        stem = _ENDINGS.sub("", path.rpartition("/")[2].partition("@")[0])
+        name, publish = _COMPANIONS.get(stem.lower(), (None, ""))
+        if not name:
+            named = _ADDON.search(path)
+            exact = [f"{named[1]}{ending}" for ending in (".js", ".min.js")] if named else []
+            name = next((found for found in exact if found in self._addons), self._by_name.get(stem))
+            publish = f"Object.assign(THREE, {{ {json.dumps(stem)}: exports }}, exports)"
+        if not name:
+            return None
+        if classic:
+            return f"{{ const exports = {self._linked(name)}; {publish}; }}"
+        if f"{ORIGIN}{path}" == ADDONS_URL + name:
+            return self._addons[name].read_text(encoding="utf-8")
+        # One address for each addon means one copy of it, and its relative imports work.
+        default = f'import * as all from "{ADDONS_URL}{name}"; export default all.default ?? all;'
+        return f'export * from "{ADDONS_URL}{name}"; {default}'
+
+    def _linked(self, name: str) -> str:
+        if name not in self._classic:
+            self._classic[name] = Linker(lambda _: "__towerforge.three").expression(self._addons[name])
+        return self._classic[name]
+
+
+def _resolve(specifier: str) -> Path:
+    if specifier == "three":
+        return THREE_FOLDER.resolve() / "build/three.module.js"
+    if specifier.startswith("three/addons/"):
+        return _ADDONS / specifier.removeprefix("three/addons/")
+    return KIT_FOLDER.resolve() / specifier.removeprefix("towerforge/kit/")
+
+
+def _data_url(module: str) -> str:
+    return f"data:text/javascript,{quote(module, safe=',{}=;')}"

@@ -1,0 +1,141 @@
+"""What comes back from a sandbox. A program can forge all of it, so nothing is taken on trust."""
+
+import re
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, JsonValue, ValidationError
+
+from towerforge import limits
+from towerforge.errors import InputError, ProgramError
+from towerforge.levels import Level
+from towerforge.levels.statements import Draft
+from towerforge.look import Look
+from towerforge.pictures import Pixels
+from towerforge.v1 import renderer_pb2 as pb
+from towerforge_renderer.results import Drawing
+
+Count = Annotated[int, Field(ge=0, lt=2**32)]
+Matrix = Annotated[list[float], Field(min_length=16, max_length=16)]
+
+_HALF_CHARACTER = re.compile(r"\\\\|(\\ud[89a-f][0-9a-f]{2})")
+
+
+class _Failure(BaseModel):
+    kind: Literal[
+        "syntax",
+        "unsupported",
+        "limit",
+        "runtime",
+        "shader",
+        "timeout",
+        "memory",
+        "context_lost",
+        "dialog",
+        "empty",
+    ]
+    message: str = Field(max_length=2000)
+    line: Count
+    quote: str | None = None
+
+
+class _Call(BaseModel):
+    name: str
+    values: list[JsonValue]
+    line: Count
+
+
+class _Statistics(BaseModel):
+    draw_calls: Count = 0
+    triangles: Count = 0
+    objects: Count = 0
+
+
+class _Camera(BaseModel):
+    camera_to_world: Matrix
+    projection: Matrix
+
+
+class _Object(BaseModel):
+    id: Count
+    count: int = Field(ge=0, le=limits.MAX_TRIANGLES)
+    name: str
+
+
+class Report(BaseModel):
+    """See `runtime/types.js`."""
+
+    error: _Failure | None = None
+    calls: list[_Call] = []
+    window: bool = False
+    statistics: _Statistics = _Statistics()
+    cameras: list[_Camera] = []
+    objects: list[_Object] = []
+
+
+def malformed() -> ProgramError:
+    return ProgramError("the program breaks what the renderer needs to take its picture", kind="runtime")
+
+
+def read_report(text: str) -> Report:
+    try:
+        # JavaScript's strings can hold half a character, which JSON.stringify alone writes as an escape.
+        return Report.model_validate_json(
+            _HALF_CHARACTER.sub(lambda found: "?" if found[1] else found[0], text)
+        )
+    except ValidationError:
+        raise malformed() from None
+
+
+def level_of(report: Report) -> Level:
+    """Carries the statements out again, by the rules and with the errors of a literal level."""
+    if not report.calls:
+        raise malformed()
+    call = report.calls[0]
+    try:
+        draft = Draft(*call.values)
+        for call in report.calls[1:]:
+            draft.call(call.name, tuple(call.values))
+        return draft.finish()
+    except InputError as error:
+        raise ProgramError(str(error), call.line) from None
+
+
+def drawing_of(report: Report, data: bytes, look: Look, window: Pixels | None) -> Drawing:
+    """Cuts `data` into the images that `look` asks for. `window` stands in for the first."""
+    offset = 0
+
+    def image(dtype: type[np.generic], *channels: int) -> np.ndarray:
+        nonlocal offset
+        shape = look.height, look.width, *channels
+        try:
+            values = np.frombuffer(data, dtype, int(np.prod(shape)), offset)
+        except ValueError:
+            raise malformed() from None
+        offset += values.nbytes
+        return values.reshape(shape)
+
+    views = 1 + len(look.cameras)
+    drawing = Drawing([], pb.Statistics(**dict(report.statistics)))
+    for view in range(views):
+        drawing.colors.append(image(np.uint8, 3) if view or window is None else window)
+        drawing.depths += [image(np.float32)] if "depth" in look.outputs else []
+        drawing.ids += [image(np.uint32)] if "ids" in look.outputs else []
+    if "turntable" in look.outputs:
+        drawing.turntable = [image(np.uint8, 3) for _ in range(look.turntable_frames)]
+    if "glb" in look.outputs:
+        drawing.glb = data[offset:]
+        if not drawing.glb.startswith(b"glTF"):
+            raise malformed()
+        if len(drawing.glb) > limits.MAX_GLB_BYTES:
+            raise ProgramError(
+                f"the GLB is larger than the limit of {limits.MAX_GLB_BYTES:,} bytes", kind="limit"
+            )
+    if look.cameras or drawing.depths or drawing.ids:
+        if len(report.cameras) != views:
+            raise malformed()
+        drawing.cameras = [pb.CameraMatrices(**dict(camera)) for camera in report.cameras]
+    if sum(found.count for found in report.objects) > limits.MAX_TRIANGLES:
+        raise malformed()
+    drawing.objects = [pb.SceneObject(**dict(found)) for found in report.objects]
+    return drawing

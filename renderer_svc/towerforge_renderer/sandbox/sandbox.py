@@ -1,0 +1,215 @@
+"""One browser that runs one program at a time, within limits of time and memory."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Coroutine
+from typing import Any, NamedTuple, Self, TypeVar
+
+from towerforge import limits
+from towerforge.assets import NO_ASSETS, Assets
+from towerforge.errors import ProgramError
+from towerforge.levels import Level
+from towerforge.levels.data import level_to_data
+from towerforge.limits import MIB
+from towerforge.look import Look
+from towerforge.settings.schema import Renderer
+from towerforge_renderer.browser import BrowserError, guarded
+from towerforge_renderer.results import Drawing
+from towerforge_renderer.sandbox import blame, reports
+from towerforge_renderer.sandbox.chromium import Chromium, Launch
+from towerforge_renderer.sandbox.devtools import Message
+from towerforge_renderer.sandbox.documents import SCRIPT_URL, Document, document_of
+from towerforge_renderer.sandbox.host import Host
+from towerforge_renderer.sandbox.library import Library
+from towerforge_renderer.sandbox.site import Site
+from towerforge_renderer.sources.answers import Code
+from towerforge_renderer.sources.forms import Program
+
+T = TypeVar("T")
+
+_LAUNCH_SECONDS = 30.0
+_POLL_SECONDS = 0.05
+# Time is counted on the processor, so that a busy machine blames nobody. This bounds the wait all the same.
+_STALL_FACTOR = 4
+_INQUIRY_SECONDS = 1.0
+_BYTES_PER_PIXEL = 48
+_MOST_GROWTH = 320 * MIB
+
+_TEST = Program("snippet", Code("scene.background = new THREE.Color('red');", is_html=False))
+
+
+class StalledError(BrowserError):
+    """The program neither ended nor used the processor. A GPU may be busy with it, or the browser frozen."""
+
+
+class Run(NamedTuple):
+    outcome: Drawing | Level
+    console: list[str]
+
+
+class Sandbox:
+    """Its methods raise ProgramError where the program is surely to blame, and BrowserError otherwise."""
+
+    device: str
+
+    def __init__(self, chromium: Chromium, library: Library, settings: Renderer) -> None:
+        self._chromium = chromium
+        self._library = library
+        self._settings = settings
+        self._host = Host(chromium.devtools, library)
+        self._first_memory = 0
+
+    @classmethod
+    async def launch(cls, launch: Launch, library: Library, settings: Renderer) -> Self:
+        """A sandbox that has passed its test render."""
+        sandbox = cls(await Chromium.start(launch), library, settings)
+        try:
+            async with guarded(_LAUNCH_SECONDS):
+                sandbox.device = await sandbox._host.open()
+                drawn = await sandbox._run(_TEST, document_of(_TEST, library), Look(16, 16), NO_ASSETS)
+            if not isinstance(drawn, Drawing) or (drawn.colors[0] != (255, 0, 0)).any():
+                raise BrowserError("the test picture came out wrong")
+        except BaseException:
+            await sandbox.close()
+            raise
+        sandbox._chromium.find_processes()
+        sandbox._first_memory = sandbox._chromium.usage().memory
+        return sandbox
+
+    @property
+    def fit(self) -> bool:
+        """Whether it may take another program."""
+        return self._chromium.devtools.open and not self._host.worn
+
+    @property
+    def confines_graphics(self) -> bool:
+        return self._chromium.confines_graphics()
+
+    async def run(self, program: Program, look: Look, assets: Assets) -> Run:
+        document = document_of(program, self._library)
+        self._host.console = []
+        try:
+            outcome = await self._supervised(self._run(program, document, look, assets), look)
+            return Run(outcome, self._console())
+        except ProgramError as error:
+            if self._host.worn and error.kind in ("timeout", "memory"):
+                await self._inquire(error, program, document, look)
+            else:
+                error.console = self._console()
+            raise
+        finally:
+            self._host.empty_site()
+
+    async def draw_level(self, level: Level, look: Look) -> Drawing:
+        text, data = await self._supervised(
+            self._host.ask("drawLevel", level_to_data(level), look._asdict()), look
+        )
+        return reports.drawing_of(reports.read_report(text), data, look, None)
+
+    async def close(self) -> None:
+        await self._chromium.close()
+
+    async def _run(self, program: Program, document: Document, look: Look, assets: Assets) -> Drawing | Level:
+        host = self._host
+        host.site = Site(self._library, document, assets)
+        await host.resize(look)
+        text, data = await host.ask("run", _job(program, document, look, assets), document.frame)
+        report, window = self._read(text), None
+        if report.window:
+            window = await host.screenshot()
+            more = bool(look.cameras or look.outputs)
+            text, data = await host.ask("resume" if more else "close")
+            report = later if (later := self._read(text)).error or more else report
+        if host.site.exhausted:
+            raise ProgramError("the program loads too many files, or too much", kind="limit")
+        if error := blame.error_in(report, program.code, host.site):
+            raise error
+        if program.form == "level":
+            return await asyncio.to_thread(reports.level_of, report)
+        return reports.drawing_of(report, data, look, window)
+
+    def _read(self, text: str) -> reports.Report:
+        try:
+            return reports.read_report(text)
+        except ProgramError:
+            # Its frame may still be there.
+            self._host.worn = True
+            raise
+
+    def _console(self) -> list[str]:
+        refusals = blame.refusals(self._host.site)
+        return self._host.console[: limits.MAX_CONSOLE_LINES - len(refusals)] + refusals
+
+    async def _supervised(self, work: Coroutine[Any, Any, T], look: Look) -> T:
+        seconds = self._settings.program_seconds * look.effort
+        memory = (
+            self._settings.program_memory_mb * MIB + _BYTES_PER_PIXEL * look.pixels + 12 * look.all_pixels
+        )
+        start, before = time.monotonic(), self._chromium.usage()
+        task, finished = asyncio.create_task(work), False
+        try:
+            polls = 0
+            while not (await asyncio.wait([task], timeout=_POLL_SECONDS))[0]:
+                if (polls := polls + 1) % 10 == 0:
+                    self._chromium.find_processes()
+                waited, now = time.monotonic() - start, self._chromium.usage()
+                if now.memory - before.memory > memory:
+                    raise ProgramError(
+                        f"the program takes more than {memory // MIB} MiB of memory", kind="memory"
+                    )
+                if min(waited, now.seconds - before.seconds) > seconds:
+                    raise ProgramError(f"the program is still running after {seconds:.2g} s", kind="timeout")
+                if waited > _STALL_FACTOR * seconds:
+                    raise StalledError(f"the program has not ended after {waited:.0f} s")
+            finished = not isinstance(task.exception(), BrowserError)
+            return task.result()
+        finally:
+            task.cancel()
+            self._host.worn |= (
+                not finished or self._chromium.usage().memory > self._first_memory + _MOST_GROWTH
+            )
+
+    async def _inquire(self, error: ProgramError, program: Program, document: Document, look: Look) -> None:
+        """Adds what can still be learned from a program that had to be stopped."""
+        devtools = self._chromium.devtools
+        with contextlib.suppress(BrowserError):
+            async with guarded(_INQUIRY_SECONDS):
+                await devtools.call("Runtime.terminateExecution")
+                await self._host.ask("close")
+            error.console = self._console()
+            if error.kind != "timeout":
+                return
+            # The debugger cannot attach to a busy page, and would halve the speed of every program if it were
+            # always there. Programs repeat themselves, so this one is caught in its loop on a second run.
+            async with guarded(2 * _INQUIRY_SECONDS):
+                error.line = await self._line_after(_INQUIRY_SECONDS / 2, program, document, look)
+
+    async def _line_after(self, seconds: float, program: Program, document: Document, look: Look) -> int:
+        devtools, urls = self._chromium.devtools, {}
+        paused: asyncio.Queue[Message] = asyncio.Queue()
+        devtools.listeners["Debugger.scriptParsed"] = lambda script: urls.update(
+            {script["scriptId"]: script["url"]}
+        )
+        devtools.listeners["Debugger.paused"] = paused.put_nowait
+        await devtools.call("Debugger.enable")
+        self._host.start("run", _job(program, document, look, NO_ASSETS), document.frame)
+        await asyncio.sleep(seconds)
+        devtools.send("Debugger.pause")
+        places = [frame["location"] for frame in (await paused.get())["callFrames"]]
+        own = {SCRIPT_URL, *document.files}
+        return next(
+            (int(place["lineNumber"]) + 1 for place in places if urls.get(place["scriptId"]) in own), 0
+        )
+
+
+def _job(program: Program, document: Document, look: Look, assets: Assets) -> dict[str, object]:
+    """See `runtime/types.js`."""
+    return {
+        "form": program.form,
+        "look": look._asdict(),
+        "sources": [SCRIPT_URL, *document.files],
+        "script": document.script,
+        "portable": document.portable and not assets.files,
+        "max_triangles": limits.MAX_TRIANGLES,
+    }

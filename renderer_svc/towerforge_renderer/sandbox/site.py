@@ -1,0 +1,75 @@
+"""All that a program can load: its own files, its request's assets, and three.js."""
+
+import mimetypes
+import posixpath
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from towerforge.assets import Assets
+from towerforge.limits import MIB
+from towerforge_renderer.sandbox.documents import FOLDER_URL, PAGE_URL, Document
+from towerforge_renderer.sandbox.library import ADDONS_URL, ORIGIN, Library
+
+_MOST_REQUESTS = 2000
+_MOST_BYTES = 128 * MIB
+_MOST_REFUSALS = 20
+
+
+class File(NamedTuple):
+    content: bytes
+    type: str
+
+
+class Site:
+    def __init__(self, library: Library, document: Document, assets: Assets) -> None:
+        self._library = library
+        self._document = document
+        self._assets = {_key(name): data for name, data in assets.files.items()}
+        self._requests = 0
+        self._bytes = 0
+        self.refused: dict[str, str] = {}
+        """URL to the kind of request, as the browser names it."""
+
+    @property
+    def exhausted(self) -> bool:
+        return self._requests > _MOST_REQUESTS or self._bytes > _MOST_BYTES
+
+    def answer(self, url: str, kind: str, cors: bool) -> File | None:
+        self._requests += 1
+        file = None if self.exhausted else self._find(url, kind, cors)
+        if file:
+            self._bytes += len(file.content)
+        elif len(self.refused) < _MOST_REFUSALS:
+            self.refused[url[:1000]] = kind
+        return file
+
+    def _find(self, url: str, kind: str, cors: bool) -> File | None:
+        if kind == "Document" and url != PAGE_URL:
+            return None
+        path = urlsplit(url).path
+        # The host page imports addons too, so no asset may stand in for one at our own address.
+        asset = None if url.startswith(ADDONS_URL) else self._asset(_key(url))
+        if asset is not None and url != PAGE_URL:
+            return File(asset, "text/javascript" if path.endswith((".js", ".mjs")) else _type_of(path))
+        if (text := self._document.files.get(url)) is not None:
+            types = {"Document": "text/html", "Stylesheet": "text/css"}
+            return File(text.encode(errors="replace"), f"{types.get(kind, 'text/javascript')}; charset=utf-8")
+        classic = not cors or url in self._document.classic
+        if kind == "Script" and (text := self._library.script(path, classic)) is not None:
+            return File(text.encode(), "text/javascript; charset=utf-8")
+        return None
+
+    def _asset(self, key: str) -> bytes | None:
+        """The one whose name is the longest ending of `key`, so `a.png` answers for `maps/a.png`."""
+        names = [name for name in self._assets if key.endswith(name)]
+        return self._assets[max(names, key=len)] if names else None
+
+
+def _key(name: str) -> str:
+    """One spelling for `a/b.png`, `./a/b.png`, `/a/b.png` and `a/b.png?v=2`. A URL loses its scheme."""
+    name = unquote(name.removeprefix(FOLDER_URL).removeprefix(ORIGIN).partition("?")[0].partition("#")[0])
+    return posixpath.normpath("/" + name.replace("\\", "/").rpartition("://")[2].lstrip("/"))
+
+
+def _type_of(path: str) -> str:
+    return mimetypes.guess_type(path)[0] or "application/octet-stream"

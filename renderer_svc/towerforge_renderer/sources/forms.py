@@ -1,0 +1,54 @@
+"""Tells which of the three forms a program has, and reads a literal level without running it."""
+
+import contextlib
+import re
+from typing import Literal, NamedTuple
+
+from towerforge.errors import ProgramError
+from towerforge.levels import Level, parse_program
+from towerforge.levels.parser import may_be_level, too_large
+from towerforge_renderer.sources.answers import Code, find_code
+from towerforge_renderer.sources.scripts import bare
+
+Form = Literal["level", "snippet", "page"]
+
+_MAKES_RENDERER = re.compile(r"\bnew\s+(?:[\w$]+\.)?Web(?:GL1?|GPU)Renderer\b")
+_MAKES_LEVEL = re.compile(r"\bnew\s+(?:[\w$]+\.)?Level\b")
+_USES_SCENE = re.compile(r"\bscene\s*(?:\.\s*\w|[,}=])|\.build\s*\(")
+
+
+class Program(NamedTuple):
+    """A program that has to be run."""
+
+    form: Form
+    code: Code
+
+
+class Refusal(NamedTuple):
+    form: Form | None
+    error: ProgramError
+
+
+def read(source: str) -> Level | Program | Refusal:
+    if error := too_large(source):
+        return Refusal(None, error)
+    # By far the most programs are plain levels, which need none of the searching below.
+    if may_be_level(source) and "```" not in source:
+        with contextlib.suppress(ProgramError):
+            return parse_program(source)
+    code = find_code(source)
+    form = _form_of(code)
+    if form == "level":
+        try:
+            return parse_program(code.text)
+        except ProgramError as error:
+            if error.kind != "unsupported":
+                return Refusal(form, error)
+    return Program(form, code)
+
+
+def _form_of(code: Code) -> Form:
+    text = bare(code.text)
+    if code.is_html or _MAKES_RENDERER.search(text):
+        return "page"
+    return "level" if _MAKES_LEVEL.search(text) and not _USES_SCENE.search(text) else "snippet"

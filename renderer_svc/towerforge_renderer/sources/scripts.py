@@ -1,0 +1,35 @@
+"""What can be told about JavaScript without parsing it.
+
+The text may be broken or hostile, so each pattern here takes time in proportion to its length.
+"""
+
+import re
+
+_NOT_CODE = re.compile(
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`(?:\\.|[^`\\])*`?""", re.DOTALL
+)
+_MODULE = re.compile(r"(?:^|[;}])[ \t]*(?:import\b(?!\s*\()|export\b)(?!\s*:)|\bimport\.meta\b", re.MULTILINE)
+_DYNAMIC_IMPORT = re.compile(r"(?<![\w$.])import(?=\s*\((?![^()]{0,200}\)[ \t]*\{))")
+
+
+def bare(code: str) -> str:
+    """`code` with spaces in place of its comments and strings."""
+    return _NOT_CODE.sub(lambda found: " " * len(found[0]), code)
+
+
+def is_module(code: str) -> bool:
+    return bool(_MODULE.search(bare(code)))
+
+
+def with_tracked_imports(code: str) -> str:
+    """Lets the runtime wait for each `import()`."""
+    if not _DYNAMIC_IMPORT.search(code):
+        return code
+    pieces, start = [], 0
+    for found in _DYNAMIC_IMPORT.finditer(bare(code)):
+        pieces += [
+            code[start : found.start()],
+            "__towerforge.importing((url, options) => import(url, options))",
+        ]
+        start = found.end()
+    return "".join(pieces) + code[start:]
