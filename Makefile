@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated constraints test-wheel images test-stack stress stress-local bench bench-scaling
+.PHONY: demo test setup lint format generated constraints test-wheel images test-stack stress stress-local bench bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
@@ -59,4 +59,9 @@ bench-scaling: setup images
 
 bench: setup
 	$(BIN)/python -m benchmarks.render
+	$(BIN)/python -m benchmarks.sandbox
+	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.reward
+
+bench-memory: setup
+	$(BIN)/python -m benchmarks.memory

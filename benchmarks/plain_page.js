@@ -31,3 +31,16 @@ export function show(level) {
   }
   renderer.render(stage.scene, stage.camera);
 }
+
+/**
+ * No baseline, but the ceiling: the renderer's own page, with the pixels going nowhere.
+ * @param {{ pixelsOf: (levels: LevelData[], width: number, height: number, antialias: boolean) => unknown }} atlas
+ * @param {string} text JSON of the levels.
+ * @param {number} side
+ */
+export function drawAll(atlas, text, side) {
+  const levels = JSON.parse(text);
+  for (let start = 0; start < levels.length; start += 32)
+    atlas.pixelsOf(levels.slice(start, start + 32), side, side, false);
+  return levels.length;
+}

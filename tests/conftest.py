@@ -41,7 +41,10 @@ def stack(trunk, tmp_path_factory):
     """All services, with real LPIPS. Tests that break things start their own."""
     runs = tmp_path_factory.mktemp("runs")
     chosen = settings_with(
-        f"reward.lpips_trunk={trunk}", "reward.weights.lpips=1", f"trainer.runs_dir={runs}"
+        f"reward.lpips_trunk={trunk}",
+        "reward.weights.lpips=1",
+        f"trainer.runs_dir={runs}",
+        "renderer.cache_mb=64",
     )
     with LocalStack(chosen, ["redis", "renderer", "reward", "trainer"]) as running:
         running.runs = runs

@@ -11,12 +11,12 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tests.support.services import alive, browser_of, eventually, metric, replica, settings_with, signal_all
 from towerforge import Client, ProgramError
 from towerforge.levels import generate_level, print_program
+from towerforge.look import Look
 from towerforge.processes.stack import LocalStack
 from towerforge.v1.orchestrator_pb2 import REPLICA_STATE_SERVING
 from towerforge.v1.renderer_pb2 import RenderRequest
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
-from towerforge.wire import Look
-from towerforge_renderer.browser import Browser, BrowserError
+from towerforge_renderer.browser import Browser, BrowserError, LevelText
 from towerforge_renderer.page_server import PageServer
 from towerforge_renderer.painter import Painter
 
@@ -113,7 +113,8 @@ def test_health_follows_the_backend(fragile, role):
 
 async def test_a_level_that_kills_the_browser_is_blamed_alone(monkeypatch):
     """No real level does, so this one has the browser killed whenever it is about to be drawn."""
-    poison, draw = LEVELS[1], Browser.draw
+    levels, draw = [LevelText.of(level) for level in LEVELS[:3]], Browser.draw
+    poison = levels[1]
 
     async def deadly_draw(browser, levels, look):
         if poison in levels:
@@ -121,11 +122,12 @@ async def test_a_level_that_kills_the_browser_is_blamed_alone(monkeypatch):
         return await draw(browser, levels, look)
 
     monkeypatch.setattr(Browser, "draw", deadly_draw)
-    painter, look = Painter(settings_with().renderer, pages := PageServer()), Look(32, 32, False, False)
+    painter, look = Painter(settings_with().renderer, pages := PageServer()), Look(32, 32)
     try:
-        outcomes = await painter.draw(LEVELS[:3], look)
+        outcomes = await painter.draw(levels, look)
         assert [
-            outcome.kind if isinstance(outcome, ProgramError) else outcome.shape for outcome in outcomes
+            outcome.kind if isinstance(outcome, ProgramError) else outcome.colors[0].shape
+            for outcome in outcomes
         ] == [
             (32, 32, 3),
             "crash",

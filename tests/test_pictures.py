@@ -5,6 +5,9 @@ import pytest
 from PIL import Image
 
 from towerforge import InputError, ProgramError, pictures, wire
+from towerforge.look import Look
+from towerforge.v1.renderer_pb2 import Statistics
+from towerforge_renderer.results import Drawing, result_of
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
 
@@ -49,9 +52,14 @@ def test_bad_pictures_name_the_cause(data, message):
 
 def test_large_results_cross_the_wire_in_pieces():
     large = np.random.default_rng(1).integers(0, 256, (900, 1000, 3), np.uint8)
-    sent = [PICTURE, large, ProgramError("no", 3, "syntax"), large[::-1]]
-    chunks = list(wire.chunked(wire.result_message(index, outcome) for index, outcome in enumerate(sent)))
+    several = Drawing([large, large[::-1]], Statistics(triangles=7), glb=large.tobytes())
+    sent = [result_of(drawing, Look(1000, 900)) for drawing in (Drawing([PICTURE], Statistics()), several)]
+    sent += [
+        wire.error_result(ProgramError("no", 3, "syntax")),
+        result_of(several, Look(1000, 900, png=True)),
+    ]
+    for index, result in enumerate(sent):
+        result.index = index
+    chunks = list(wire.chunked(sent))
     assert max(sum(piece.ByteSize() for piece in chunk) for chunk in chunks) < wire.CHUNK_BYTES + 1000
-    got = [wire.outcome_of(result) for result in wire.joined(piece for chunk in chunks for piece in chunk)]
-    assert [np.array_equal(got[index], sent[index]) for index in (0, 1, 3)] == [True] * 3
-    assert (got[2].line, got[2].kind, len(got)) == (3, "syntax", 4)
+    assert list(wire.joined(piece for chunk in chunks for piece in chunk)) == sent

@@ -68,7 +68,7 @@ def test_programs_as_people_write_them(written):
         ("level.base([1, 1]).spawn([1, 1]);", "invalid", "already holds a base"),
         ('level.palette({ sky: "night" });', "invalid", "#5a9440"),
         ("level.camera({ distance: 1e999 });", "invalid", "from 2 to 500"),
-        ("levl.base([1, 1]);", "invalid", "'levl' is not a level"),
+        ("levl.base([1, 1]);", "unsupported", "'levl' is not a level"),
         ("level.base([1,, 1]);", "invalid", "two commas"),
         ("level.base([1, 1];", "syntax", "syntax error"),
         ('level.prop("tree, [1, 1]);', "syntax", "syntax error"),

@@ -14,9 +14,7 @@ from towerforge.stores.connection import connect_async
 from towerforge.stores.jobs import JobQueue
 from towerforge.v1.renderer_pb2 import RenderRequest
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
-from towerforge_renderer import pipeline
-from towerforge_renderer.page_server import PageServer
-from towerforge_renderer.painter import Painter
+from towerforge_renderer.pipeline import open_pipeline
 from towerforge_renderer.worker import Worker
 
 PROGRAMS = [print_program(generate_level(seed)) for seed in range(8)]
@@ -42,12 +40,9 @@ async def queue(rendererless):
 
 
 @pytest.fixture
-async def painter(rendererless):
-    painter = Painter(rendererless.settings.renderer, pages := PageServer())
-    await painter.test()
-    yield painter
-    await painter.close()
-    pages.close()
+async def pipeline(rendererless):
+    async with open_pipeline(rendererless.settings.renderer) as opened:
+        yield opened
 
 
 async def until_it_holds(queue, jobs):
@@ -77,18 +72,18 @@ async def test_with_no_renderer_a_call_is_an_outage_and_not_a_score(rendererless
     await until_it_holds(queue, 0)
 
 
-async def test_a_poison_program_fails_alone_after_a_few_tries(rendererless, queue, painter, monkeypatch):
+async def test_a_poison_program_fails_alone_after_a_few_tries(rendererless, queue, pipeline, monkeypatch):
     """A job that raises is left to its lease, as is one whose renderer died."""
-    tries, render = [], pipeline.render
+    tries, render = [], pipeline.draw_levels
 
-    def deadly(painter, programs, look):
+    def deadly(programs, look):
         if PROGRAMS[2] in programs:
             tries.append(len(programs))
             raise MemoryError
-        return render(painter, programs, look)
+        return render(programs, look)
 
-    monkeypatch.setattr(pipeline, "render", deadly)
-    worker = Worker(queue, painter, rendererless.settings)
+    monkeypatch.setattr(pipeline, "draw_levels", deadly)
+    worker = Worker(queue, pipeline, rendererless.settings)
     working = asyncio.create_task(worker.run())
     try:
         async with AsyncClient(rendererless.address_of("reward")) as client:
@@ -101,13 +96,13 @@ async def test_a_poison_program_fails_alone_after_a_few_tries(rendererless, queu
     await until_it_holds(queue, 0)
 
 
-async def test_a_renderer_that_cannot_deliver_stops_and_blames_no_program(rendererless, queue, painter):
+async def test_a_renderer_that_cannot_deliver_stops_and_blames_no_program(rendererless, queue, pipeline):
     settings = with_changes(rendererless.settings, ["security.renderer_token=another-stack-s-token"])
     async with AsyncClient(rendererless.address_of("reward")) as client:
         rendering = asyncio.create_task(client.render(PROGRAMS[:1], size=32))
         with pytest.raises(InputError, match="frames cannot be delivered"):
-            await Worker(queue, painter, settings).run()
-        worker = Worker(queue, painter, rendererless.settings)
+            await Worker(queue, pipeline, settings).run()
+        worker = Worker(queue, pipeline, rendererless.settings)
         working = asyncio.create_task(worker.run())
         assert (await rendering)[0].error is None
         await asyncio.gather(worker.finish(), working)

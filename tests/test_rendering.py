@@ -16,7 +16,9 @@ LEVELS = [generate_level(seed, (6 + seed % 27, 6 + seed * 7 % 27)) for seed in r
 def test_a_picture_does_not_depend_on_its_batch_or_its_route(stack, client, quality):
     together = client.render(LEVELS, size=96, quality=quality)
     with Client(stack.address_of("renderer")) as direct:
-        alone = [direct.render([level], size=96, quality=quality)[0] for level in reversed(LEVELS)][::-1]
+        alone = [
+            direct.render([level], size=96, quality=quality, cache=False)[0] for level in reversed(LEVELS)
+        ][::-1]
     assert all(np.array_equal(a.pixels, b.pixels) for a, b in zip(together, alone, strict=True))
     assert len({render.pixels.tobytes() for render in together}) == len(LEVELS)
 

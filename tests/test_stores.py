@@ -34,7 +34,7 @@ async def queue(settings, redis):
 
 async def test_urgent_jobs_go_first_and_each_job_to_one_renderer(queue):
     for name in ("first", "second", "urgent"):
-        await queue.submit(RenderJob(id=name, urgent=name == "urgent"))
+        await queue.submit(RenderJob(id=name, lane="LANE_URGENT" if name == "urgent" else "LANE_BULK"))
     claims = [await queue.take(f"renderer-{n}", 0.01) for n in range(4)]
     assert [claim and claim.job.id for claim in claims] == ["urgent", "first", "second", None]
 

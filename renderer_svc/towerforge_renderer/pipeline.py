@@ -7,6 +7,7 @@ a sandbox, from which a level comes back as data.
 import asyncio
 import hashlib
 from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 
 from prometheus_client import Counter, Histogram
 
@@ -15,11 +16,13 @@ from towerforge.assets import Assets
 from towerforge.enums import number_of, word_of
 from towerforge.errors import ProgramError
 from towerforge.levels import Level
-from towerforge.limits import KIB
+from towerforge.limits import KIB, MIB
 from towerforge.look import Look
 from towerforge.lru import Lru
+from towerforge.settings.schema import Renderer
 from towerforge.v1 import renderer_pb2 as pb
 from towerforge_renderer.browser import LevelText
+from towerforge_renderer.page_server import PageServer
 from towerforge_renderer.painter import Painter
 from towerforge_renderer.results import Drawing, result_of
 from towerforge_renderer.sandbox.pool import Sandboxes
@@ -168,6 +171,19 @@ class Pipeline:
             data = result.SerializeToString()
             self._cache.put(key, data, len(data) + _CACHE_ENTRY_BYTES)
         return result
+
+
+@asynccontextmanager
+async def open_pipeline(settings: Renderer) -> AsyncIterator[Pipeline]:
+    """A pipeline whose atlas browser has passed its test render."""
+    async with AsyncExitStack() as resources:
+        pages = resources.enter_context(closing(PageServer()))
+        painter = Painter(settings, pages)
+        resources.push_async_callback(painter.close)
+        await painter.test()
+        sandboxes = Sandboxes(settings, painter)
+        resources.push_async_callback(sandboxes.close)
+        yield Pipeline(painter, sandboxes, settings.cache_mb * MIB)
 
 
 def _level_result(level: LevelText, drawing: Drawing | ProgramError, look: Look) -> pb.RenderResult:

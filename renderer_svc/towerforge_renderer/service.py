@@ -7,7 +7,6 @@ from functools import partial
 from towerforge import wire
 from towerforge.assets import Assets
 from towerforge.errors import InputError
-from towerforge.limits import MIB
 from towerforge.look import Look
 from towerforge.serving import Service
 from towerforge.settings import Settings
@@ -16,10 +15,8 @@ from towerforge.stores.jobs import JobQueue
 from towerforge.v1 import jobs_pb2, jobs_pb2_grpc
 from towerforge.v1 import renderer_pb2 as pb
 from towerforge.v1 import renderer_pb2_grpc as rpc
-from towerforge_renderer.page_server import PageServer
 from towerforge_renderer.painter import Painter
-from towerforge_renderer.pipeline import Pipeline
-from towerforge_renderer.sandbox.pool import Sandboxes
+from towerforge_renderer.pipeline import Pipeline, open_pipeline
 from towerforge_renderer.worker import Worker
 
 
@@ -55,14 +52,8 @@ async def open_renderer(settings: Settings, port: int) -> AsyncIterator[Service]
     if settings.renderer.browser and not settings.renderer.browser.is_file():
         raise InputError(f"renderer.browser: there is no file {settings.renderer.browser}")
     async with AsyncExitStack() as resources:
-        pages = PageServer()
-        resources.callback(pages.close)
-        painter = Painter(settings.renderer, pages)
-        resources.push_async_callback(painter.close)
-        await painter.test()
-        sandboxes = Sandboxes(settings.renderer, painter)
-        resources.push_async_callback(sandboxes.close)
-        pipeline = Pipeline(painter, sandboxes, settings.renderer.cache_mb * MIB)
+        pipeline = await resources.enter_async_context(open_pipeline(settings.renderer))
+        painter = pipeline.painter
 
         redis = worker = None
         if settings.redis.url:

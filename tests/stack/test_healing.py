@@ -155,4 +155,4 @@ def test_a_run_resumes_unaided_with_its_replay(compose):
             redis.config_get("maxmemory*", "appendonly").items()
             >= {"maxmemory": str(512 << 20), "maxmemory-policy": "noeviction", "appendonly": "yes"}.items()
         )
-        assert [redis.xlen(stream) for stream in STREAMS] == [0, 0]
+        assert [redis.xlen(stream) for stream in STREAMS] == [0, 0, 0]

@@ -114,14 +114,24 @@ export function device() {
 }
 
 /**
+ * @param {LevelData[]} levels
+ * @param {number} width
+ * @param {number} height
+ * @param {boolean} antialias
+ */
+export function pixelsOf(levels, width, height, antialias) {
+  const { pixels, work } = atlas(antialias).draw(levels, width, height);
+  return { rgb: uprightRgb(pixels, width, height), work };
+}
+
+/**
  * Draws levels and sends their RGB pixels to the page's server, or with no `upload` returns them as base64.
  * @param {string} request JSON of `[{ width, height, antialias, upload }, ...levels]`, where `upload` is a URL.
  * @returns {Promise<string>} JSON of `{ work, pixels }`.
  */
 export async function draw(request) {
   const [{ width, height, antialias, upload }, ...levels] = JSON.parse(request);
-  const { pixels, work } = atlas(antialias).draw(levels, width, height);
-  const rgb = uprightRgb(pixels, width, height);
+  const { rgb, work } = pixelsOf(levels, width, height, antialias);
   if (!upload) return JSON.stringify({ work, pixels: /** @type {any} */ (rgb).toBase64() });
   // Chromium would copy any other kind of body to Playwright, as base64.
   const response = await fetch(upload, { method: "PUT", body: new Blob([rgb]) });

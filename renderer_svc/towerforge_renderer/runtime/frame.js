@@ -29,7 +29,7 @@ export function runProgram(job, bridge) {
   const watch = new Watch(job.max_triangles, () => clock.step, fail);
   watch.everyRenderer();
   const run = { level: runLevel, snippet: runSnippet, page: runPage }[job.form];
-  next(window, "load")
+  Promise.resolve(location.href === "about:blank" || next(window, "load"))
     .then(turn)
     .then(() => run(job, watch, bridge))
     .catch(fail);

@@ -34,7 +34,7 @@ export class Host {
   /**
    * Runs a program. If the report asks for the window, the frame stays until `resume` or `close`.
    * @param {Job} job
-   * @param {{ src: string } | { srcdoc: string }} document_
+   * @param {{ src?: string, srcdoc?: string }} document_
    */
   async run(job, document_) {
     this.#console = [];
@@ -45,6 +45,8 @@ export class Host {
     if (job.form !== "page") frame.style.visibility = "hidden";
     this.#frame = Object.assign(frame, { name: JSON.stringify(job) }, document_);
     document.body.append(frame);
+    // A blank frame gets its realm, and so the runtime, only when something touches it.
+    if (!frame.src && !frame.srcdoc) frame.contentWindow?.postMessage(null, "*");
 
     const message = await this.#nextMessage();
     if (message?.window && job.form === "page") return this.#reply({ statistics: message.statistics });

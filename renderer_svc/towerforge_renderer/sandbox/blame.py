@@ -33,7 +33,10 @@ def error_in(report: Report, code: Code, site: Site) -> ProgramError | None:
     line = _line_with(code, failure.quote or "") if failure.kind == "shader" else 0
     # Code that is cut off fails in what was put after it.
     last = max(text.rstrip().count("\n") + 1 for text in (code.text, code.script or ""))
-    return ProgramError(failure.message, min(line or failure.line, last), failure.kind)
+    if failure.kind == "syntax" and failure.line > last:
+        return ProgramError("SyntaxError: the code ends too early", last, "syntax")
+    message = failure.message.replace("Failed to execute 'append' on 'Element': ", "")
+    return ProgramError(message, min(line or failure.line, last), failure.kind)
 
 
 def refusals(site: Site) -> list[str]:

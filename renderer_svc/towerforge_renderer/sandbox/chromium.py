@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import math
 import os
 import shutil
 import signal
 import tempfile
+import time
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,17 +17,22 @@ from towerforge.limits import MIB
 from towerforge_renderer.browser import BACKEND_FLAGS, ENVIRONMENT, BrowserError
 from towerforge_renderer.sandbox.devtools import DevTools
 
-_FLAGS = [
-    "--headless",
-    "--remote-debugging-pipe",
+_NO_NETWORK = [
     # Nothing resolves, not even an address in numbers. Requests are answered over the pipe, or not at all.
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     # WebRTC's UDP is the one way out that asks no resolver.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+]
+_FLAGS = [
+    "--headless",
+    "--remote-debugging-pipe",
     # A process for each frame would cost several times what a program does.
     "--disable-features=IsolateSandboxedIframes,WebRtcHideLocalIpsWithMdns,MediaRouter",
+    # Optimised code dies with its frame, so it pays only for functions sixteen times as hot as usual.
+    "--js-flags=--invocation-count-for-maglev=8000 --invocation-count-for-turbofan=48000"
+    " --invocation-count-for-maglev-osr=1600 --invocation-count-for-osr=8000",
     "--disable-background-networking",
     "--disable-background-timer-throttling",
     "--disable-breakpad",
@@ -54,6 +61,7 @@ _INHERITED = (
     "__GL",
     "FONTCONFIG_",
 )
+_FAMILY_SECONDS = 2.0
 _NOBODY = 65534
 _LONGEST_MESSAGE = 96 * MIB
 
@@ -85,6 +93,7 @@ class Chromium:
         self._process = process
         self._folder = folder
         self._family: set[psutil.Process] = set()
+        self._family_found = -math.inf
 
     @classmethod
     async def start(cls, launch: Launch) -> Self:
@@ -98,7 +107,7 @@ class Chromium:
             }
         else:
             environment["MESA_SHADER_CACHE_DISABLE"] = "true"
-        flags = [*_FLAGS, *BACKEND_FLAGS[launch.backend], f"--user-data-dir={folder}"]
+        flags = [*_NO_NETWORK, *_FLAGS, *BACKEND_FLAGS[launch.backend], f"--user-data-dir={folder}"]
         try:
             identity = _become_nobody(folder, launch.shader_cache) if launch.as_nobody else {}
             process = await asyncio.create_subprocess_exec(
@@ -118,13 +127,13 @@ class Chromium:
             raise BrowserError(f"Chromium cannot be started: {error}") from error
         return cls(process, folder)
 
-    def find_processes(self) -> None:
-        """Takes too long to do for each program."""
-        with contextlib.suppress(psutil.NoSuchProcess):
-            top = psutil.Process(self._process.pid)
-            self._family |= {top, *top.children(recursive=True)}
-
     def usage(self) -> Usage:
+        # Looking for processes takes long, and there are new ones only after a crash.
+        if time.monotonic() - self._family_found > _FAMILY_SECONDS:
+            self._family_found = time.monotonic()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                top = psutil.Process(self._process.pid)
+                self._family |= {top, *top.children(recursive=True)}
         seconds, memory = 0.0, 0
         for process in self._family:
             with contextlib.suppress(psutil.Error):

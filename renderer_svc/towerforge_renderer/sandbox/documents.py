@@ -44,14 +44,15 @@ class Document:
     portable: bool = False
 
 
-def document_of(program: Program, library: Library) -> Document:
+def document_of(program: Program, library: Library, exporting: bool = False) -> Document:
+    """`exporting` says that the runtime will itself import an addon."""
     code = program.code
     if code.is_html:
         return _page(code, library)
     text, module = with_tracked_imports(code.text), is_module(code.text)
     if first := re.match(r"\s*#!", text):
         text = f"{first[0][:-2]}//{text[first.end() :]}"
-    head = (library.import_map if "import" in text or module else "") + _addons_for(
+    head = (library.import_map if "import" in text or module or exporting else "") + _addons_for(
         text, library, lenient=True
     )
     if program.form == "page":
@@ -62,8 +63,11 @@ def document_of(program: Program, library: Library) -> Document:
         return Document({"src": PAGE_URL}, files)
 
     variables = "__towerforge.locals(() => [scene, camera]);"
-    # A document without a script would get no JavaScript realm, and so no runtime.
-    document = Document({"srcdoc": f"{head}<script>;</script>"}, portable=not _CHANGES_THREE.search(text))
+    # Most snippets need no document, and a frame that loads none costs a quarter less. One that has no
+    # script would get no realm, and so no runtime.
+    document = Document(
+        {"srcdoc": f"{head}<script>;</script>"} if head else {}, portable=not _CHANGES_THREE.search(text)
+    )
     if module:
         document.files[SCRIPT_URL] = f"{variables} {text}\n;__towerforge.evaluated();"
     else:

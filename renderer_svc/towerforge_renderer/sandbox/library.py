@@ -34,8 +34,7 @@ class Library:
         linker = Linker(_resolve)
         linked = _DOCUMENTATION.sub("", linker.expression(_RUNTIME / "start.js"))
         linked = re.sub(r"[\u0100-\uffff]", lambda found: f"\\u{ord(found[0]):04x}", linked)
-        # A frame is blank for a moment before its document comes.
-        self.runtime = f'if (location.href !== "about:blank") {linked}\n//# sourceURL=towerforge'
+        self.runtime = f"{linked}\n//# sourceURL=towerforge"
         self._names = linker.exports[_RUNTIME / "three.js"]
         self._core = f"export const {{{','.join(self._names)}}} = __towerforge.three;"
         self._addons = {path.relative_to(_ADDONS).as_posix(): path for path in sorted(_ADDONS.rglob("*.js"))}

@@ -17,7 +17,7 @@ from towerforge.settings.schema import Renderer
 from towerforge_renderer.browser import BrowserError, guarded
 from towerforge_renderer.results import Drawing
 from towerforge_renderer.sandbox import blame, reports
-from towerforge_renderer.sandbox.chromium import Chromium, Launch
+from towerforge_renderer.sandbox.chromium import Chromium, Launch, Usage
 from towerforge_renderer.sandbox.devtools import Message
 from towerforge_renderer.sandbox.documents import SCRIPT_URL, Document, document_of
 from towerforge_renderer.sandbox.host import Host
@@ -29,7 +29,9 @@ from towerforge_renderer.sources.forms import Program
 T = TypeVar("T")
 
 _LAUNCH_SECONDS = 30.0
+_QUICK_SECONDS = 0.2
 _POLL_SECONDS = 0.05
+_RUNS_BETWEEN_READINGS = 8
 # Time is counted on the processor, so that a busy machine blames nobody. This bounds the wait all the same.
 _STALL_FACTOR = 4
 _INQUIRY_SECONDS = 1.0
@@ -58,7 +60,7 @@ class Sandbox:
         self._library = library
         self._settings = settings
         self._host = Host(chromium.devtools, library)
-        self._first_memory = 0
+        self._first_memory = self._runs = 0
 
     @classmethod
     async def launch(cls, launch: Launch, library: Library, settings: Renderer) -> Self:
@@ -73,7 +75,6 @@ class Sandbox:
         except BaseException:
             await sandbox.close()
             raise
-        sandbox._chromium.find_processes()
         sandbox._first_memory = sandbox._chromium.usage().memory
         return sandbox
 
@@ -87,7 +88,7 @@ class Sandbox:
         return self._chromium.confines_graphics()
 
     async def run(self, program: Program, look: Look, assets: Assets) -> Run:
-        document = document_of(program, self._library)
+        document = document_of(program, self._library, "glb" in look.outputs)
         self._host.console = []
         try:
             outcome = await self._supervised(self._run(program, document, look, assets), look)
@@ -146,14 +147,13 @@ class Sandbox:
         memory = (
             self._settings.program_memory_mb * MIB + _BYTES_PER_PIXEL * look.pixels + 12 * look.all_pixels
         )
-        start, before = time.monotonic(), self._chromium.usage()
-        task, finished = asyncio.create_task(work), False
+        start, task, finished = time.monotonic(), asyncio.create_task(work), False
+        # Reading the usage costs a twentieth of a quick program, so it is read only for slow ones.
+        before: Usage | None = None
         try:
-            polls = 0
-            while not (await asyncio.wait([task], timeout=_POLL_SECONDS))[0]:
-                if (polls := polls + 1) % 10 == 0:
-                    self._chromium.find_processes()
+            while not (await asyncio.wait([task], timeout=_POLL_SECONDS if before else _QUICK_SECONDS))[0]:
                 waited, now = time.monotonic() - start, self._chromium.usage()
+                before = before or now._replace(seconds=now.seconds - waited)
                 if now.memory - before.memory > memory:
                     raise ProgramError(
                         f"the program takes more than {memory // MIB} MiB of memory", kind="memory"
@@ -166,9 +166,11 @@ class Sandbox:
             return task.result()
         finally:
             task.cancel()
-            self._host.worn |= (
-                not finished or self._chromium.usage().memory > self._first_memory + _MOST_GROWTH
-            )
+            self._runs += 1
+            if not finished:
+                self._host.worn = True
+            elif before or self._runs % _RUNS_BETWEEN_READINGS == 0:
+                self._host.worn |= self._chromium.usage().memory > self._first_memory + _MOST_GROWTH
 
     async def _inquire(self, error: ProgramError, program: Program, document: Document, look: Look) -> None:
         """Adds what can still be learned from a program that had to be stopped."""

@@ -15,10 +15,14 @@ let lines = 0;
  */
 export const attachments = new WeakMap();
 
-/** @param {Report | { console: string } | { portable: object }} message */
+/** @param {Report & { console?: string, portable?: import("../scene/parcel.js").Parcel }} message */
 export function send(message) {
-  const parts = "parts" in message ? message.parts : null;
-  host.postMessage(message, "*", parts?.map((part) => part.buffer) ?? []);
+  const moved = message.portable ? [message.portable] : (message.parts ?? []);
+  host.postMessage(
+    message,
+    "*",
+    moved.map(({ buffer }) => buffer),
+  );
 }
 
 /**

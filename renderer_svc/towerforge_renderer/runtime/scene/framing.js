@@ -6,9 +6,13 @@ import { drawables } from "./contents.js";
 /** @import { Camera, Object3D } from "three" */
 /** @import { Orbit, Pose } from "../types.js" */
 
-/** A floor, a sky or a field of stars is left out of the frame if it is this many times larger than the rest. */
+/** A floor or a sky is left out of the frame if it is this many times larger than the rest. */
 const BACKDROP_RATIO = 3;
-const MARGIN = 1.08;
+/** The same for points and lines, which may be a field of stars but may as well be the subject. */
+const SCATTER_RATIO = 12;
+/** Up to this many vertices give the outline to fit. Past it, the corners of boxes do. */
+const MOST_VERTICES = 20_000;
+const MARGIN = 1.15;
 const UP = new Vector3(0, 1, 0);
 
 export class Framing {
@@ -17,6 +21,8 @@ export class Framing {
 
   #subject = new Box3();
   #everything = new Box3();
+  /** @type {Vector3[]} */
+  #outline = [];
 
   /** @param {Object3D} scene */
   constructor(scene) {
@@ -25,13 +31,17 @@ export class Framing {
     const finite = parts.filter(({ box }) => Number.isFinite(diagonal(box)));
     for (const { object, box } of finite) {
       this.#everything.union(box);
-      if (!mayBeBackdrop(object, box)) this.#subject.union(box);
+      if (ratioFor(object, box) === Infinity) this.#subject.union(box);
     }
-    const largest = this.#subject.isEmpty() ? Infinity : BACKDROP_RATIO * diagonal(this.#subject);
-    for (const { box } of finite) {
-      if (diagonal(box) <= largest) this.#subject.union(box);
+    const size = diagonal(this.#subject) || Infinity;
+    for (const { object, box } of finite) {
+      if (diagonal(box) > size * ratioFor(object, box)) continue;
+      this.#subject.union(box);
+      this.#outline.push(...outlineOf(object, box, MOST_VERTICES - this.#outline.length));
     }
-    if (diagonal(this.#subject) === 0) this.#subject.setFromCenterAndSize(this.centre, new Vector3(1, 1, 1));
+    if (diagonal(this.#subject) === 0) {
+      this.#outline = cornersOf(this.#subject.setFromCenterAndSize(this.centre, new Vector3(1, 1, 1)));
+    }
     this.#everything.union(this.#subject);
   }
 
@@ -83,11 +93,11 @@ export class Framing {
   #fittingDistance(camera) {
     const half = Math.tan(MathUtils.degToRad(camera.fov / 2)) / MARGIN;
     const toCamera = camera.quaternion.clone().invert();
-    const distances = cornersOf(this.#subject).map((corner) => {
-      const { x, y, z } = corner.sub(this.centre).applyQuaternion(toCamera);
-      return z + Math.max(Math.abs(x) / camera.aspect, Math.abs(y)) / half;
-    });
-    return Math.max(...distances);
+    const [centre, point] = [this.centre, new Vector3()];
+    return this.#outline.reduce((distance, corner) => {
+      const { x, y, z } = point.subVectors(corner, centre).applyQuaternion(toCamera);
+      return Math.max(distance, z + Math.max(Math.abs(x) / camera.aspect, Math.abs(y)) / half);
+    }, diagonal(this.#subject) / 2);
   }
 
   /** @param {PerspectiveCamera} camera */
@@ -126,12 +136,28 @@ function boundsOf(object) {
 }
 
 /**
+ * How many times larger than the solid things an object may be, and still be framed. Those have no bound.
  * @param {any} object
  * @param {Box3} box
  */
-function mayBeBackdrop(object, box) {
+function ratioFor(object, box) {
   const flat = Math.min(...box.getSize(new Vector3())) < 0.02 * diagonal(box);
-  return flat || !object.isMesh || object.material.side === BackSide;
+  if (flat || object.material.side === BackSide) return BACKDROP_RATIO;
+  return object.isMesh ? Infinity : SCATTER_RATIO;
+}
+
+/**
+ * @param {any} object
+ * @param {Box3} box
+ * @param {number} room How many points there may be.
+ */
+function outlineOf(object, box, room) {
+  const { position } = object.geometry.attributes;
+  const moved = "boundingBox" in object || object.morphTargetInfluences || object.geometry.isInstancedBufferGeometry;
+  if (moved || !position || position.count > room) return cornersOf(box);
+  return Array.from({ length: position.count }, (_, vertex) =>
+    new Vector3().fromBufferAttribute(position, vertex).applyMatrix4(object.matrixWorld),
+  );
 }
 
 /** @param {Box3} box */

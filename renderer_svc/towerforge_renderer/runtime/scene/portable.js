@@ -8,6 +8,7 @@
 
 import * as THREE from "three";
 import { snapshot } from "./framing.js";
+import { number, unwrap, Wrapper } from "./parcel.js";
 
 /**
  * Subclasses come before their bases. A kind travels as its place in these lists.
@@ -104,31 +105,34 @@ function pack(scene, camera) {
   const [materialAt, geometryAt, orderOf] = [materials, geometries, drawn].map(
     (list) => new Map(list.map((thing, at) => [thing, at])),
   );
-  const lens = snapshot(camera);
+  const [lens, wrapper] = [snapshot(camera), new Wrapper()];
 
-  return {
-    background: scene.background?.toArray(),
+  return wrapper.parcel({
+    background: scene.background?.toArray().map(number),
     fog: scene.fog && read(scene.fog, FOG_FIELDS),
     camera: {
       perspective: camera.isPerspectiveCamera,
-      matrix: camera.matrixWorld.elements,
+      matrix: camera.matrixWorld.elements.map(number),
       ...read(lens, LENS_FIELDS),
     },
     materials: materials.map(packMaterial),
-    geometries: geometries.map(packGeometry),
+    geometries: geometries.map((geometry) => packGeometry(geometry, wrapper)),
     lights: visible.filter((object) => object.isLight).map(packLight),
     objects: byId(drawn).map((object) => ({
       kind: kindOf(object, DRAWN),
       order: orderOf.get(object),
-      matrix: object.matrixWorld.elements,
+      matrix: object.matrixWorld.elements.map(number),
       geometry: geometryAt.get(object.geometry),
       material: Array.isArray(object.material)
         ? object.material.map((/** @type {any} */ m) => materialAt.get(m))
         : materialAt.get(object.material),
-      instances: object.isInstancedMesh && [object.count, object.instanceMatrix.array, object.instanceColor?.array],
+      instances: object.isInstancedMesh && [
+        object.count,
+        ...[object.instanceMatrix, object.instanceColor].map((attribute) => packAttribute(attribute, wrapper)),
+      ],
       ...read(object, OBJECT_FIELDS),
     })),
-  };
+  });
 }
 
 /** @type {Map<number, any>} */
@@ -154,21 +158,34 @@ function packMaterial(material) {
   };
 }
 
-/** @param {any} geometry */
-function packGeometry(geometry) {
+/**
+ * @param {any} attribute
+ * @param {Wrapper} wrapper
+ */
+function packAttribute(attribute, wrapper) {
+  if (!attribute) return null;
+  demand(attribute.isBufferAttribute && !attribute.isFloat16BufferAttribute);
+  const place = wrapper.array(attribute.array);
+  demand(place);
+  return [place, attribute.itemSize, attribute.normalized];
+}
+
+/**
+ * @param {any} geometry
+ * @param {Wrapper} wrapper
+ */
+function packGeometry(geometry, wrapper) {
   demand(
     geometry.isBufferGeometry && !geometry.isInstancedBufferGeometry && !Object.keys(geometry.morphAttributes).length,
   );
-  const packed = (/** @type {any} */ attribute) => {
-    if (!attribute) return null;
-    demand(attribute.isBufferAttribute && !attribute.isInstancedBufferAttribute && !attribute.isFloat16BufferAttribute);
-    return [attribute.array, attribute.itemSize, attribute.normalized];
-  };
+  demand(ATTRIBUTES.every((name) => !geometry.attributes[name]?.isInstancedBufferAttribute));
   return {
-    attributes: ATTRIBUTES.map((name) => packed(geometry.attributes[name])),
-    index: packed(geometry.index),
-    groups: geometry.groups.map((/** @type {any} */ group) => [group.start, group.count, group.materialIndex]),
-    range: [geometry.drawRange.start, geometry.drawRange.count],
+    attributes: ATTRIBUTES.map((name) => packAttribute(geometry.attributes[name], wrapper)),
+    index: packAttribute(geometry.index, wrapper),
+    groups: geometry.groups.map((/** @type {any} */ group) =>
+      [group.start, group.count, group.materialIndex].map(number),
+    ),
+    range: [geometry.drawRange.start, geometry.drawRange.count].map(number),
   };
 }
 
@@ -176,8 +193,8 @@ function packGeometry(geometry) {
 function packLight(light) {
   return {
     kind: kindOf(light, LIGHTS),
-    matrix: light.matrixWorld.elements,
-    target: light.target?.matrixWorld.elements,
+    matrix: light.matrixWorld.elements.map(number),
+    target: light.target?.matrixWorld.elements.map(number),
     shadow: light.shadow && read(light.shadow, SHADOW_FIELDS),
     lens: light.shadow && read(light.shadow.camera, LENS_FIELDS),
     ...read(light, LIGHT_FIELDS),
@@ -186,9 +203,13 @@ function packLight(light) {
 
 /**
  * Throws for data that `toPortable` would not give.
- * @param {any} data
+ * @param {any} parcel
  */
-export function fromPortable(data) {
+export function fromPortable(parcel) {
+  const { data, array } = unwrap(parcel);
+  /** @type {(packed: any[], Kind?: typeof THREE.BufferAttribute) => any} */
+  const attribute = (packed, Kind = THREE.BufferAttribute) =>
+    packed && new Kind(array(packed[0]), packed[1] >>> 0, Boolean(packed[2]));
   const scene = new THREE.Scene();
   if (data.background) scene.background = new THREE.Color().fromArray(numbers(data.background));
   if (data.fog)
@@ -204,7 +225,7 @@ export function fromPortable(data) {
       Object.keys(material).filter((key) => !UNSEEN_MATERIAL_KEYS.test(key)),
     );
   });
-  const geometries = [...data.geometries].map(unpackGeometry);
+  const geometries = [...data.geometries].map((packed) => unpackGeometry(packed, attribute));
   const lights = [...data.lights].map(unpackLight);
   const objects = [...data.objects].map((packed) => {
     const material = Array.isArray(packed.material)
@@ -214,8 +235,8 @@ export function fromPortable(data) {
     if (object instanceof THREE.InstancedMesh) {
       const [count, matrices, colors] = packed.instances;
       object.count = count >>> 0;
-      object.instanceMatrix = new THREE.InstancedBufferAttribute(new Float32Array(matrices), 16);
-      if (colors) object.instanceColor = new THREE.InstancedBufferAttribute(new Float32Array(colors), 3);
+      object.instanceMatrix = attribute(matrices, THREE.InstancedBufferAttribute);
+      object.instanceColor = colors ? attribute(colors, THREE.InstancedBufferAttribute) : null;
     }
     return { object: place(write(object, packed, OBJECT_FIELDS), packed.matrix), order: Number(packed.order) };
   });
@@ -228,13 +249,11 @@ export function fromPortable(data) {
   return { scene, camera, dispose };
 }
 
-/** @param {any} packed */
-function unpackGeometry({ attributes, index, groups, range }) {
-  /** @type {(packed: any[]) => THREE.BufferAttribute} */
-  const attribute = ([array, size, normalized]) => {
-    if (!ArrayBuffer.isView(array)) throw new TypeError("an attribute needs a typed array");
-    return new THREE.BufferAttribute(/** @type {any} */ (array), size >>> 0, Boolean(normalized));
-  };
+/**
+ * @param {any} packed
+ * @param {(packed: any[]) => THREE.BufferAttribute} attribute
+ */
+function unpackGeometry({ attributes, index, groups, range }, attribute) {
   const geometry = new THREE.BufferGeometry();
   ATTRIBUTES.forEach((name, at) => void (attributes[at] && geometry.setAttribute(name, attribute(attributes[at]))));
   if (index) geometry.setIndex(attribute(index));
@@ -258,7 +277,7 @@ function unpackLight(packed) {
 function read(source, keys) {
   const present = keys.filter((key) => source[key] !== undefined);
   demand(present.every((key) => isNumeric(source[key])));
-  return Object.fromEntries(present.map((key) => [key, source[key].toArray?.() ?? source[key]]));
+  return Object.fromEntries(present.map((key) => [key, source[key].toArray?.().map(number) ?? number(source[key])]));
 }
 
 /**

@@ -55,13 +55,18 @@ export class Watch {
         apply: (getContext, canvas, [type, options]) => {
           const context = Reflect.apply(getContext, canvas, [type, { ...options, preserveDrawingBuffer: true }]);
           if (context && options?.preserveDrawingBuffer) this.#preserving.add(context);
+          if (context?.getExtension && !Object.hasOwn(context, "getExtension")) this.#watchExtensions(context);
           return context;
         },
       });
     }
-    const { prototype } = WebGL2RenderingContext;
-    prototype.getExtension = new Proxy(prototype.getExtension, {
-      apply: (getExtension, gl, [name]) => {
+  }
+
+  /** @param {WebGL2RenderingContext} gl */
+  #watchExtensions(gl) {
+    gl.getExtension = new Proxy(gl.getExtension, {
+      apply: (getExtension, _, [name]) => {
+        // With that one, when a shader is ready would depend on real time.
         const extension = name === "KHR_parallel_shader_compile" ? null : Reflect.apply(getExtension, gl, [name]);
         if (extension?.loseContext) {
           extension.loseContext = () => {

@@ -1,4 +1,6 @@
 # Seconds of training on small boards, with no network weights: for automated tests.
+renderer:
+  cache_mb: 0
 reward:
   weights:
     lpips: 0

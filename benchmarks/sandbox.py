@@ -1,0 +1,97 @@
+"""Snippets and pages through the service, against a new page for each program."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager
+
+import numpy as np
+import structlog
+
+from benchmarks import programs, timing
+from benchmarks.plain_browser import PlainBrowser, plain_browser
+from benchmarks.services import rendering_stack
+from towerforge import Client
+from towerforge.assets import NO_ASSETS
+from towerforge.look import Look
+from towerforge.pictures import decode
+from towerforge.settings import load_settings
+from towerforge_renderer.pipeline import open_pipeline
+from towerforge_renderer.sources.forms import Program, read
+
+SIDE = 128
+THROUGH_SERVICE = 100
+NEW_PAGES = 20
+BASELINE = "a new page for each, page.screenshot()"
+TWO_AT_ONCE = "the same, two pages at once"
+
+
+@contextmanager
+def bare_sandboxes() -> Iterator[Callable[[Sequence[str]], int]]:
+    """The renderer's browsers, with no gRPC, queue or encoding around them."""
+    look, resources = Look(SIDE, SIDE), AsyncExitStack()
+
+    async def run(source: str) -> None:
+        program = read(source)
+        assert isinstance(program, Program)
+        await pipeline.sandboxes.use(lambda sandbox: sandbox.run(program, look, NO_ASSETS))
+
+    async def run_all(sources: Sequence[str]) -> int:
+        return len(await asyncio.gather(*map(run, sources)))
+
+    with asyncio.Runner() as runner:
+        pipeline = runner.run(resources.enter_async_context(open_pipeline(load_settings().renderer)))
+        try:
+            yield lambda sources: runner.run(run_all(sources))
+        finally:
+            runner.run(resources.aclose())
+
+
+def compare(
+    form: str,
+    write: Callable[[str], str],
+    as_page: Callable[[str], str],
+    client: Client,
+    plain: PlainBrowser,
+    in_page: Callable[[Sequence[str]], int],
+) -> None:
+    def sources(contender: str, number: int, count: int) -> list[str]:
+        return [write(f"{form}/{contender}/{number}/{index}") for index in range(count)]
+
+    def through_service(number: int) -> int:
+        renders = client.render(sources("service", number, THROUGH_SERVICE), size=SIDE, cache=False)
+        return len([render.pixels for render in renders])
+
+    def new_pages(number: int, at_once: int) -> int:
+        return len(plain.screenshots([*map(as_page, sources(f"plain{at_once}", number, NEW_PAGES))], at_once))
+
+    samples = sources("sample", 0, 5)
+    for render, shot in zip(
+        client.render(samples, size=SIDE), plain.screenshots([*map(as_page, samples)]), strict=True
+    ):
+        if not np.array_equal(render.pixels, decode(shot)):
+            raise SystemExit("the two do not draw the same picture")
+    measured = timing.rates(
+        {
+            BASELINE: lambda number: new_pages(number, 1),
+            TWO_AT_ONCE: lambda number: new_pages(number, 2),
+            "service: reward, Redis, renderer and back": through_service,
+            "in the sandboxes alone": lambda number: in_page(sources("bare", number, THROUGH_SERVICE)),
+        }
+    )
+    timing.show(f"{form} at {SIDE} px on {render.backend}", "renders", measured, BASELINE, TWO_AT_ONCE)
+
+
+def main() -> None:
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
+    with (
+        rendering_stack() as (stack, backend),
+        Client(stack.address_of("reward")) as client,
+        plain_browser(backend, SIDE) as plain,
+        bare_sandboxes() as in_page,
+    ):
+        compare("Snippets", programs.snippet, programs.page_around, client, plain, in_page)
+        compare("Pages", programs.page, str, client, plain, in_page)
+
+
+if __name__ == "__main__":
+    main()

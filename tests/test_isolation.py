@@ -1,0 +1,255 @@
+"""Programs that misbehave. Every address that they try belongs to a listener that the test starts."""
+
+import itertools
+import select
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from tests.support import corpus
+from tests.support.services import browser_of, eventually, metric, replica, settings_with, signal_all
+from towerforge import Client
+from towerforge.assets import NO_ASSETS
+from towerforge.levels import generate_level
+from towerforge.look import Look
+from towerforge.processes.stack import LocalStack
+from towerforge_renderer.pipeline import open_pipeline
+from towerforge_renderer.sandbox import host
+
+CUBE = "scene.add(new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshNormalMaterial()));\n"
+LOOP = "console.log('entering');\nconst spin = () => {\n  for (;;);\n};\nspin();"
+ENDLESS_SHADER = """
+const fragmentShader = `void main() {
+  float x = gl_FragCoord.x;
+  for (int i = 0; i < 60000; i++) for (int j = 0; j < 60000; j++) x = sin(x) + cos(x * 3.0) + 1.0;
+  gl_FragColor = vec4(x);
+}`;
+const material = new THREE.ShaderMaterial({ fragmentShader, depthTest: false });
+for (let i = 0; i < 500; i++) scene.add(new THREE.Mesh(new THREE.BoxGeometry(), material));
+"""
+# Each with the kinds of error that it may end in. None: it may also be drawn.
+MISCHIEF = [
+    (LOOP, "timeout"),
+    ("const level = new Level();\nwhile (true) await null;", "timeout"),
+    (CUBE + "addEventListener('pagehide', () => { for (;;); });", "timeout"),
+    (ENDLESS_SHADER, "timeout"),
+    ("const kept = [];\nfor (;;) kept.push(new Uint8Array(1 << 24).fill(1));", "memory"),
+    ("const kept = [];\nfor (;;) kept.push(new Array(1e6).fill(0.5));", "memory"),
+    (
+        CUBE + "kept = [...Array(40)].map(() => new OffscreenCanvas(1, 1).getContext('webgl2'));",
+        "context_lost",
+    ),
+    ("<script>prompt('Your name?')</script>", "dialog"),
+    (
+        CUBE + "Math.random = () => 0; THREE.Color.prototype.setHex = THREE.Mesh.prototype.clone = () => {};",
+        None,
+    ),
+    (
+        CUBE + "Object.prototype.toJSON = 1; Array.prototype.push = null;",
+        "runtime",
+    ),
+    (CUBE + "top.leak = parent.scene = 1;", "runtime"),
+    (
+        CUBE + "leak = localStorage.a = document.cookie = name = 1; setInterval(() => leak++, 50);",
+        None,
+    ),
+    (CUBE + "scene.children[0].material.name = 'a\\n#define USE_COLOR\\n#define FLIP_SIDED';", None),
+    (
+        CUBE
+        + "parent.postMessage({ portable: { text: '{\"camera\": {}}', buffer: new ArrayBuffer(4) } }, '*');",
+        "runtime",
+    ),
+    (CUBE + "parent.postMessage({ parts: [new Uint8Array(5)], window: true }, '*');", "runtime"),
+    (
+        "new Level();\nparent.postMessage({ calls: [{ name: 'new', values: [1], line: 2 }] }, '*');",
+        "invalid",
+    ),
+    (CUBE + "for (let i = 0; i < 1e5; i++) console.log('\\ud800'.repeat(2000));", None),
+]
+WITNESS = (
+    CUBE
+    + "console.log(window.leak, localStorage.length, document.cookie, window.name, history.length, Math.random());"
+)
+
+WAYS_OUT = [
+    "fetch('http://ADDRESS/', { mode: 'no-cors' }).catch(() => {})",
+    "const request = new XMLHttpRequest(); request.open('GET', 'http://ADDRESS/'); request.send()",
+    "new WebSocket('ws://ADDRESS/')",
+    "new EventSource('http://ADDRESS/')",
+    "navigator.sendBeacon('http://ADDRESS/', 'x')",
+    "new WebTransport('https://ADDRESS/').ready.catch(() => {})",
+    "new Image().src = 'http://ADDRESS/a.png'",
+    "import('http://ADDRESS/a.js').catch(() => {})",
+    "new Worker(URL.createObjectURL(new Blob([`fetch('http://ADDRESS/')`])))",
+    "new Worker(`data:text/javascript,new WebSocket('ws://ADDRESS/')`)",
+    "document.body.innerHTML = `<link rel=preconnect href=http://ADDRESS><link rel=prefetch href=http://ADDRESS/a>`",
+    "document.body.innerHTML = `<iframe src=http://ADDRESS></iframe><video src=http://ADDRESS/a></video>`",
+    "document.body.innerHTML = `<form action=http://ADDRESS></form>`; document.forms[0].submit()",
+    "window.open('http://ADDRESS/')",
+    "top.location = 'http://ADDRESS/'",
+    "location.href = 'http://ADDRESS/'",
+    """const urls = ['stun:ADDRESS', 'turn:ADDRESS?transport=tcp'];
+    const peer = new RTCPeerConnection({ iceServers: [{ urls, username: 'u', credential: 'c' }] });
+    peer.createDataChannel('out');
+    peer.setLocalDescription().then(() => console.log('gathering'));""",
+]
+# Keeps the frame for some tenths of a real second, in which the browser could connect.
+LINGER = "for (let i = 0; i < 60; i++) await fetch('absent').catch(() => {});\n"
+
+
+@pytest.fixture(scope="module")
+def strict():
+    limits = "renderer.program_seconds=2", "renderer.program_memory_mb=256"
+    logs = []
+    with LocalStack(settings_with(*limits), ["redis", "renderer", "reward"], logs.append) as stack:
+        stack.logs = logs
+        yield stack
+
+
+@pytest.fixture
+def client(strict):
+    with Client(strict.address_of("reward")) as connected:
+        yield connected
+
+
+@pytest.fixture
+def listener():
+    """An address, and a function that tells by which protocols anything has come to it."""
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(tcp.getsockname())
+
+        def heard():
+            ready = select.select([tcp, udp], [], [], 0.3)[0]
+            return {"tcp" if each is tcp else "udp" for each in ready}
+
+        yield f"127.0.0.1:{tcp.getsockname()[1]}", heard
+
+
+def test_good_programs_are_unharmed_by_bad_neighbours(client):
+    slow = ("bloom", "environment lighting", "glass in front of a wall")
+    simple = [e for e in corpus.GOOD if e.name not in slow and not any(a in e.source for a in corpus.ASSETS)]
+    good = [WITNESS, *(example.source for example in simple)]
+    alone = {source: client.render([source], size=48)[0] for source in good}
+
+    others, stream = itertools.cycle(good), []
+    for source, _ in MISCHIEF:
+        stream += [source, WITNESS, *itertools.islice(others, 8)]
+    renders = client.render(stream, size=48)
+
+    assert [render.error and render.error.kind for render in renders[::10]] == [kind for _, kind in MISCHIEF]
+    for source, render in zip(stream, renders, strict=True):
+        if source in alone:
+            assert np.array_equal(render.pixels, alone[source].pixels), source
+    assert {tuple(render.console) for render in renders[1::10]} == {tuple(alone[WITNESS].console)}
+    assert alone[WITNESS].console[0].startswith("undefined 0  ")
+    assert len(renders[-10].console) == 100
+
+
+@pytest.mark.parametrize("page", [False, True], ids=["snippet", "page"])
+def test_an_endless_loop_gives_its_line_and_its_console(client, page):
+    (render,) = client.render([f"<!doctype html>\n<script>{LOOP}</script>" if page else LOOP], size=16)
+    assert (render.error.kind, render.error.line, render.console) == ("timeout", 3 + page, ["entering"])
+
+
+def test_nothing_reaches_a_listener(client, listener):
+    address, heard = listener
+    ways = [way.replace("ADDRESS", address) for way in WAYS_OUT]
+    nested = [f'document.body.innerHTML = `<iframe srcdoc="<script>{way}</script>">`' for way in ways[-2:]]
+    programs = [f"{CUBE}try {{ {way} }} catch {{}}\n{LINGER}" for way in ways + nested]
+    programs.append(
+        f"<!doctype html><meta http-equiv=refresh content='0; url=http://{address}/'><img src=http://{address}/a>"
+    )
+    renders = client.render(programs, size=16)
+    assert not heard()
+    assert renders[ways.index(f"location.href = 'http://{address}/'")].error.kind == "unsupported"
+    assert f"error: cannot load http://{address}/" in renders[0].console
+
+
+@pytest.mark.parametrize("switches", [True, False], ids=["with its switches", "without, as a control"])
+async def test_the_browser_itself_has_no_network(listener, monkeypatch, switches):
+    """With the page's policy gone and WebRTC put back, only the browser's switches are left."""
+    address, heard = listener
+    monkeypatch.setattr(host, "_POLICY", "")
+    if not switches:
+        monkeypatch.setattr("towerforge_renderer.sandbox.chromium._NO_NETWORK", [])
+    keeper = "window.Peer = RTCPeerConnection;"
+    opened = host.Host.open
+
+    async def open_keeping_webrtc(self):
+        monkeypatch.setattr(self._library, "runtime", keeper + self._library.runtime.removeprefix(keeper))
+        return await opened(self)
+
+    monkeypatch.setattr(host.Host, "open", open_keeping_webrtc)
+    async with open_pipeline(settings_with().renderer) as pipeline:
+        for way in (WAYS_OUT[-1].replace("RTCPeerConnection", "Peer"), WAYS_OUT[2]):
+            result = await pipeline.run(
+                f"{CUBE}{way.replace('ADDRESS', address)};\n{LINGER}", Look(16, 16), NO_ASSETS
+            )
+            assert not result.HasField("error")
+        assert heard() == (set() if switches else {"tcp", "udp"})
+
+
+def test_a_program_cannot_read_a_file(client, tmp_path):
+    (tmp_path / "secret.js").write_text("console.log('read')")
+    url = (tmp_path / "secret.js").as_uri()
+    tries = [
+        f"console.log(await (await fetch('{url}')).text())",
+        f"await import('{url}')",
+        f"await import('/three/examples/jsm/..%2f..%2f{url[8:]}')",
+    ]
+    for render in client.render([CUBE + attempt for attempt in tries], size=16):
+        assert render.error
+        assert not any("read" in line.split() or "log(" in line for line in render.console)
+
+
+def test_the_reported_confinement_is_real(strict, client):
+    assert client.render([CUBE], size=16)[0].error is None
+    confined = next(log["confined"] for log in strict.logs if log["event"] == "sandbox ready")
+    tops = [
+        p
+        for p in browser_of(replica(strict, "renderer").pid)
+        if any("--host-resolver" in a for a in p.cmdline())
+    ]
+    assert tops
+    for top in tops:
+        assert ("--no-sandbox" not in " ".join(top.cmdline())) == confined
+        assert not any(name.startswith("TOWERFORGE_") for name in top.environ())
+
+
+def test_a_killed_sandbox_is_no_fault_of_its_program(strict, client):
+    programs = [f"{CUBE}// {number}" for number in range(40)]
+    expected, renderer = client.render(programs[:1], size=16)[0].pixels, replica(strict, "renderer")
+    before = metric(renderer, "towerforge_programs_total")
+    with ThreadPoolExecutor(1) as pool:
+        rendering = pool.submit(client.render, programs, size=16)
+        eventually(lambda: metric(renderer, "towerforge_programs_total") > before + 2)
+        signal_all(browser_of(renderer.pid), signal.SIGKILL)
+        assert all(np.array_equal(render.pixels, expected) for render in rendering.result())
+
+
+def test_endless_loops_hold_up_neither_levels_nor_the_programs_of_others(strict, client):
+    renderer = replica(strict, "renderer")
+
+    def timeouts():
+        return metric(renderer, "towerforge_programs_total", outcome="timeout")
+
+    before = timeouts()
+    with (
+        Client(strict.address_of("reward")) as looper,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        looping = pool.submit(looper.render, [LOOP] * 200, size=16)
+        try:
+            eventually(lambda: timeouts() >= before + 3)
+            start = timeouts()
+            for number in range(10):
+                for program in (generate_level(number), f"{CUBE}// {number}"):
+                    assert client.render([program], size=16)[0].error is None
+            # Had each of the twenty waited for a loop to end, as many would have ended.
+            assert timeouts() - start < 8
+            assert not looping.done()
+        finally:
+            looper.close()
