@@ -15,6 +15,7 @@ from towerforge.levels import generate_level, print_program
 
 SIDE = 128
 SAMPLES = 100
+_WARM_UP = 20
 _FLOOD_SECONDS = 600
 
 
@@ -64,13 +65,13 @@ def others(address: str, *floods: tuple[Callable[[str], str], int, int]) -> Iter
 
 def waits(client: Client, write: Callable[[str], str], seeds: Iterator[int]) -> list[float]:
     measured = []
-    for source in [write(str(next(seeds))) for _ in range(SAMPLES + 5)]:
+    for source in [write(str(next(seeds))) for _ in range(_WARM_UP + SAMPLES)]:
         start = time.perf_counter()
         if error := client.render([source], size=SIDE)[0].error:
             raise error
         measured.append(time.perf_counter() - start)
         time.sleep(0.02)
-    return measured[5:]
+    return measured[_WARM_UP:]
 
 
 def main() -> None:
@@ -95,9 +96,10 @@ def main() -> None:
                 for name in names:
                     measured = waits(client, kinds[name], seeds)
                     median, high = statistics.median(measured), statistics.quantiles(measured, n=20)[-1]
+                    times = f"{median * 1000:>6.0f} ms{high * 1000:>6.0f} ms"
                     ratio = high / idle.setdefault(name, high)
                     print(
-                        f"  {situation:<38}{name:<19}{median * 1000:>6.0f} ms{high * 1000:>6.0f} ms{ratio:>7.1f}×",
+                        f"  {situation:<38}{name:<19}{times}{ratio:>7.1f}×",
                         flush=True,
                     )
 

@@ -53,7 +53,7 @@ def test_a_program_matches_plain_chromium(client, screenshot, thorough, example)
     assert (expected != expected[0, 0]).any(axis=-1).mean() > 0.01, "the example shows next to nothing"
     for pixels in (render.pixels, view.pixels):
         assert (np.abs(pixels.astype(int) - expected).max(axis=-1) > 2).mean() <= 0.001
-    assert view.ids.any()
+    assert view.ids.any() != ("depthWrite: false" in example.source)
 
 
 @each(corpus.BROKEN)

@@ -71,7 +71,7 @@ MISCHIEF = [
 ]
 WITNESS = (
     CUBE
-    + "console.log(window.leak, localStorage.length, document.cookie, window.name, history.length, Math.random());"
+    + "console.log(window.leak, localStorage.length, document.cookie, name, history.length, Math.random());"
 )
 
 WAYS_OUT = [

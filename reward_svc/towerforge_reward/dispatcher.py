@@ -35,7 +35,7 @@ Results = list[RenderResult | None]
 class Caller(NamedTuple):
     """Who asks for a picture."""
 
-    connection: str
+    name: str
     urgent: bool
 
 
@@ -64,11 +64,11 @@ class Dispatcher:
             result = await self._batcher.submit((look, caller.urgent), program)
             if result is not None:
                 return result
-        async with self._sharing(assets), self._turns.turn(caller.connection):
+        async with self._sharing(assets), self._turns.turn(caller.name):
             (result,) = await self._queue_and_wait(jobs_pb2.LANE_CODE, look, [program], assets) or [None]
             if result is None:
                 raise UnavailableError("a renderer would not run the program")
-            self._turns.note(caller.connection, timed_out=result.error.kind == ERROR_KIND_TIMEOUT)
+            self._turns.note(caller.name, timed_out=result.error.kind == ERROR_KIND_TIMEOUT)
             return result
 
     def deliver(self, messages: Sequence[DeliverRequest]) -> None:

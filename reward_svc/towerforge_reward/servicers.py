@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 
 from towerforge import wire
 from towerforge.assets import Assets
+from towerforge.channels import CALLER_HEADER
 from towerforge.errors import ConflictError, InputError, OverloadedError
 from towerforge.limits import MAX_RESULT_BYTES, MIB
 from towerforge.look import Look
@@ -48,20 +49,20 @@ class Admission:
     def of(self, request: Message, context: Context, count: int, pixels_each: int) -> Iterator[Caller]:
         wire.check_request_size(count, pixels_each)
         charge = count * max(pixels_each, _SMALLEST_CHARGE) + request.ByteSize() // 3
+        name = str(dict(context.invocation_metadata() or ()).get(CALLER_HEADER, ""))[:64] or context.peer()
         # One picture for a caller who wants little else most likely has a person waiting for it.
-        connection = context.peer()
-        urgent = count == 1 and self._calls[connection] < _MOST_URGENT_CALLS
+        urgent = count == 1 and self._calls[name] < _MOST_URGENT_CALLS
         # Others cannot crowd out such a request, if it is small.
         limit = self._limit * (2 if urgent and charge <= MIB else 1)
         if self._held and self._held + charge > limit:
             raise OverloadedError("the reward service has too much work in hand; try again shortly")
         self._held += charge
-        self._calls[connection] += 1
+        self._calls[name] += 1
         try:
-            yield Caller(connection, urgent)
+            yield Caller(name, urgent)
         finally:
             self._held -= charge
-            self._calls -= Counter([connection])
+            self._calls -= Counter([name])
 
 
 class RewardServicer(reward_pb2_grpc.RewardServiceServicer):

@@ -9,6 +9,8 @@ from towerforge.security import Access
 
 KEEPALIVE_MS = 10_000
 
+CALLER_HEADER = "towerforge-caller"
+
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     # gRPC's own backoff grows to two minutes, which would turn a restart into a long stall.

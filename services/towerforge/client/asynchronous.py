@@ -86,7 +86,7 @@ class AsyncClient:
         """See `Client.terms`."""
         stub = RewardServiceStub(self._connection.channel)
         reply = await self._connection.call(
-            lambda left: stub.GetTerms(GetTermsRequest(), timeout=left, metadata=self._access.metadata)
+            lambda left: stub.GetTerms(GetTermsRequest(), timeout=left, metadata=self._connection.metadata)
         )
         return dict(sorted(reply.weights.items()))
 
@@ -102,7 +102,7 @@ class AsyncClient:
         async def replies(request: Any) -> list[Any]:
             async def attempt(left: float) -> list[Any]:
                 return [
-                    reply async for reply in method(request, timeout=left, metadata=self._access.metadata)
+                    reply async for reply in method(request, timeout=left, metadata=self._connection.metadata)
                 ]
 
             async with slots:

@@ -5,6 +5,7 @@ import itertools
 import random
 import re
 import time
+import uuid
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from typing import Any, Self, TypeVar
 
 import grpc
 
-from towerforge.channels import error_for, open_async_channel, open_channel
+from towerforge.channels import CALLER_HEADER, error_for, open_async_channel, open_channel
 from towerforge.errors import TowerforgeError, UnavailableError
 from towerforge.security import Access
 
@@ -72,11 +73,16 @@ def _likely_cause(failure: grpc.RpcError) -> str:
     return "`towerforge up` or `docker compose up` starts a stack"
 
 
+def _introduction(access: Access) -> tuple[tuple[str, str], ...]:
+    """A name of its own keeps a client one caller when its connection is renewed."""
+    return (*access.metadata, (CALLER_HEADER, uuid.uuid4().hex))
+
+
 class Connection:
     def __init__(self, address: str, access: Access, timeout: float) -> None:
         self.address = address
         self.channel = open_channel(address, access)
-        self.metadata = access.metadata
+        self.metadata = _introduction(access)
         self._timeout = timeout
         self._reached = False
         self._closed = False
@@ -149,7 +155,7 @@ class AsyncConnection:
     def __init__(self, address: str, access: Access, timeout: float) -> None:
         self.address = address
         self.channel = open_async_channel(address, access)
-        self.metadata = access.metadata
+        self.metadata = _introduction(access)
         self._timeout = timeout
         self._reached = False
 

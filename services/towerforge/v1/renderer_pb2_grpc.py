@@ -54,6 +54,9 @@ class RendererServiceServicer:
         A bad program is a result with `error` set, and never fails the call. The call fails with
         INVALID_ARGUMENT for options or counts past their limits, and with UNAVAILABLE or
         RESOURCE_EXHAUSTED during an outage or overload, after which it is safe to send it again.
+
+        Callers take turns. Calls with the same `towerforge-caller` header, or without one on the same
+        connection, count as one caller's.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

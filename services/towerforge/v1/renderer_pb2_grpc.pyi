@@ -41,6 +41,9 @@ class RendererServiceStub:
     A bad program is a result with `error` set, and never fails the call. The call fails with
     INVALID_ARGUMENT for options or counts past their limits, and with UNAVAILABLE or
     RESOURCE_EXHAUSTED during an outage or overload, after which it is safe to send it again.
+
+    Callers take turns. Calls with the same `towerforge-caller` header, or without one on the same
+    connection, count as one caller's.
     """
 
 @_typing.type_check_only
@@ -56,6 +59,9 @@ class RendererServiceAsyncStub(RendererServiceStub):
     A bad program is a result with `error` set, and never fails the call. The call fails with
     INVALID_ARGUMENT for options or counts past their limits, and with UNAVAILABLE or
     RESOURCE_EXHAUSTED during an outage or overload, after which it is safe to send it again.
+
+    Callers take turns. Calls with the same `towerforge-caller` header, or without one on the same
+    connection, count as one caller's.
     """
 
 class RendererServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -74,6 +80,9 @@ class RendererServiceServicer(metaclass=_abc_1.ABCMeta):
         A bad program is a result with `error` set, and never fails the call. The call fails with
         INVALID_ARGUMENT for options or counts past their limits, and with UNAVAILABLE or
         RESOURCE_EXHAUSTED during an outage or overload, after which it is safe to send it again.
+
+        Callers take turns. Calls with the same `towerforge-caller` header, or without one on the same
+        connection, count as one caller's.
         """
 
 def add_RendererServiceServicer_to_server(servicer: RendererServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -73,7 +73,7 @@ export function failOnErrors() {
 function onError(event) {
   if (event instanceof ErrorEvent) {
     const { error, message, filename, lineno } = event;
-    const ours = ["", "about:srcdoc", ...(job?.sources ?? [])].includes(filename);
+    const ours = ["", "about:blank", "about:srcdoc", ...(job?.sources ?? [])].includes(filename);
     // An error in parsing has no calls on its stack, unlike one that JSON.parse throws.
     const unparsed = error instanceof SyntaxError && !/\n\s+at .*http:/.test(String(error.stack));
     const quote = /module specifier "(.+?)"/.exec(message)?.[1];
