@@ -144,3 +144,27 @@ def test_running_a_program_gives_the_level_that_parsing_it_does(tmp_path):
     for source, (data, meshes) in zip(sources, map(json.loads, printed.splitlines()), strict=True):
         assert level_from_json(json.dumps(data)) == parse_program(source)
         assert meshes >= 3
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "level.base([1, 1]);",
+        "level.base([1, 1]).spawn([2, 2]);",
+        "level.base([1, 1]); level.spawn([2, 2]);",
+        "level.base([1, 1]); // level.spawn([2, 2]);",
+        "level.base([1, 1]), level.spawn([2, 2]);",
+        "level.base([1, 1]); /* ();\nlevel.spawn([2, 2]);\nlevel.x(*/level.hill([3, 3]);",
+        "level.base([1, 99]);",
+        "level.size({});",
+    ],
+)
+def test_the_quick_way_for_printed_programs_reads_as_the_general_way_does(line):
+    def outcome(source):
+        try:
+            return parse_program(source)
+        except ProgramError as error:
+            return str(error)
+
+    printed = print_program(generate_level(0).cleared()).replace("export", f"{line}\nexport")
+    assert outcome(printed) == outcome(printed + "\n")

@@ -1,5 +1,9 @@
 """Reads a level program as data. The program is never run, so it can only hold literal kit calls."""
 
+import contextlib
+import re
+from functools import lru_cache
+
 from tree_sitter import Node
 
 from towerforge.errors import InputError, ProgramError, quote
@@ -10,17 +14,21 @@ from towerforge.limits import MAX_PROGRAM_BYTES
 
 _DECLARATIONS = ("lexical_declaration", "variable_declaration")
 
-# Candidates for one target share nearly all their statements, and walking a statement's tree costs
-# more than all the rest of parsing. Keys are short, and cached values are never changed.
-_ARGUMENTS: dict[bytes, tuple[object, ...]] = {}
-_MAX_CACHED = 20_000
-_MAX_CACHED_BYTES = 256
+_PRINTED = re.compile(
+    r'import \{ Level \} from "towerforge/kit";\n\nconst level = new Level(\(.*\));\n'
+    r"((?:level\.\w+\(.*\);\n)*+)export default level;\n"
+)
+_LONGEST_CACHED_LINE = 256
 
 
 def parse_program(source: str) -> Level:
     """The level that `source` builds. Raises ProgramError, with the line, for any other text."""
     if error := too_large(source):
         raise error
+    if printed := _PRINTED.fullmatch(source):
+        # Whatever goes wrong here, the general way finds too, and knows the line.
+        with contextlib.suppress(InputError):
+            return _read_printed(*printed.groups())
     reader = _Reader()
     for statement in parts_of(syntax_tree(source)):
         reader.read(statement)
@@ -39,6 +47,32 @@ def too_large(source: str) -> ProgramError | None:
     if len(source.encode(errors="replace")) <= MAX_PROGRAM_BYTES:
         return None
     return ProgramError(f"the program is larger than the limit of {MAX_PROGRAM_BYTES:,} bytes", kind="limit")
+
+
+def _read_printed(options: str, statements: str) -> Level:
+    """For the printer's layout, of one call on each line. Levels share most lines, so few need parsing."""
+    lines = [f"level.size{options};", *statements.split("\n")[:-1]]
+    (_, size), *calls = (
+        _call_on(line) if len(line) <= _LONGEST_CACHED_LINE else _call_on.__wrapped__(line) for line in lines
+    )
+    draft = Draft(*size)
+    for name, arguments in calls:
+        draft.call(name, arguments)
+    return draft.finish()
+
+
+@lru_cache(maxsize=20_000)
+def _call_on(line: str) -> tuple[str, tuple[object, ...]]:
+    """Of a line that is `level.name(...);` and no more. The values are shared, and so never changed."""
+    statement = parts_of(syntax_tree(line))[0]
+    (call,) = parts_of(statement)
+    name = line[len("level.") : line.index("(")]
+    if statement.text != line.encode(errors="replace") or call.type != "call_expression":
+        raise not_literal(statement)
+    function, *_, arguments = parts_of(call)
+    if text_of(function) != f"level.{name}":
+        raise not_literal(statement)
+    return name, _arguments(arguments)
 
 
 class _Reader:
@@ -106,12 +140,4 @@ class _Reader:
 
 
 def _arguments(node: Node) -> tuple[object, ...]:
-    key = node.text or b""
-    values = _ARGUMENTS.get(key)
-    if values is None:
-        values = tuple(map(literal, parts_of(node)))
-        if len(key) <= _MAX_CACHED_BYTES:
-            if len(_ARGUMENTS) >= _MAX_CACHED:
-                _ARGUMENTS.clear()
-            _ARGUMENTS[key] = values
-    return values
+    return tuple(map(literal, parts_of(node)))
