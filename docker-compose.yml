@@ -83,9 +83,12 @@ services:
     image: towerforge-renderer
     pull_policy: never
     build: { <<: *build, dockerfile: renderer_svc/Dockerfile }
-    mem_limit: ${RENDERER_MEMORY:-2g}
+    mem_limit: ${RENDERER_MEMORY:-4g}
     cpus: ${RENDERER_CPUS:-0}
     pids_limit: 1024
+    # Docker's default profile forbids the namespaces that Chromium's sandbox is made of.
+    security_opt: ["no-new-privileges:true", "seccomp=./deploy/docker/renderer-seccomp.json"]
+    tmpfs: ["/tmp:size=1g"]
     depends_on: { <<: *configured, redis: { condition: service_healthy } }
     environment: *environment
     networks: [render]

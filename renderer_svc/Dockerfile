@@ -18,7 +18,7 @@ RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund && rm -r node_module
 FROM python
 RUN apt-get update -qq \
     && apt-get install -qqy --no-install-recommends \
-        chromium-headless-shell libatomic1 libegl1 libegl-mesa0 libgl1-mesa-dri libgles2 \
+        chromium-headless-shell fonts-liberation libatomic1 libegl1 libegl-mesa0 libgl1-mesa-dri libgles2 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=pins /requirements.txt /constraints.txt /opt/
 RUN pip install -q -r /opt/requirements.txt -c /opt/constraints.txt

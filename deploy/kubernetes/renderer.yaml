@@ -20,13 +20,13 @@ spec:
           image: towerforge-renderer
           ports: [{ name: grpc, containerPort: 7714 }, { name: metrics, containerPort: 9100 }]
           envFrom: [{ configMapRef: { name: towerforge-settings } }, { secretRef: { name: towerforge-renderer } }]
-          resources: { requests: { cpu: "1", memory: 1Gi }, limits: { memory: 2Gi } }
+          resources: { requests: { cpu: "1", memory: 2Gi }, limits: { memory: 4Gi } }
           startupProbe: { httpGet: { path: /livez, port: metrics }, periodSeconds: 2, failureThreshold: 45 }
           livenessProbe: { httpGet: { path: /livez, port: metrics }, periodSeconds: 5, timeoutSeconds: 3 }
           readinessProbe: { httpGet: { path: /healthz, port: metrics }, periodSeconds: 2, timeoutSeconds: 2 }
           securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: [ALL] } }
           volumeMounts: [{ name: tmp, mountPath: /tmp }]
-      volumes: [{ name: tmp, emptyDir: { sizeLimit: 512Mi } }]
+      volumes: [{ name: tmp, emptyDir: { sizeLimit: 1Gi } }]
 ---
 # Needs an adapter, such as prometheus-adapter, that serves max(towerforge_queue_jobs) as an external metric.
 apiVersion: autoscaling/v2

@@ -195,6 +195,13 @@ with socket.socket() as probe:
     assert "renderer_token" in held and compose.variables["TOWERFORGE_REDIS__PASSWORD"] not in held
 
 
+def test_programs_run_inside_chromium_s_sandbox(compose):
+    programs = [(ROOT / "examples" / name).read_text() for name in ("lighthouse.js", "solar-system.html")]
+    with Client(compose.address("reward")) as client:
+        assert all(render.pixels.std() > 10 for render in client.render(programs, outputs=["depth"]))
+    assert '"confined": true' in compose.run("logs", "renderer")
+
+
 def test_the_overrides_and_the_kustomization_are_valid(compose):
     files = ["--file=docker-compose.yml", "--file=docker-compose.gpu.yml", "--profile=grafana"]
     services = yaml.safe_load(compose.run(*files, "config"))["services"]
