@@ -42,6 +42,7 @@ MISCHIEF = [
         CUBE + "kept = [...Array(40)].map(() => new OffscreenCanvas(1, 1).getContext('webgl2'));",
         "context_lost",
     ),
+    (CUBE + "await new Response(new ReadableStream()).text();", "timeout"),
     ("<script>prompt('Your name?')</script>", "dialog"),
     (
         CUBE + "Math.random = () => 0; THREE.Color.prototype.setHex = THREE.Mesh.prototype.clone = () => {};",
@@ -157,13 +158,16 @@ def test_an_endless_loop_gives_its_line_and_its_console(client, page):
 def test_nothing_reaches_a_listener(client, listener):
     address, heard = listener
     ways = [way.replace("ADDRESS", address) for way in WAYS_OUT]
-    nested = [f'document.body.innerHTML = `<iframe srcdoc="<script>{way}</script>">`' for way in ways[-2:]]
+    inner = "<script>parent.postMessage('inside', '*'); WAY</script>"
+    outer = f'onmessage = (e) => console.log(e.data); document.body.innerHTML = `<iframe srcdoc="{inner}">`'
+    nested = [outer.replace("WAY", way) for way in ways[-2:]]
     programs = [f"{CUBE}try {{ {way} }} catch {{}}\n{LINGER}" for way in ways + nested]
     programs.append(
         f"<!doctype html><meta http-equiv=refresh content='0; url=http://{address}/'><img src=http://{address}/a>"
     )
     renders = client.render(programs, size=16)
     assert not heard()
+    assert all("inside" in render.console for render in renders[-3:-1])
     assert renders[ways.index(f"location.href = 'http://{address}/'")].error.kind == "unsupported"
     assert f"error: cannot load http://{address}/" in renders[0].console
 

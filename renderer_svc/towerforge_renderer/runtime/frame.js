@@ -25,7 +25,10 @@ const GRACE_SECONDS = 5;
 export function runProgram(job, bridge) {
   failOnErrors();
   Object.assign(bridge, { kit: { Level }, importing });
-  Object.assign(window, { THREE: { ...three } });
+  const THREE = { ...three };
+  Object.assign(window, { THREE });
+  if (job.commonjs)
+    Object.assign(window, { require: (/** @type {string} */ name) => (name === "three" ? THREE : missing(name)) });
   const watch = new Watch(job.max_triangles, () => clock.step, fail);
   watch.everyRenderer();
   const run = { level: runLevel, snippet: runSnippet, page: runPage }[job.form];
@@ -33,6 +36,13 @@ export function runProgram(job, bridge) {
     .then(turn)
     .then(() => run(job, watch, bridge))
     .catch(fail);
+}
+
+/** @param {string} name */
+function missing(name) {
+  const error = new Error(`require("${name}") cannot be met; addons are imported as modules`);
+  fail(error, "unsupported");
+  throw error;
 }
 
 /** @typedef {(job: Job, watch: Watch, bridge: Record<string, unknown>) => Promise<void>} Runner */
@@ -49,7 +59,7 @@ async function runLevel(job, _, bridge) {
 async function runSnippet(job, watch, bridge) {
   const { look } = job;
   const snippet = new Snippet(look);
-  const result = await evaluate(job, bridge, (locals) => snippet.useLocals(locals), snippet);
+  const result = await evaluate(job, bridge, (...locals) => snippet.useLocals(...locals), snippet);
   const { scene, camera, framed } = snippet.view(result, watch.main());
   if (!camera) return fail(new Error("the program adds nothing to `scene`"), "empty");
 
@@ -75,8 +85,7 @@ async function runPage({ look }, watch) {
     animation.pause();
     animation.currentTime = clock.now;
   }
-  const { width, height } = subject.renderer.domElement.getBoundingClientRect?.() ?? { width: 0, height: 0 };
-  const fits = width * height > 0 && width <= look.width + 1 && height <= look.height + 1;
+  const fits = fitsWindow(subject.renderer.domElement, look);
   await finish(
     subject,
     look,
@@ -86,10 +95,23 @@ async function runPage({ look }, watch) {
 }
 
 /**
+ * Whether a canvas is no larger than the window, and at least half of it is inside.
+ * @param {HTMLCanvasElement} canvas
+ * @param {Look} look
+ */
+function fitsWindow(canvas, look) {
+  if (!canvas.isConnected) return false;
+  const { left, top, right, bottom, width, height } = canvas.getBoundingClientRect();
+  const across = Math.max(0, Math.min(right, look.width) - Math.max(left, 0));
+  const down = Math.max(0, Math.min(bottom, look.height) - Math.max(top, 0));
+  return width <= look.width + 1 && height <= look.height + 1 && across * down > (width * height) / 2;
+}
+
+/**
  * Runs a level or a snippet, and the clock with it. Returns what it exports or returns.
  * @param {Job} job
  * @param {Record<string, unknown>} bridge
- * @param {(locals: () => unknown[]) => void} locals
+ * @param {(variables: () => unknown[], unused: () => unknown) => void} locals
  * @param {Snippet} [snippet]
  */
 async function evaluate(job, bridge, locals, snippet) {
@@ -111,6 +133,9 @@ async function evaluate(job, bridge, locals, snippet) {
   seedChance(job.look.seed);
   document.head.append(script);
   if (script.src) await next(script, "load");
+  // The real ones have passed.
+  document.dispatchEvent(new Event("DOMContentLoaded", { bubbles: true }));
+  dispatchEvent(new Event("load"));
   await runClock(job.look, () => ended.some(({ value }) => snippet?.hasContent(value) ?? true));
   if (!ended.length) fail(new Error("the program awaits something that never comes"), "timeout");
   return ended[0]?.value;

@@ -28,6 +28,7 @@ export class Host {
   }
 
   device() {
+    this.#easel.state();
     return this.#easel.device();
   }
 

@@ -16,6 +16,8 @@ export class Snippet {
   #renderer;
   /** @type {() => any[]} */
   #locals = () => [];
+  /** @type {() => unknown} */
+  #unused = () => null;
 
   /**
    * Sets the globals `scene`, `camera` and `renderer`, which the snippet may shadow with its own.
@@ -37,17 +39,29 @@ export class Snippet {
     return this.#renderer;
   }
 
-  /** @param {() => unknown[]} locals Reads `scene` and `camera` as the snippet's top level sees them. */
-  useLocals(locals) {
-    this.#locals = locals;
+  /**
+   * @param {() => unknown[]} variables Reads `scene` and `camera` as the snippet's top level sees them.
+   * @param {() => unknown} unused Gives a function that the snippet defines and never calls, if it has one.
+   */
+  useLocals(variables, unused) {
+    this.#locals = variables;
+    this.#unused = unused;
   }
 
   /**
-   * A snippet may export a function that does the work.
+   * A snippet may leave the work to a function, which gets what its parameters' names ask for.
    * @param {unknown} exported
    */
   call(exported) {
-    return typeof exported === "function" ? exported(this.#scene, Reflect.get(window, "THREE")) : exported;
+    const builder = exported ?? (this.hasContent(null) ? null : this.#unused());
+    if (typeof builder !== "function") return exported;
+    /** @type {Record<string, unknown>} */
+    const given = { scene: this.#sceneOf(null), THREE: Reflect.get(window, "THREE"), camera: this.#camera };
+    const parameters = /\(([^)]*)/.exec(String(builder))?.[1].trim() ?? "";
+    if (parameters.startsWith("{")) return builder(given);
+    const names = parameters.split(",").map((name) => name.trim());
+    const wanted = (/** @type {string} */ name) => (name === "renderer" ? this.renderer : given[name]);
+    return builder(...names.map((name, at) => wanted(name) ?? (at || name.includes("=") ? undefined : given.scene)));
   }
 
   /** @param {any} result What the snippet exported or returned. */

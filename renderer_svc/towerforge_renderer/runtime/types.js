@@ -21,6 +21,7 @@
  * @property {string[]} sources The URLs whose lines are those of the user's source. The first is the entry.
  * @property {string | null} script For a level or a snippet that is no module, its code.
  * @property {boolean} portable Whether the source leaves three.js itself as it is.
+ * @property {boolean} commonjs Whether to offer `require`, which would mislead the libraries of a page.
  * @property {number} max_triangles
  *
  * @typedef {{ name: string, values: unknown[], line: number }} Call One statement of a level.

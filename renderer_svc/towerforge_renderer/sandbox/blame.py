@@ -32,7 +32,7 @@ def error_in(report: Report, code: Code, site: Site) -> ProgramError | None:
         return ProgramError(f"cannot load the module {failure.quote[:200]!r}: {_WHY}", line, "unsupported")
     line = _line_with(code, failure.quote or "") if failure.kind == "shader" else 0
     # Code that is cut off fails in what was put after it.
-    last = max(text.rstrip().count("\n") + 1 for text in (code.text, code.script or ""))
+    last = max(text.rstrip().count("\n") + 1 for text in code.texts)
     if failure.kind == "syntax" and failure.line > last:
         return ProgramError("SyntaxError: the code ends too early", last, "syntax")
     message = failure.message.replace("Failed to execute 'append' on 'Element': ", "")
@@ -50,7 +50,7 @@ def _shown(url: str) -> str:
 
 def _line_with(code: Code, *candidates: str) -> int:
     for candidate in filter(None, candidates):
-        for text in (code.text, code.script or ""):
+        for text in code.texts:
             with contextlib.suppress(ValueError):
                 return text.count("\n", 0, text.index(candidate)) + 1
     return 0

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from towerforge_renderer.sandbox.library import ORIGIN, Library
 from towerforge_renderer.sources.answers import Code
 from towerforge_renderer.sources.forms import Program
-from towerforge_renderer.sources.scripts import bare, is_module, with_tracked_imports
+from towerforge_renderer.sources.scripts import bare, is_module, uncalled_function, with_tracked_imports
 
 FOLDER_URL = f"{ORIGIN}/program/"
 PAGE_URL = f"{FOLDER_URL}towerforge-page.html"
@@ -18,7 +18,7 @@ _TAG = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script)\b([^>]*)>?(.*?)(?=</script|\Z)|<(img|link)\b([^>]*)>?",
     re.IGNORECASE | re.DOTALL,
 )
-_ADDRESS = re.compile(r"""\b(?:src|href)\s*=\s*["']?([^"'\s>]+)""", re.IGNORECASE)
+_ADDRESS = re.compile(r"""\b(?:src|href)\s*+=\s*+["']?([^"'\s>]+)""", re.IGNORECASE)
 _TYPE = re.compile(r"""\btype\s*=\s*["']?([^"'\s>]+)""", re.IGNORECASE)
 _DOCTYPE = re.compile(r"\s*+(?:<!--.*?-->\s*+)*+<!doctype[^>]*>", re.IGNORECASE | re.DOTALL)
 _LOOKUP = re.compile(
@@ -62,7 +62,10 @@ def document_of(program: Program, library: Library, exporting: bool = False) -> 
         files = {SCRIPT_URL: script, PAGE_URL: f'{page}<script {kind} src="{SCRIPT_URL}"></script>'}
         return Document({"src": PAGE_URL}, files)
 
-    variables = "__towerforge.locals(() => [scene, camera]);"
+    builder = uncalled_function(text)
+    # The search for it can be fooled, and `typeof` takes any name.
+    unused = f"typeof {builder} === 'function' && {builder}" if builder else "null"
+    variables = f"__towerforge.locals(() => [scene, camera], () => {unused});"
     # Most snippets need no document, and a frame that loads none costs a quarter less. One that has no
     # script would get no realm, and so no runtime.
     document = Document(
@@ -80,7 +83,10 @@ def document_of(program: Program, library: Library, exporting: bool = False) -> 
 
 def _page(code: Code, library: Library) -> Document:
     document = Document({"src": PAGE_URL})
-    beside = {"script": code.script and with_tracked_imports(code.script), "link": code.style}
+    for block in reversed(code.beside):
+        if block.name:
+            document.files[FOLDER_URL + block.name] = with_tracked_imports(block.text)
+    unclaimed = list(code.beside)
 
     def adapted(tag: re.Match[str]) -> str:
         if not (tag[1] or tag[4]):
@@ -95,14 +101,17 @@ def _page(code: Code, library: Library) -> Document:
         if kind != "module":
             document.classic.add(url)
         wanted = "stylesheet" in attributes if name == "link" else library.script(url, classic=False) is None
-        if wanted and url.startswith(ORIGIN) and (file := beside.pop(name, None)):
-            document.files[url] = file
+        fitting = [block for block in unclaimed if block.language == ("css" if name == "link" else "js")]
+        if wanted and fitting and url.startswith(ORIGIN):
+            block = next((block for block in fitting if url.endswith(f"/{block.name}")), fitting[0])
+            unclaimed.remove(block)
+            document.files[url] = with_tracked_imports(block.text)
         # To a frame without an origin everything is foreign, and a hash names another copy than ours.
         return f"<{name} crossorigin{attributes.replace('integrity', 'data-integrity')}>{body}"
 
     text = _TAG.sub(adapted, code.text)
     start = doctype.end() if (doctype := _DOCTYPE.match(text)) else 0
-    head = library.import_map + _addons_for(f"{text}\n{code.script}", library, lenient=False)
+    head = library.import_map + _addons_for("\n".join(code.texts), library, lenient=False)
     document.files[PAGE_URL] = text[:start] + head + text[start:]
     return document
 
@@ -133,7 +142,7 @@ def _elements_for(script: str) -> str:
         if method == "getElementById":
             tag, mark, name = "", "#", tag + mark + name
         is_canvas = tag == "canvas" or variable == "canvas"
-        uses = rf"\bcanvas\s*:\s*{re.escape(variable)}\b|\b{re.escape(variable)}\.getContext"
+        uses = rf"\bcanvas\s*+:\s*+{re.escape(variable)}\b|\b{re.escape(variable)}\.getContext"
         is_canvas |= bool(variable and re.search(uses, script))
         made_by_script = re.search(rf"""\.(id|className)\s*=\s*["'`]{re.escape(name)}["'`]""", script)
         if (mark or tag == "canvas") and not made_by_script and (is_canvas or (mark, name) not in elements):

@@ -51,6 +51,10 @@ class Host:
         await devtools.call("Page.addScriptToEvaluateOnNewDocument", source=self._library.runtime)
         await devtools.call("Page.navigate", url=FOLDER_URL)
         await self._evaluate("new Promise((done) => (document.body ? done() : (onload = () => done())))")
+        return await self.device()
+
+    async def device(self) -> str:
+        """Needs an answer from the page and from the graphics process."""
         return str(await self._evaluate("host.device()"))
 
     def empty_site(self) -> None:

@@ -16,6 +16,7 @@ _ADDONS = THREE_FOLDER.resolve() / "examples/jsm"
 _CORE = re.compile(r"/three(@[^/]*|(\.module|\.core)?(\.min)?\.m?js)?/?$", re.IGNORECASE)
 _ADDON = re.compile(r"/(?:examples/jsm?|addons)/(.+?)(?:\.min)?(?:\.js)?$")
 _ENDINGS = re.compile(r"(\.(esm|umd|module|min|js))+$")
+_LONGEST_PATH = 300
 # Small libraries that come with three.js, by their packages' names: each one's file, and its global.
 _COMPANIONS = {
     "lil-gui": ("libs/lil-gui.module.min.js", "window.lil = exports"),
@@ -49,6 +50,7 @@ class Library:
             "three": _data_url(self._core),
             "three/addons/": ADDONS_URL,
             "three/examples/jsm/": ADDONS_URL,
+            **{name: f"{ORIGIN}/{name}" for name in ("lil-gui", "dat.gui", "stats.js", "@tweenjs/tween.js")},
             "towerforge/kit": _data_url("export const { Level } = __towerforge.kit;"),
         }
         self.import_map = f'<script type="importmap">{json.dumps({"imports": imports})}</script>'
@@ -59,6 +61,11 @@ class Library:
     def script(self, path: str, classic: bool) -> str | None:
         """What stands for the script at a URL's `path`, as a classic script or as a module."""
         path = path.removesuffix("/+esm")
+        if len(path) > _LONGEST_PATH:
+            return None
+        if path.endswith(".css"):
+            # Bundlers let a module import its style sheet.
+            return ""
         if _CORE.search(path):
             return "" if classic else self._core
         stem = _ENDINGS.sub("", path.rpartition("/")[2].partition("@")[0])

@@ -1,6 +1,7 @@
 """Keeps sandboxes ready, replaces them when they fail, and decides when a program is to blame for that."""
 
 import asyncio
+import itertools
 import os
 import tempfile
 from collections.abc import Awaitable, Callable, Coroutine
@@ -128,23 +129,25 @@ class Sandboxes:
         library = await asyncio.to_thread(Library)
         shaders = Path(self._shaders.name) if self._settings.shader_cache else None
         launch = Launch(self._painter.executable, self._painter.backend, shaders, True, os.geteuid() == 0)
-        while True:
+        for tries in itertools.count(1):
             try:
                 sandbox = await Sandbox.launch(launch, library, self._settings)
             except BrowserError as error:
+                # One failure may be chance, and must not cost the confinement for good.
+                if tries % 2:
+                    continue
                 if not (weaker := launch.weaker()):
                     raise BrowserError(
                         f"no sandbox starts ({error}); `towerforge doctor` checks what it needs"
                     ) from None
                 launch = weaker
             else:
-                self._known = launch, library
-                log.info(
-                    "sandbox ready", confined=launch.sandboxed, graphics_confined=sandbox.confines_graphics
-                )
-                if not launch.sandboxed:
-                    log.warning("programs run without Chromium's own sandbox; `towerforge doctor` says more")
-                return sandbox
+                break
+        self._known = launch, library
+        log.info("sandbox ready", confined=launch.sandboxed, graphics_confined=sandbox.confines_graphics)
+        if not launch.sandboxed:
+            log.warning("programs run without Chromium's own sandbox; `towerforge doctor` says more")
+        return sandbox
 
     def _retire(self, sandbox: Sandbox) -> None:
         _REPLACED.inc()

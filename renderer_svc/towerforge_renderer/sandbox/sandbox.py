@@ -35,6 +35,7 @@ _RUNS_BETWEEN_READINGS = 8
 # Time is counted on the processor, so that a busy machine blames nobody. This bounds the wait all the same.
 _STALL_FACTOR = 4
 _INQUIRY_SECONDS = 1.0
+_IDLE_SECONDS = 0.5
 _BYTES_PER_PIXEL = 48
 _MOST_GROWTH = 320 * MIB
 
@@ -160,6 +161,8 @@ class Sandbox:
                     )
                 if min(waited, now.seconds - before.seconds) > seconds:
                     raise ProgramError(f"the program is still running after {seconds:.2g} s", kind="timeout")
+                if waited > seconds and await self._is_idle() and not task.done():
+                    raise ProgramError("the program waits for something that never comes", kind="timeout")
                 if waited > _STALL_FACTOR * seconds:
                     raise StalledError(f"the program has not ended after {waited:.0f} s")
             finished = not isinstance(task.exception(), BrowserError)
@@ -171,6 +174,18 @@ class Sandbox:
                 self._host.worn = True
             elif before or self._runs % _RUNS_BETWEEN_READINGS == 0:
                 self._host.worn |= self._chromium.usage().memory > self._first_memory + _MOST_GROWTH
+
+    async def _is_idle(self) -> bool:
+        """Whether the browser is well, and has nothing to do."""
+        before = self._chromium.usage()
+        await asyncio.sleep(_IDLE_SECONDS)
+        if self._chromium.usage().seconds - before.seconds > _IDLE_SECONDS / 10:
+            return False
+        with contextlib.suppress(BrowserError):
+            async with guarded(_IDLE_SECONDS):
+                await self._host.device()
+                return True
+        return False
 
     async def _inquire(self, error: ProgramError, program: Program, document: Document, look: Look) -> None:
         """Adds what can still be learned from a program that had to be stopped."""
@@ -213,5 +228,6 @@ def _job(program: Program, document: Document, look: Look, assets: Assets) -> di
         "sources": [SCRIPT_URL, *document.files],
         "script": document.script,
         "portable": document.portable and not assets.files,
+        "commonjs": not program.code.is_html,
         "max_triangles": limits.MAX_TRIANGLES,
     }

@@ -14,7 +14,7 @@ Form = Literal["level", "snippet", "page"]
 
 _MAKES_RENDERER = re.compile(r"\bnew\s+(?:[\w$]+\.)?Web(?:GL1?|GPU)Renderer\b")
 _MAKES_LEVEL = re.compile(r"\bnew\s+(?:[\w$]+\.)?Level\b")
-_USES_SCENE = re.compile(r"\bscene\s*(?:\.\s*\w|[,}=])|\.build\s*\(")
+_USES_SCENE = re.compile(r"\bscene\s*+(?:\.\s*+\w|[,})=])|\.build\s*+\(|\b(?:class|function)\s++Level\b")
 
 
 class Program(NamedTuple):

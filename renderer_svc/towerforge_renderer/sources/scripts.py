@@ -4,12 +4,16 @@ The text may be broken or hostile, so each pattern here takes time in proportion
 """
 
 import re
+from collections import Counter
 
 _NOT_CODE = re.compile(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`(?:\\.|[^`\\])*`?""", re.DOTALL
 )
-_MODULE = re.compile(r"(?:^|[;}])[ \t]*(?:import\b(?!\s*\()|export\b)(?!\s*:)|\bimport\.meta\b", re.MULTILINE)
-_DYNAMIC_IMPORT = re.compile(r"(?<![\w$.])import(?=\s*\((?![^()]{0,200}\)[ \t]*\{))")
+_MODULE = re.compile(
+    r"(?:^|[;}])[ \t]*+(?:import\b(?!\s*+\()|export\b)(?!\s*:)|\bimport\.meta\b", re.MULTILINE
+)
+_FUNCTION = re.compile(r"^(?:export |async )*+function ++([\w$]++)", re.MULTILINE)
+_DYNAMIC_IMPORT = re.compile(r"(?<![\w$.])import(?=\s*+\((?![^()]{0,200}\)[ \t]*\{))")
 
 
 def bare(code: str) -> str:
@@ -19,6 +23,13 @@ def bare(code: str) -> str:
 
 def is_module(code: str) -> bool:
     return bool(_MODULE.search(bare(code)))
+
+
+def uncalled_function(code: str) -> str | None:
+    """The last function at the top level that nothing else in `code` names."""
+    text = bare(code)
+    mentions = Counter(re.findall(r"[\w$]+", text))
+    return next((name for name in reversed(_FUNCTION.findall(text)) if mentions[name] == 1), None)
 
 
 def with_tracked_imports(code: str) -> str:

@@ -83,7 +83,9 @@ class _Capture:
 class _CaptureEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Capture.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     CAPTURE_UNSPECIFIED: _Capture.ValueType  # 0
-    """The window; but the canvas if that is hidden or larger than the window, or if depth or ids are wanted."""
+    """The window; but the canvas if that is mostly out of sight or larger than the window, or if
+    depth or ids are wanted.
+    """
     CAPTURE_WINDOW: _Capture.ValueType  # 1
     """The window, with all its HTML and CSS."""
     CAPTURE_CANVAS: _Capture.ValueType  # 2
@@ -93,7 +95,9 @@ class Capture(_Capture, metaclass=_CaptureEnumTypeWrapper):
     """What a page's picture shows."""
 
 CAPTURE_UNSPECIFIED: Capture.ValueType  # 0
-"""The window; but the canvas if that is hidden or larger than the window, or if depth or ids are wanted."""
+"""The window; but the canvas if that is mostly out of sight or larger than the window, or if
+depth or ids are wanted.
+"""
 CAPTURE_WINDOW: Capture.ValueType  # 1
 """The window, with all its HTML and CSS."""
 CAPTURE_CANVAS: Capture.ValueType  # 2

@@ -44,6 +44,8 @@ export function installClock() {
   const clearTimeout = (/** @type {number} */ id) => void timers.delete(id);
 
   Performance.prototype.now = read;
+  Object.defineProperty(Performance.prototype, "timeOrigin", { value: EPOCH });
+  Object.defineProperty(Event.prototype, "timeStamp", { get: read });
   Date.now = () => EPOCH + Math.floor(read());
   Object.assign(window, {
     Date: new Proxy(Date, {

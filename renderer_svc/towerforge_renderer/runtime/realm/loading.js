@@ -36,6 +36,7 @@ export function orderLoading() {
     },
   });
   orderImages();
+  awaitScripts();
 }
 
 /**
@@ -94,6 +95,28 @@ function inOrder(promise) {
   });
 }
 
+/** The page's own load event waits for the scripts in its HTML, but not for those that it adds later. */
+function awaitScripts() {
+  const made = new WeakSet();
+  const additions = new MutationObserver((changes) => {
+    for (const node of changes.flatMap((change) => [...change.addedNodes])) {
+      if (!made.delete(node) || !(node instanceof HTMLScriptElement) || !node.src || node.noModule) continue;
+      inOrder(Promise.race([next(node, "load"), next(node, "error")]));
+    }
+  });
+  Document.prototype.createElement = new Proxy(Document.prototype.createElement, {
+    apply(...call) {
+      const element = Reflect.apply(...call);
+      if (element.localName === "script") {
+        // They then run in the order in which they were added.
+        made.add(Object.assign(element, { async: false }));
+        additions.observe(document, { childList: true, subtree: true });
+      }
+      return element;
+    },
+  });
+}
+
 function orderImages() {
   const source = /** @type {PropertyDescriptor} */ (Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, "src"));
   /** @type {WeakMap<HTMLImageElement, Promise<unknown>>} */
@@ -108,6 +131,8 @@ function orderImages() {
         listening.abort();
         resolve(event.type);
       };
+      // No event comes if the program takes the address away again.
+      new MutationObserver(() => image.hasAttribute("src") || resolve("abort")).observe(image, { attributes: true });
       for (const type of ["load", "error"]) {
         image.addEventListener(type, hold, { capture: true, signal: listening.signal });
       }

@@ -21,6 +21,8 @@ export function furnish() {
   }
   // Content Security Policy has no say over WebRTC. The browser's own switches stand behind this.
   for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection"]) Reflect.deleteProperty(window, name);
+  // A browser would refuse for lack of a click, and few pages catch that.
+  HTMLMediaElement.prototype.play = async () => {};
   Object.assign(window, { ResizeObserver: FirstSight, IntersectionObserver: FirstSight });
 }
 

@@ -8,7 +8,7 @@ import { drawables, instancesOf } from "./contents.js";
 
 /** @import { Camera, Object3D, Scene, WebGLRenderer } from "three" */
 
-const MAIN = /void\s+main\s*\(/;
+const MAIN = /void\s+main\s*\(/g;
 /** Material ids count up from 0, and ours must not meet them. */
 let lastMaterialId = 0;
 
