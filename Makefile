@@ -62,6 +62,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.sandbox
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.reward
+	$(BIN)/python -m benchmarks.levels
 
 bench-memory: setup
 	$(BIN)/python -m benchmarks.memory

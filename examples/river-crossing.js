@@ -34,4 +34,11 @@ level.prop("tree", [10, 0]);
 level.prop("tree", [11, 1]);
 level.prop("tree", [11, 8]);
 
+level.wave("grunt", { count: 8, strength: 2.2 });
+level.wave("runner", { count: 12, strength: 2.7 });
+level.wave("swarm", { count: 24, strength: 3.6 });
+level.wave("knight", { count: 6, strength: 4 });
+level.wave("runner", { count: 16, strength: 5.8 });
+level.wave("grunt", { count: 18, strength: 7.2 });
+
 export default level;

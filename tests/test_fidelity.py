@@ -1,23 +1,15 @@
 """Programs as people and models write them, against the same page in plain Chromium."""
 
-import json
 import re
-import subprocess
 
 import numpy as np
 import pytest
 
 from tests.support import corpus
+from tests.support.gltf import errors_in
 from tests.support.plain_chromium import plain_chromium
-from tests.support.services import ROOT
 
 SIZE = 128, 96
-VALIDATE = """
-import { readFileSync } from "node:fs";
-import { validateBytes } from "gltf-validator";
-const validate = (file) => validateBytes(new Uint8Array(readFileSync(file)));
-console.log(JSON.stringify(await Promise.all(process.argv.slice(1).map(validate))));
-"""
 
 
 def each(examples):
@@ -69,8 +61,4 @@ def test_every_glb_passes_the_khronos_validator(thorough, tmp_path):
     files = [tmp_path / f"{name}.glb" for name in thorough]
     for file, render in zip(files, thorough.values(), strict=True):
         file.write_bytes(render.glb)
-    command = ["node", "--input-type=module", "--eval", VALIDATE, *files]
-    reports = json.loads(subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout)
-    for name, report in zip(thorough, reports, strict=True):
-        assert [message for message in report["issues"]["messages"] if message["severity"] == 0] == [], name
-        assert report["info"]["totalVertexCount"] > 0, name
+    assert dict(zip(thorough, errors_in(files), strict=True)) == {name: [] for name in thorough}

@@ -127,6 +127,11 @@ def test_running_a_program_gives_the_level_that_parsing_it_does(tmp_path):
         'level.palette({ sky: "#AbC" }).tower("archer", [1, 1]).hill([5, 5], [3, 2]); export default level;'
         for side in range(6, 33)
     ]
+    sources += [
+        HEAD
+        + 'level.palette({ road: "#111" }).theme("snow").start({ lives: 3 }).wave("swarm").base([1, 1]);'
+        + "export default level;"
+    ]
     kit = (ROOT / "services/towerforge/kit/index.js").as_uri()
     for number, source in enumerate(sources):
         (tmp_path / f"{number}.mjs").write_text(source.replace("towerforge/kit", kit))

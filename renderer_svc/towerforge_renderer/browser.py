@@ -50,11 +50,11 @@ class LevelText(NamedTuple):
     """A level as the page takes it."""
 
     json: str
-    objects: int
+    object_lines: list[int]
 
     @classmethod
     def of(cls, level: Level) -> Self:
-        return cls(json.dumps(level_to_data(level)), len(level.objects))
+        return cls(json.dumps(level_to_data(level)), [placement.line for placement in level.objects])
 
 
 _TEST_LEVEL = LevelText.of(Level(["~" * 6] * 6, palette={"water": "#0000ff", "sky": "#ff0000"}))
@@ -116,7 +116,10 @@ class Browser:
         data = self._pages.uploads.pop(upload) if upload else base64.b64decode(reply["pixels"])
         pictures = np.frombuffer(data, np.uint8).reshape(len(levels), look.height, look.width, 3)
         return [
-            Drawing([picture], Statistics(draw_calls=calls, triangles=triangles, objects=1 + level.objects))
+            Drawing(
+                [picture],
+                Statistics(draw_calls=calls, triangles=triangles, objects=1 + len(level.object_lines)),
+            )
             for level, picture, (calls, triangles) in zip(levels, pictures, reply["work"], strict=True)
         ]
 

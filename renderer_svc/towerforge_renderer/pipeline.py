@@ -191,6 +191,7 @@ def _level_result(level: LevelText, drawing: Drawing | ProgramError, look: Look)
         return wire.error_result(drawing)
     result = result_of(drawing, look)
     result.level_json = level.json
+    result.object_lines.extend(level.object_lines)
     return result
 
 
@@ -199,10 +200,10 @@ def _atlases(levels: dict[int, LevelText], look: Look) -> Iterator[list[int]]:
     atlas: list[int] = []
     objects = 0
     for index, level in levels.items():
-        if atlas and (len(atlas) == slots or objects + level.objects > _ATLAS_OBJECTS):
+        if atlas and (len(atlas) == slots or objects + len(level.object_lines) > _ATLAS_OBJECTS):
             yield atlas
             atlas, objects = [], 0
         atlas.append(index)
-        objects += level.objects
+        objects += len(level.object_lines)
     if atlas:
         yield atlas

@@ -1,6 +1,5 @@
 """From what a browser drew to the message that a caller gets."""
 
-import io
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,11 +8,10 @@ from PIL import Image
 
 from towerforge import wire
 from towerforge.look import Look
-from towerforge.pictures import Pixels
+from towerforge.pictures import Pixels, encode_gif
 from towerforge.v1 import renderer_pb2 as pb
 
 _TURN_MILLISECONDS = 3000
-_PALETTE_FRAMES = 6
 
 
 @dataclass
@@ -39,10 +37,8 @@ def result_of(drawing: Drawing, look: Look) -> pb.RenderResult:
         result.outputs.add(name="depth", view=view, picture=wire.values_message(_repeated(depth, look)))
     for view, ids in enumerate(drawing.ids):
         result.outputs.add(name="ids", view=view, picture=wire.values_message(_repeated(ids, look)))
-    if drawing.turntable:
-        result.outputs.add(
-            name="turntable", file=_gif([_full_size(frame, look) for frame in drawing.turntable])
-        )
+    if frames := [_full_size(frame, look) for frame in drawing.turntable]:
+        result.outputs.add(name="turntable", file=encode_gif(frames, _TURN_MILLISECONDS // len(frames)))
     if drawing.glb:
         result.outputs.add(name="glb", file=drawing.glb)
     return result
@@ -59,17 +55,3 @@ def _repeated(values: NDArray[wire.Value], look: Look) -> NDArray[wire.Value]:
     if look.quality != "proxy":
         return values
     return values.repeat(2, axis=0).repeat(2, axis=1)[: look.height, : look.width]
-
-
-def _gif(frames: list[Pixels]) -> bytes:
-    # With a palette for each frame, colours would flicker.
-    samples = np.concatenate(frames[:: max(1, len(frames) // _PALETTE_FRAMES)])
-    palette = Image.fromarray(samples).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
-    first, *rest = (
-        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
-    )
-    file = io.BytesIO()
-    first.save(
-        file, "GIF", save_all=True, append_images=rest, duration=_TURN_MILLISECONDS // len(frames), loop=0
-    )
-    return file.getvalue()

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -49,6 +49,19 @@ def from_image(image: Image.Image) -> Pixels:
 def encode_png(pixels: Pixels) -> bytes:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "PNG", compress_level=3)
+    return file.getvalue()
+
+
+def encode_gif(frames: Sequence[Pixels], milliseconds_each: int) -> bytes:
+    """One that loops. With a palette for each frame colours would flicker, so all share one."""
+    samples = np.concatenate(frames[:: max(1, len(frames) // 6)])
+    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    first, *rest = (
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
+    )
+    first.save(
+        file := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=milliseconds_each, loop=0
+    )
     return file.getvalue()
 
 

@@ -1,11 +1,14 @@
 from hypothesis import strategies as st
 
-from towerforge.levels import Camera, Level, Placement
+from towerforge.levels import Camera, Level, Placement, Wave
 from towerforge.levels.kit import KIT
 
 sizes = st.tuples(st.integers(6, 32), st.integers(6, 32))
 cameras = st.builds(Camera, st.floats(-360, 360), st.floats(5, 90), st.floats(2, 500))
 colors = st.integers(0, 0xFFFFFF).map("#{:06x}".format)
+waves = st.builds(
+    Wave, st.sampled_from(["grunt", "runner", "knight", "swarm"]), st.integers(1, 200), st.floats(0.01, 1000)
+)
 
 
 @st.composite
@@ -21,4 +24,12 @@ def levels(draw, size=None):
         options = {name: rng.choice(list(KIT.attributes[name])) for name in KIT.objects[kind].attributes}
         objects.append(Placement(kind, cell % columns, cell // columns, options))
     palette = draw(st.dictionaries(st.sampled_from(list(KIT.palette)), colors))
-    return Level(terrain, objects, draw(st.none() | cameras), palette)
+    game = {
+        "theme": st.sampled_from(list(KIT.themes)),
+        "waves": st.lists(waves, max_size=4),
+        "gold": st.integers(0, 100_000),
+        "lives": st.integers(1, 1000),
+    }
+    return Level(
+        terrain, objects, draw(st.none() | cameras), palette, **draw(st.fixed_dictionaries({}, optional=game))
+    )

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
-from towerforge.levels.kit import KIT_FOLDER, THREE_FOLDER
-from towerforge_renderer.sandbox.linker import Linker
+from towerforge.levels.kit import THREE_FOLDER
+from towerforge.linker import Linker, without_comments
 
 ORIGIN = "http://sandbox.invalid"
 ADDONS_URL = f"{ORIGIN}/three/examples/jsm/"
@@ -24,16 +24,15 @@ _COMPANIONS = {
     "stats": ("libs/stats.module.js", "window.Stats = exports.default"),
     "tween": ("libs/tween.module.js", "window.TWEEN = exports"),
 }
-# Each frame pays for every byte of the script, and twice if any character is beyond Latin-1.
-_DOCUMENTATION = re.compile(r"^[ \t]*(?:/\*\*.*?\*/|// [^\n`]*$)|^\t+", re.DOTALL | re.MULTILINE)
 
 
 class Library:
     """Making one takes about a second."""
 
     def __init__(self) -> None:
-        linker = Linker(_resolve)
-        linked = _DOCUMENTATION.sub("", linker.expression(_RUNTIME / "start.js"))
+        linker = Linker()
+        # Each frame pays for every byte of the script, and twice if any character is beyond Latin-1.
+        linked = without_comments(linker.expression(_RUNTIME / "start.js"))
         linked = re.sub(r"[\u0100-\uffff]", lambda found: f"\\u{ord(found[0]):04x}", linked)
         self.runtime = f"{linked}\n//# sourceURL=towerforge"
         self._names = linker.exports[_RUNTIME / "three.js"]
@@ -89,14 +88,6 @@ class Library:
         if name not in self._classic:
             self._classic[name] = Linker(lambda _: "__towerforge.three").expression(self._addons[name])
         return self._classic[name]
-
-
-def _resolve(specifier: str) -> Path:
-    if specifier == "three":
-        return THREE_FOLDER.resolve() / "build/three.module.js"
-    if specifier.startswith("three/addons/"):
-        return _ADDONS / specifier.removeprefix("three/addons/")
-    return KIT_FOLDER.resolve() / specifier.removeprefix("towerforge/kit/")
 
 
 def _data_url(module: str) -> str:

@@ -95,7 +95,7 @@ def level_of(report: Report) -> Level:
     try:
         draft = Draft(*call.values)
         for call in report.calls[1:]:
-            draft.call(call.name, tuple(call.values))
+            draft.call(call.name, tuple(call.values), call.line)
         return draft.finish()
     except InputError as error:
         raise ProgramError(str(error), call.line) from None

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from towerforge.cli import build, config, doctor, render, runs, score, stack, train
+from towerforge.cli import build, config, doctor, export, game, generate, render, runs, score, stack, train
 from towerforge.cli.output import complain
 from towerforge.errors import TowerforgeError
 
@@ -20,6 +20,10 @@ for command in (
     build.build,
     render.render,
     score.score,
+    generate.generate,
+    game.playtest,
+    game.balance,
+    export.export,
     stack.up,
     stack.status,
     doctor.doctor,

@@ -1,7 +1,7 @@
 """What `render` takes besides programs, and what it gives back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypedDict, cast
 
@@ -130,7 +130,11 @@ class Render:
     @property
     def level(self) -> Level | None:
         """The level that a level program built."""
-        return level_from_json(self._drawn.level_json) if self._drawn.level_json else None
+        if not self._drawn.level_json:
+            return None
+        level = level_from_json(self._drawn.level_json)
+        placed = zip(level.objects, self._drawn.object_lines, strict=True)
+        return replace(level, objects=tuple(replace(placement, line=line) for placement, line in placed))
 
     @property
     def turntable(self) -> bytes | None:

@@ -16,12 +16,15 @@ import description from "./tower-defense.json" with { type: "json" };
  *
  * @typedef {object} Kit
  * @property {Record<string, string>} palette
+ * @property {Record<string, Record<string, string>>} themes Changes to the palette. The first is the default.
  * @property {Record<string, TerrainKind>} terrain The first kind covers an empty board.
  * @property {Record<string, Record<string, string>>} attributes The first value is the default.
  * @property {Record<string, ObjectKind>} objects
  *
  * @typedef {{ azimuth: number, elevation: number, distance: number }} View
  * @typedef {{ kind: string, x: number, z: number, [attribute: string]: string | number }} Placement
+ *
+ * @typedef {{ kind: string, count: number, strength: number }} Wave
  *
  * @typedef {object} LevelData The content of a level.json.
  * @property {number} format
@@ -30,6 +33,10 @@ import description from "./tower-defense.json" with { type: "json" };
  * @property {Record<string, string>} palette
  * @property {string[]} terrain
  * @property {Placement[]} objects
+ * @property {string} theme
+ * @property {number} gold
+ * @property {number} lives
+ * @property {Wave[]} waves
  */
 
 /** @type {Kit} */

@@ -2,9 +2,10 @@
 
 import { DEFAULT_ANGLES, fittingDistance } from "./camera.js";
 import { kit } from "./kit.js";
+import rules from "./rules.json" with { type: "json" };
 import { Stage } from "./stage.js";
 
-/** @import { LevelData, Placement, View } from "./kit.js" */
+/** @import { LevelData, Placement, View, Wave } from "./kit.js" */
 
 /**
  * @param {string} what
@@ -21,13 +22,34 @@ function longHex(color) {
   return (color.length === 4 ? color.replace(/\w/g, "$&$&") : color).toLowerCase();
 }
 
+/**
+ * @param {string} what
+ * @param {Record<string, number>} amounts
+ * @param {string[]} names
+ */
+function checkedAmounts(what, amounts, names) {
+  for (const [name, value] of Object.entries(amounts)) {
+    oneOf(what, name, names);
+    const [low, high] = Reflect.get(rules.limits, name);
+    const isNumber = Number.isInteger(low) ? Number.isInteger : Number.isFinite;
+    if (!(isNumber(value) && value >= low && value <= high))
+      throw new RangeError(`${name} must be from ${low} to ${high}`);
+  }
+  return amounts;
+}
+
 /** A board under construction. Each terrain kind and object statement of the kit is a method. */
 export class Level {
   #size;
   #terrain;
   /** @type {Partial<View>} */
   #view = {};
-  #palette = { ...kit.palette };
+  /** @type {Record<string, string>} */
+  #palette = {};
+  #theme = Object.keys(kit.themes)[0];
+  #start = { gold: rules.gold, lives: rules.lives };
+  /** @type {Wave[]} */
+  #waves = [];
   /** @type {Map<number, Placement>} */
   #objects = new Map();
 
@@ -57,6 +79,32 @@ export class Level {
     return this;
   }
 
+  /** @param {string} name */
+  theme(name) {
+    oneOf("theme", name, Object.keys(kit.themes));
+    this.#theme = name;
+    return this;
+  }
+
+  /** @param {{ gold?: number, lives?: number }} amounts */
+  start(amounts) {
+    Object.assign(this.#start, checkedAmounts("start option", amounts, ["gold", "lives"]));
+    return this;
+  }
+
+  /**
+   * @param {string} kind
+   * @param {{ count?: number, strength?: number }} [amounts]
+   */
+  wave(kind, amounts = {}) {
+    oneOf("enemy", kind, Object.keys(rules.enemies));
+    if (this.#waves.length === rules.limits.waves)
+      throw new RangeError(`a level takes at most ${rules.limits.waves} waves`);
+    const { count } = Reflect.get(rules.enemies, kind);
+    this.#waves.push({ kind, count, strength: 1, ...checkedAmounts("wave option", amounts, ["count", "strength"]) });
+    return this;
+  }
+
   /**
    * The level as the content of a level.json.
    * @returns {LevelData}
@@ -67,7 +115,10 @@ export class Level {
       format: 1,
       size: [...this.#size],
       camera: { distance: fittingDistance(this.#size, angles), ...angles },
-      palette: { ...this.#palette },
+      theme: this.#theme,
+      palette: { ...kit.palette, ...kit.themes[this.#theme], ...this.#palette },
+      ...this.#start,
+      waves: this.#waves.map((wave) => ({ ...wave })),
       terrain: this.#terrain.map((row) => row.join("")),
       objects: [...this.#objects].sort(([a], [b]) => a - b).map(([, placement]) => ({ ...placement })),
     };

@@ -3,35 +3,9 @@
 import * as THREE from "three";
 import { mergeGeometries } from "three/addons/utils/BufferGeometryUtils.js";
 import { kit } from "./kit.js";
+import { partGeometry } from "./parts.js";
 
-/** @import { Part, Placement } from "./kit.js" */
-
-/** @type {Record<string, new (...size: any[]) => THREE.BufferGeometry>} */
-const SHAPES = {
-  box: THREE.BoxGeometry,
-  cone: THREE.ConeGeometry,
-  cylinder: THREE.CylinderGeometry,
-  icosahedron: THREE.IcosahedronGeometry,
-  octahedron: THREE.OctahedronGeometry,
-};
-
-/**
- * One part, in place and flat shaded, with its colour in the vertices.
- * @param {Part} part
- * @param {string} color
- */
-function partGeometry({ shape, size, at, turn = [0, 0, 0], scale = [1, 1, 1] }, color) {
-  const primitive = new SHAPES[shape](...size);
-  const geometry = primitive.index ? primitive.toNonIndexed() : primitive;
-  const [x, y, z] = turn.map(THREE.MathUtils.degToRad);
-  const rotation = new THREE.Quaternion().setFromEuler(new THREE.Euler(x, y, z));
-  geometry.applyMatrix4(new THREE.Matrix4().compose(new THREE.Vector3(...at), rotation, new THREE.Vector3(...scale)));
-  geometry.deleteAttribute("uv");
-  geometry.computeVertexNormals();
-  const rgb = new THREE.Color(color).toArray();
-  const colors = Array.from({ length: geometry.attributes.position.count }, () => rgb).flat();
-  return geometry.setAttribute("color", new THREE.Float32BufferAttribute(colors, 3));
-}
+/** @import { Placement } from "./kit.js" */
 
 /**
  * Names a placement's look: two placements with one name share their geometry.

@@ -8,7 +8,10 @@ from towerforge.levels.edits import (
     RemoveObject,
     SetCamera,
     SetColor,
+    SetStart,
     SetTerrain,
+    SetTheme,
+    SetWaves,
     apply_edits,
     edits_between,
 )
@@ -16,6 +19,7 @@ from towerforge.levels.generator import generate_level
 from towerforge.levels.level import Level, Placement
 from towerforge.levels.parser import parse_program
 from towerforge.levels.printer import print_program
+from towerforge.levels.waves import Wave
 
 __all__ = [
     "Camera",
@@ -26,7 +30,11 @@ __all__ = [
     "RemoveObject",
     "SetCamera",
     "SetColor",
+    "SetStart",
     "SetTerrain",
+    "SetTheme",
+    "SetWaves",
+    "Wave",
     "apply_edits",
     "edits_between",
     "generate_level",

@@ -1,39 +1,54 @@
 """Levels as `level.json`."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from towerforge.errors import InputError, quote, unknown
+from tree_sitter import Node
+
+from towerforge.errors import InputError, ProgramError, quote, unknown
 from towerforge.levels.camera import RANGES
-from towerforge.levels.level import Level, Placement, checked_size
+from towerforge.levels.level import Level, Placement, checked_size, palette_of
 from towerforge.levels.parser import too_large
 from towerforge.levels.statements import Draft
-from towerforge.levels.syntax import literal, parts_of, syntax_tree
+from towerforge.levels.syntax import key_of, line_of, literal, parts_of, syntax_tree
 
 FORMAT = 1
-_FIELDS = ("format", "size", "camera", "palette", "terrain", "objects")
+_FIELDS = ("format", "size", "theme", "camera", "palette", "gold", "lives", "terrain", "objects", "waves")
 
 
 def level_to_data(level: Level) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "size": list(level.size),
+        "theme": level.theme,
         "camera": {name: getattr(level.camera, name) for name in RANGES},
         "palette": dict(level.palette),
+        "gold": level.gold,
+        "lives": level.lives,
         "terrain": list(level.terrain),
         "objects": [{"kind": o.kind, "x": o.x, "z": o.z, **dict(o.attributes)} for o in level.objects],
+        "waves": [{"kind": w.kind, "count": w.count, "strength": w.strength} for w in level.waves],
     }
 
 
 def level_to_json(level: Level) -> str:
-    """The text of a `level.json`, with one terrain row or object on each line."""
+    """The text of a `level.json`. Like a program, it has only the colours that are not its theme's."""
+    own = dict(entry for entry in level.palette if entry not in palette_of(level.theme).items())
+    return lines_of(level_to_data(level) | {"palette": own}) + "\n"
+
+
+def lines_of(data: dict[str, Any]) -> str:
+    """JSON with one terrain row, object or wave on each line."""
     fields = []
-    for name, value in level_to_data(level).items():
+    for name, value in data.items():
         text = json.dumps(value)
-        if name in ("terrain", "objects") and value:
+        if name in ("terrain", "objects", "waves") and value:
             text = "[\n" + ",\n".join(f"    {json.dumps(item)}" for item in value) + "\n  ]"
         fields.append(f'  "{name}": {text}')
-    return "{\n" + ",\n".join(fields) + "\n}\n"
+    return "{\n" + ",\n".join(fields) + "\n}"
 
 
 def level_from_json(text: str) -> Level:
@@ -51,29 +66,66 @@ def level_from_json(text: str) -> Level:
         raise InputError(
             f'"format" is {quote(data.get("format"))}, and this release reads the number {FORMAT}'
         )
-    for name in data:
+    pairs = dict(zip(_keys(root := parts_of(statement)[0]), _members(root), strict=True))
+    for name, pair in pairs.items():
         if name not in _FIELDS:
-            raise InputError(unknown("field", name, _FIELDS))
+            raise ProgramError(unknown("field", name, _FIELDS), line_of(pair))
 
-    size = checked_size(data.get("size"))
+    def entries(name: str) -> Iterator[tuple[object, Node]]:
+        with _blaming(pairs.get(name)):
+            if not isinstance(values := data.get(name, []), list):
+                raise InputError(f'"{name}" must be a list')
+        return zip(values, _members(parts_of(pairs[name])[1]) if values else (), strict=True)
+
+    with _blaming(pairs.get("size")):
+        size = checked_size(data.get("size"))
     draft = Draft({"size": size})
-    for name in ("camera", "palette"):
-        draft.call(name, (data.get(name, {}),))
-    board = draft.finish()
+    for name in (name for name in ("theme", "camera", "palette", "gold", "lives") if name in pairs):
+        with _blaming(pairs[name]):
+            draft.call(
+                *(("start", ({name: data[name]},)) if name in ("gold", "lives") else (name, (data[name],)))
+            )
+    for entry, node in entries("waves"):
+        with _blaming(node):
+            kind, options = _split(entry, "wave", "kind")
+            draft.call("wave", (*kind, options))
+    for entry, node in entries("objects"):
+        with _blaming(node):
+            (kind_name, x, z), options = _split(entry, "object", "kind", "x", "z")
+            draft.put(Placement(kind_name, x, z, options, line_of(node)))
 
-    terrain, objects = data.get("terrain"), data.get("objects", [])
-    if not isinstance(terrain, list) or not all(isinstance(row, str) for row in terrain):
-        raise InputError('"terrain" must be a list with one string for each row')
-    if not isinstance(objects, list):
-        raise InputError('"objects" must be a list')
-    level = Level(terrain, map(_placement, objects), board.camera, board.palette)
-    if level.size != size:
-        raise InputError(f'"size" is {list(size)}, but "terrain" is {list(level.size)}')
-    return level
+    with _blaming(pairs.get("terrain")):
+        terrain = data.get("terrain")
+        if not isinstance(terrain, list) or not all(isinstance(row, str) for row in terrain):
+            raise InputError('"terrain" must be a list with one string for each row')
+        if (found := Level(terrain).size) != size:
+            raise InputError(f'"size" is {list(size)}, but "terrain" is {list(found)}')
+    return replace(draft.finish(), terrain=tuple(terrain))
 
 
-def _placement(entry: object) -> Placement:
-    match entry:
-        case {"kind": kind, "x": x, "z": z, **attributes}:
-            return Placement(kind, x, z, {str(name): value for name, value in attributes.items()})
-    raise InputError(f'each object needs "kind", "x" and "z", and {quote(entry)} lacks one')
+def _members(node: Node) -> list[Node]:
+    """Of a list or an object, in however many parentheses."""
+    return _members(parts_of(node)[0]) if node.type == "parenthesized_expression" else parts_of(node)
+
+
+def _keys(node: Node) -> list[str]:
+    return [key_of(parts_of(pair)[0]) for pair in _members(node)]
+
+
+def _split(entry: object, what: str, *names: str) -> tuple[list[Any], dict[str, object]]:
+    """The values of `names`, and the other fields."""
+    if not isinstance(entry, dict) or not entry.keys() >= set(names):
+        raise InputError(
+            f"each {what} needs {', '.join(map(json.dumps, names))}, and {quote(entry)} lacks one"
+        )
+    return [entry[name] for name in names], {
+        name: value for name, value in entry.items() if name not in names
+    }
+
+
+@contextmanager
+def _blaming(node: Node | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise ProgramError(str(error), line_of(node) if node else 0) from None

@@ -8,6 +8,7 @@ from towerforge.errors import InputError, unknown
 from towerforge.levels.camera import Camera
 from towerforge.levels.kit import KIT
 from towerforge.levels.level import Level, Placement, checked_cell
+from towerforge.levels.waves import Wave
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,25 @@ class SetColor:
     color: str
 
 
-Edit = SetTerrain | PlaceObject | RemoveObject | SetCamera | SetColor
+@dataclass(frozen=True, slots=True)
+class SetTheme:
+    """Leaves the palette as it is."""
+
+    theme: str
+
+
+@dataclass(frozen=True, slots=True)
+class SetWaves:
+    waves: tuple[Wave, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SetStart:
+    gold: int
+    lives: int
+
+
+Edit = SetTerrain | PlaceObject | RemoveObject | SetCamera | SetColor | SetTheme | SetWaves | SetStart
 
 
 def apply_edits(level: Level, edits: Iterable[Edit]) -> Level:
@@ -53,6 +72,7 @@ def apply_edits(level: Level, edits: Iterable[Edit]) -> Level:
     terrain = [list(row) for row in level.terrain]
     objects = {placement.cell: placement for placement in level.objects}
     camera, palette, size = level.camera, dict(level.palette), level.size
+    theme, waves, gold, lives = level.theme, level.waves, level.gold, level.lives
     for edit in edits:
         match edit:
             case SetTerrain():
@@ -68,9 +88,24 @@ def apply_edits(level: Level, edits: Iterable[Edit]) -> Level:
                 camera = edit.camera
             case SetColor():
                 palette[edit.name] = edit.color
+            case SetTheme():
+                theme = edit.theme
+            case SetWaves():
+                waves = edit.waves
+            case SetStart():
+                gold, lives = edit.gold, edit.lives
             case _:
                 assert_never(edit)
-    return Level(map("".join, terrain), objects.values(), camera, palette)
+    return Level(
+        map("".join, terrain),
+        objects.values(),
+        camera,
+        palette,
+        theme=theme,
+        waves=waves,
+        gold=gold,
+        lives=lives,
+    )
 
 
 def edits_between(before: Level, after: Level) -> list[Edit]:
@@ -80,7 +115,7 @@ def edits_between(before: Level, after: Level) -> list[Edit]:
     names = dict(zip(KIT.symbols, KIT.terrain, strict=True))
     kept, occupied = set(before.objects), {placement.cell for placement in after.objects}
 
-    edits: list[Edit] = [] if before.camera == after.camera else [SetCamera(after.camera)]
+    edits = [edit for old, edit in zip(_settings(before), _settings(after), strict=True) if edit != old]
     edits += [SetColor(*entry) for entry in after.palette if entry not in before.palette]
     edits += [
         SetTerrain(x, z, names[symbol])
@@ -91,3 +126,12 @@ def edits_between(before: Level, after: Level) -> list[Edit]:
     edits += [RemoveObject(*old.cell) for old in before.objects if old.cell not in occupied]
     edits += [PlaceObject(new) for new in after.objects if new not in kept]
     return edits
+
+
+def _settings(level: Level) -> list[Edit]:
+    return [
+        SetCamera(level.camera),
+        SetTheme(level.theme),
+        SetWaves(level.waves),
+        SetStart(level.gold, level.lives),
+    ]

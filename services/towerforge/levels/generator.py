@@ -1,4 +1,4 @@
-"""Seeded levels: a winding road from a spawn to a base, with lakes, hills, towers and scenery."""
+"""Seeded boards for training: a winding road from a spawn to a base, with lakes, hills and objects."""
 
 import random
 
@@ -6,7 +6,7 @@ from towerforge.errors import InputError
 from towerforge.levels.kit import KIT
 from towerforge.levels.level import Cell, Level, Placement, checked_size
 
-_GROUND, _ROAD, _WATER, _HILL = (KIT.terrain[name].symbol for name in ("ground", "road", "water", "hill"))
+GROUND, ROAD, WATER, HILL = (KIT.terrain[name].symbol for name in ("ground", "road", "water", "hill"))
 _SCENERY = {"tree": 5, "rock": 3, "crystal": 2}
 _TOWER_SHARE = 0.5
 
@@ -25,16 +25,16 @@ def generate_level(
         raise InputError(f"a {columns}×{rows} board takes 2 to {columns * rows // 4} objects, not {objects}")
 
     rng = random.Random(seed)
-    grid = {(x, z): _GROUND for z in range(rows) for x in range(columns)}
+    grid = {(x, z): GROUND for z in range(rows) for x in range(columns)}
     road = _road(rng, columns, rows)
-    grid.update(dict.fromkeys(road, _ROAD))
-    for symbol in (_WATER, _HILL):
+    grid.update(dict.fromkeys(road, ROAD))
+    for symbol in (WATER, HILL):
         for _ in range(rng.randint(1, max(1, len(grid) // 64))):
-            _spread(rng, grid, symbol, rng.randint(2, min(9, len(grid) // 12)))
+            spread(rng, grid, symbol, rng.randint(2, min(9, len(grid) // 12)))
 
     placed = [Placement("spawn", *road[0]), Placement("base", *road[-1])]
-    free = [cell for cell, symbol in grid.items() if symbol in (_GROUND, _HILL)]
-    beside_road = {cell for step in road for cell in _around(step)}
+    free = [cell for cell, symbol in grid.items() if symbol in (GROUND, HILL)]
+    beside_road = {cell for step in road for cell in around(step)}
     for _ in range(rng.randint(least, most) - len(placed)):
         if rng.random() < _TOWER_SHARE:
             kind = rng.choice(KIT.kinds_by_statement["tower"])
@@ -67,18 +67,18 @@ def _road(rng: random.Random, columns: int, rows: int) -> list[Cell]:
     return cells if lengthwise else [(x, z) for z, x in cells]
 
 
-def _spread(rng: random.Random, grid: dict[Cell, str], symbol: str, count: int) -> None:
+def spread(rng: random.Random, grid: dict[Cell, str], symbol: str, count: int) -> None:
     """Turns a connected patch of up to `count` ground cells into `symbol`."""
-    frontier = [rng.choice([cell for cell, at in grid.items() if at == _GROUND])]
+    frontier = [rng.choice([cell for cell, at in grid.items() if at == GROUND])]
     for _ in range(count):
         if not frontier:
             return
         # A cell stands in the frontier once for each neighbour in the patch, which keeps patches round.
         cell = rng.choice(frontier)
         grid[cell] = symbol
-        frontier = [other for other in frontier + _around(cell) if grid.get(other) == _GROUND]
+        frontier = [other for other in frontier + around(cell) if grid.get(other) == GROUND]
 
 
-def _around(cell: Cell) -> list[Cell]:
+def around(cell: Cell) -> list[Cell]:
     x, z = cell
     return [(x + 1, z), (x - 1, z), (x, z + 1), (x, z - 1)]

@@ -30,6 +30,8 @@ class Kit:
     """Order matters: the first terrain covers an empty board, and a first value is the default."""
 
     palette: Mapping[str, str]
+    themes: Mapping[str, Mapping[str, str]]
+    """Each one's changes to the palette."""
     terrain: Mapping[str, TerrainKind]
     objects: Mapping[str, ObjectKind]
     attributes: Mapping[str, Mapping[str, str]]
@@ -40,6 +42,7 @@ class Kit:
         data = json.loads(path.read_text(encoding="utf-8"))
         return cls(
             palette=data["palette"],
+            themes=data["themes"],
             terrain={name: TerrainKind(t["symbol"], t["shape"]) for name, t in data["terrain"].items()},
             objects={
                 name: ObjectKind(o["statement"], tuple(o.get("attributes", ())))

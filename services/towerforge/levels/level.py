@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from towerforge.errors import InputError, quote, unknown
 from towerforge.levels.camera import Camera
 from towerforge.levels.kit import KIT
+from towerforge.levels.waves import RULES, Wave, checked_amount
 from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
 
 Cell = tuple[int, int]
@@ -15,6 +16,8 @@ Cell = tuple[int, int]
 
 Pairs = tuple[tuple[str, str], ...]
 """A mapping that can be hashed; `dict(pairs)` gives it back."""
+
+DEFAULT_THEME = next(iter(KIT.themes))
 
 _HEX_COLOR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}")
 
@@ -28,8 +31,12 @@ class Placement:
     z: int
     attributes: Pairs
     """Every attribute of the kind, with defaults filled in."""
+    line: int = field(compare=False, repr=False)
+    """Where it stands in the text that it was read from, or 0."""
 
-    def __init__(self, kind: str, x: int, z: int, attributes: Mapping[str, object] | Pairs = ()) -> None:
+    def __init__(
+        self, kind: str, x: int, z: int, attributes: Mapping[str, object] | Pairs = (), line: int = 0
+    ) -> None:
         if not isinstance(kind, str) or kind not in KIT.objects:
             raise InputError(unknown("object kind", kind, KIT.objects))
         given, names = dict(attributes), KIT.objects[kind].attributes
@@ -37,6 +44,7 @@ class Placement:
             if name not in names:
                 raise InputError(unknown(f"{kind} option", name, names))
         object.__setattr__(self, "kind", kind)
+        object.__setattr__(self, "line", line)
         object.__setattr__(self, "x", _coordinate(x))
         object.__setattr__(self, "z", _coordinate(z))
         object.__setattr__(self, "attributes", tuple((n, _attribute(n, given.get(n))) for n in names))
@@ -56,6 +64,12 @@ class Level:
     """At most one on a cell, in reading order."""
     camera: Camera
     palette: Pairs
+    """Every entry: the theme's, unless the level has its own."""
+    theme: str
+    waves: tuple[Wave, ...]
+    """With none, the standard ones are played."""
+    gold: int
+    lives: int
 
     def __init__(
         self,
@@ -63,12 +77,21 @@ class Level:
         objects: Iterable[Placement] = (),
         camera: Camera | None = None,
         palette: Mapping[str, object] | Pairs = (),
+        *,
+        theme: str = DEFAULT_THEME,
+        waves: Iterable[Wave] = (),
+        gold: int = RULES["gold"],
+        lives: int = RULES["lives"],
     ) -> None:
         object.__setattr__(self, "terrain", _checked_terrain(tuple(terrain)))
         object.__setattr__(self, "objects", _checked_objects(objects, self.size))
         object.__setattr__(self, "camera", camera or Camera.fitting(self.size))
         colors = {name: checked_color(name, color) for name, color in dict(palette).items()}
-        object.__setattr__(self, "palette", tuple({**KIT.palette, **colors}.items()))
+        object.__setattr__(self, "palette", tuple((palette_of(checked_theme(theme)) | colors).items()))
+        object.__setattr__(self, "theme", theme)
+        object.__setattr__(self, "waves", checked_waves(waves))
+        object.__setattr__(self, "gold", checked_amount("gold", gold))
+        object.__setattr__(self, "lives", checked_amount("lives", lives))
 
     @classmethod
     def empty(cls, size: tuple[int, int] = (12, 12)) -> Self:
@@ -81,9 +104,29 @@ class Level:
         """`(columns, rows)`."""
         return len(self.terrain[0]), len(self.terrain)
 
+    @property
+    def played_waves(self) -> tuple[Wave, ...]:
+        return self.waves or tuple(Wave(**wave) for wave in RULES["waves"])
+
     def cleared(self) -> Self:
         """This level's empty board: the same size, camera and palette, with nothing on it."""
         return replace(self, terrain=self.empty(self.size).terrain, objects=())
+
+
+def palette_of(theme: str) -> dict[str, str]:
+    return {**KIT.palette, **KIT.themes[theme]}
+
+
+def checked_theme(theme: object) -> str:
+    if not isinstance(theme, str) or theme not in KIT.themes:
+        raise InputError(unknown("theme", theme, KIT.themes))
+    return theme
+
+
+def checked_waves(waves: Iterable[Wave]) -> tuple[Wave, ...]:
+    if len(waves := tuple(waves)) > RULES["limits"]["waves"]:
+        raise InputError(f"a level takes at most {RULES['limits']['waves']} waves")
+    return waves
 
 
 def checked_size(size: object) -> tuple[int, int]:

@@ -18,6 +18,7 @@ _PRINTED = re.compile(
     r'import \{ Level \} from "towerforge/kit";\n\nconst level = new Level(\(.*\));\n'
     r"((?:level\.\w+\(.*\);\n)*+)export default level;\n"
 )
+_FIRST_PRINTED_LINE = 4
 _LONGEST_CACHED_LINE = 256
 
 
@@ -56,8 +57,8 @@ def _read_printed(options: str, statements: str) -> Level:
         _call_on(line) if len(line) <= _LONGEST_CACHED_LINE else _call_on.__wrapped__(line) for line in lines
     )
     draft = Draft(*size)
-    for name, arguments in calls:
-        draft.call(name, arguments)
+    for line, (name, arguments) in enumerate(calls, _FIRST_PRINTED_LINE):
+        draft.call(name, arguments, line)
     return draft.finish()
 
 
@@ -119,7 +120,7 @@ class _Reader:
         try:
             draft = self._subject(expression)
             for blamed, arguments in reversed(calls):
-                draft.call(text_of(blamed), _arguments(arguments))
+                draft.call(text_of(blamed), _arguments(arguments), line_of(blamed))
         except ProgramError:
             raise
         except InputError as error:

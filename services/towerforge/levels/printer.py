@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from towerforge.levels.camera import RANGES
 from towerforge.levels.kit import KIT
-from towerforge.levels.level import Cell, Level, Pairs, Placement
+from towerforge.levels.level import Cell, Level, Pairs, Placement, palette_of
+from towerforge.levels.waves import RULES
 
 _STEPS = ((1, 0), (0, 1), (0, -1), (-1, 0))
 _KIND_ORDER = {kind: index for index, kind in enumerate(KIT.objects)}
@@ -13,7 +14,7 @@ _KIND_ORDER = {kind: index for index, kind in enumerate(KIT.objects)}
 def print_program(level: Level) -> str:
     """An ES module for which `parse_program(print_program(level)) == level`."""
     view = ", ".join(f"{name}: {_number(getattr(level.camera, name))}" for name in RANGES)
-    calls = [f"camera({{ {view} }})", f"palette({_options(level.palette)})"]
+    calls = [f"camera({{ {view} }})", *_looks(level)]
     for name, kind in list(KIT.terrain.items())[1:]:
         cells = {
             (x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == kind.symbol
@@ -23,12 +24,25 @@ def print_program(level: Level) -> str:
         else:
             calls += [f"{name}({_cells(*corners)})" for corners in _rectangles(cells)]
     calls += map(_placing, sorted(level.objects, key=lambda placement: _KIND_ORDER[placement.kind]))
+    if (level.gold, level.lives) != (RULES["gold"], RULES["lives"]) or level.waves:
+        calls.append(f"start({{ gold: {level.gold}, lives: {level.lives} }})")
+    calls += [
+        f'wave("{w.kind}", {{ count: {w.count}, strength: {_number(w.strength)} }})' for w in level.waves
+    ]
     return (
         'import { Level } from "towerforge/kit";\n\n'
         f"const level = new Level({{ size: {_cells(level.size)} }});\n"
         + "".join(f"level.{call};\n" for call in calls)
         + "export default level;\n"
     )
+
+
+def _looks(level: Level) -> Iterator[str]:
+    """Only colours of the level's own are written, so that changing the theme changes the rest."""
+    yield f'theme("{level.theme}")'
+    usual = palette_of(level.theme)
+    if own := tuple((name, color) for name, color in level.palette if color != usual[name]):
+        yield f"palette({_options(own)})"
 
 
 def _placing(placement: Placement) -> str:

@@ -1,13 +1,25 @@
 """What each statement of a level program means. `kit/level.js` gives them the same meaning."""
 
 from dataclasses import replace
+from typing import Any
 
 from towerforge.errors import InputError, unknown
 from towerforge.levels.camera import RANGES, Camera, checked_view
 from towerforge.levels.kit import KIT
-from towerforge.levels.level import Cell, Level, Placement, checked_cell, checked_color, checked_size
+from towerforge.levels.level import (
+    DEFAULT_THEME,
+    Cell,
+    Level,
+    Placement,
+    checked_cell,
+    checked_color,
+    checked_size,
+    checked_theme,
+    checked_waves,
+)
+from towerforge.levels.waves import Wave, checked_amount
 
-_STATEMENTS = ["camera", "palette", *KIT.terrain, *KIT.kinds_by_statement]
+_STATEMENTS = ["camera", "palette", "theme", "start", "wave", *KIT.terrain, *KIT.kinds_by_statement]
 
 
 class Draft:
@@ -24,16 +36,26 @@ class Draft:
         self._objects: dict[Cell, Placement] = {}
         self._view: dict[str, float] = {}
         self._palette: dict[str, str] = {}
+        self._theme = DEFAULT_THEME
+        self._start: dict[str, Any] = {}
+        self._waves: tuple[Wave, ...] = ()
 
-    def call(self, statement: str, arguments: tuple[object, ...]) -> None:
+    def call(self, statement: str, arguments: tuple[object, ...], line: int = 0) -> None:
         if statement in KIT.kinds_by_statement:
-            self._place(statement, arguments)
+            self._place(statement, arguments, line)
         elif statement in KIT.terrain:
             self._paint(statement, arguments)
         elif statement not in _STATEMENTS:
             raise InputError(unknown("statement", statement, _STATEMENTS))
+        elif statement == "wave":
+            self._add_wave(arguments)
+        elif statement == "theme":
+            self._theme = checked_theme(arguments[0] if len(arguments) == 1 else arguments)
         elif len(arguments) != 1:
             raise InputError(f"write {statement}({{ name: value, ... }})")
+        elif statement == "start":
+            amounts = _options("start option", arguments[0], ["gold", "lives"])
+            self._start |= {name: checked_amount(name, value) for name, value in amounts.items()}
         elif statement == "camera":
             view = _options("camera option", arguments[0], list(RANGES))
             self._view |= {name: checked_view(name, value) for name, value in view.items()}
@@ -44,7 +66,14 @@ class Draft:
     def finish(self) -> Level:
         angles = {name: value for name, value in self._view.items() if name != "distance"}
         camera = replace(Camera.fitting(self._size, **angles), **self._view)
-        return Level(map("".join, self._terrain), self._objects.values(), camera, self._palette)
+        board = map("".join, self._terrain), self._objects.values(), camera, self._palette
+        return Level(*board, theme=self._theme, waves=self._waves, **self._start)
+
+    def _add_wave(self, arguments: tuple[Any, ...]) -> None:
+        if not 1 <= len(arguments) <= 2:
+            raise InputError('write wave("grunt", { count: 10, strength: 1.5 })')
+        options: Any = _options("wave option", (*arguments, {})[1], ["count", "strength"])
+        self._waves = checked_waves([*self._waves, Wave(arguments[0], **options)])
 
     def _paint(self, name: str, arguments: tuple[object, ...]) -> None:
         kind = KIT.terrain[name]
@@ -70,7 +99,7 @@ class Draft:
         for row in self._terrain[z0 : z1 + 1]:
             row[x0 : x1 + 1] = symbol * (x1 - x0 + 1)
 
-    def _place(self, statement: str, arguments: tuple[object, ...]) -> None:
+    def _place(self, statement: str, arguments: tuple[object, ...], line: int) -> None:
         kinds = KIT.kinds_by_statement[statement]
         named = statement in kinds
         match (statement, *arguments) if named else arguments:
@@ -82,10 +111,13 @@ class Draft:
                 raise InputError(f"write {statement}({'' if named else f'{kinds[0]!r}, '}[x, z])")
         if kind not in kinds:
             raise InputError(unknown(statement, kind, kinds))
-        x, z = checked_cell(cell, self._size)
+        self.put(Placement(kind, *checked_cell(cell, self._size), options, line))
+
+    def put(self, placement: Placement) -> None:
+        x, z = checked_cell(placement.cell, self._size)
         if other := self._objects.get((x, z)):
             raise InputError(f"[{x}, {z}] already holds a {other.kind}")
-        self._objects[x, z] = Placement(kind, x, z, options)
+        self._objects[x, z] = placement
 
 
 def _options(what: str, given: object, allowed: list[str]) -> dict[str, object]:

@@ -69,6 +69,10 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
+def key_of(node: Node) -> str:
+    return text_of(node) if node.type == "property_identifier" else str(literal(node))
+
+
 def line_of(node: Node) -> int:
     return node.start_point[0] + 1
 
@@ -81,8 +85,7 @@ def _entry(pair: Node, depth: int) -> tuple[str, object]:
     if pair.type != "pair":
         raise not_literal(pair)
     key, value = parts_of(pair)
-    name = text_of(key) if key.type == "property_identifier" else str(literal(key, depth))
-    return name, literal(value, depth)
+    return key_of(key), literal(value, depth)
 
 
 def _number(node: Node) -> int | float:

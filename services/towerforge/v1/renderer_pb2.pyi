@@ -437,6 +437,7 @@ class RenderResult(_message.Message):
     OBJECTS_FIELD_NUMBER: _builtins.int
     BACKEND_FIELD_NUMBER: _builtins.int
     CACHED_FIELD_NUMBER: _builtins.int
+    OBJECT_LINES_FIELD_NUMBER: _builtins.int
     index: _builtins.int
     """The program's position in the request or job."""
     continues: _builtins.bool
@@ -465,6 +466,10 @@ class RenderResult(_message.Message):
     def objects(self) -> _containers.RepeatedCompositeFieldContainer[Global___SceneObject]:
         """What the ids stand for, when they were asked for."""
 
+    @_builtins.property
+    def object_lines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For a level, the line in the source that placed each of its objects."""
+
     def __init__(
         self,
         *,
@@ -480,10 +485,11 @@ class RenderResult(_message.Message):
         objects: _abc.Iterable[Global___SceneObject] | None = ...,
         backend: _builtins.str = ...,
         cached: _builtins.bool = ...,
+        object_lines: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "statistics", b"statistics"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "cached", b"cached", "cameras", b"cameras", "console", b"console", "continues", b"continues", "error", b"error", "form", b"form", "index", b"index", "level_json", b"level_json", "objects", b"objects", "outputs", b"outputs", "statistics", b"statistics"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "cached", b"cached", "cameras", b"cameras", "console", b"console", "continues", b"continues", "error", b"error", "form", b"form", "index", b"index", "level_json", b"level_json", "object_lines", b"object_lines", "objects", b"objects", "outputs", b"outputs", "statistics", b"statistics"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -48,7 +48,8 @@ class Copier {
     const node =
       own.length === 1 && !object.isInstancedMesh ? /** @type {THREE.Object3D} */ (own.pop()) : new THREE.Group();
     for (const child of [...own, ...children]) node.add(child);
-    node.name = String(object.name);
+    // The exporter writes what it can of `userData` as the node's extras.
+    Object.assign(node, { name: String(object.name), userData: Object(object.userData) });
     return place(node, object.matrix);
   }
 

@@ -2,23 +2,42 @@
 
 A classic script can run before a page's own code, and V8 keeps its compiled form from frame to frame.
 Modules become functions that run once, in order. So imports are copies rather than live bindings, and
-cycles and top-level `await` are not possible. Neither three.js nor the runtime needs those.
+cycles and top-level `await` are not possible. Neither three.js nor our own code needs those.
 """
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tree_sitter import Node
 
+from towerforge.levels.kit import KIT_FOLDER, THREE_FOLDER
 from towerforge.levels.syntax import literal, parts_of, syntax_tree, text_of
 
 Resolver = Callable[[str], Path | str]
 """From a bare specifier to its file, or to an expression that gives its exports."""
 
 
+_COMMENTS = re.compile(r"^[ \t]*(?:/\*\*.*?\*/|// [^\n`]*$)|^\t+", re.DOTALL | re.MULTILINE)
+
+
+def installed(specifier: str) -> Path:
+    """The file of "three", of one of its addons, or of a module of the kit."""
+    if specifier == "three":
+        return THREE_FOLDER.resolve() / "build/three.module.js"
+    if specifier.startswith("three/addons/"):
+        return THREE_FOLDER.resolve() / "examples/jsm" / specifier.removeprefix("three/addons/")
+    return KIT_FOLDER.resolve() / specifier.removeprefix("towerforge/kit/")
+
+
+def without_comments(script: str) -> str:
+    """Drops those that have their lines to themselves, which are a third of three.js."""
+    return _COMMENTS.sub("", script)
+
+
 class Linker:
-    def __init__(self, resolve: Resolver) -> None:
+    def __init__(self, resolve: Resolver = installed) -> None:
         self._resolve = resolve
         self._names: dict[Path, str] = {}
         self._definitions: list[str] = []
@@ -62,8 +81,10 @@ class Linker:
                 exported |= dict(_specifiers(statement))
         self.exports[path] = list(exported)
         fields = ", ".join(f"{json.dumps(outer)}: {inner}" for outer, inner in exported.items())
-        code = ";\n".join([*imports, *body]).replace("import.meta.url", "document.baseURI")
-        return f"(() => {{\n{code};\nreturn {{ {fields} }};\n}})()"
+        code = "\n".join(text if text.endswith(";") else f"{text};" for text in [*imports, *body]).replace(
+            "import.meta.url", "document.baseURI"
+        )
+        return f"(() => {{\n{code}\nreturn {{ {fields} }};\n}})()"
 
     def _target(self, importer: Path, statement: Node) -> Path | str:
         specifier = str(literal(_field(statement, "source")))
@@ -78,10 +99,10 @@ def _bindings(statement: Node, module: str) -> Iterator[str]:
         for part in parts_of(clause):
             if part.type == "identifier":
                 yield f"const {text_of(part)} = {module}.default"
-            elif part.type == "namespace_import":
+            elif part.type == "namespace_import" and text_of(parts_of(part)[0]) != module:
                 yield f"const {text_of(parts_of(part)[0])} = {module}"
-        fields = ", ".join(f"{inner}: {outer}" for outer, inner in _specifiers(clause))
-        yield f"const {{ {fields} }} = {module}"
+        if fields := [new if new == old else f"{old}: {new}" for new, old in _specifiers(clause)]:
+            yield f"const {{ {', '.join(fields)} }} = {module}"
 
 
 def _specifiers(parent: Node) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,86 @@
+"""`towerforge generate` at three difficulties, checked from its files and by a bot that had no part in it."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from py_mini_racer import MiniRacer
+
+from towerforge.game import playtest, replay
+from towerforge.levels import Level, parse_program
+from towerforge.levels.data import level_to_data
+from towerforge.linker import Linker
+from towerforge.system import usable_cores
+
+
+def road_shape(level: Level) -> bytes:
+    """The same for roads that are shifts, rotations or mirror images of each other."""
+    road = np.array([list(row) for row in level.terrain]) == "="
+    rows, columns = np.nonzero(road)
+    road = road[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    images = [np.rot90(side, turns) for side in (road, road.T) for turns in range(4)]
+    return min(bytes(image.shape) + image.tobytes() for image in images)
+
+
+def outsider_losses(levels: Sequence[Level]) -> list[float]:
+    with MiniRacer() as engine:
+        engine.eval(
+            f"const bot = {Linker().expression(Path(__file__).resolve().with_name('outsider.js'))}; null"
+        )
+        return [engine.call("bot.losses", level_to_data(level)) for level in levels]
+
+
+def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float:
+    """Spearman's, with tied values sharing their mean rank."""
+
+    def ranks(values: Sequence[float]) -> list[float]:
+        _, groups, counts = np.unique(values, return_inverse=True, return_counts=True)
+        return (np.cumsum(counts) - counts / 2)[groups].tolist()
+
+    return statistics.correlation(ranks(first), ranks(second))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=1000)
+    count, sample, difficulties = parser.parse_args().count, list[Level](), list[float]()
+    print(f"\n{count:,} levels of 12×12 at each difficulty ({usable_cores()} cores)")
+    for seed, wanted in enumerate((0.2, 0.5, 0.8)):
+        with tempfile.TemporaryDirectory() as out:
+            options = {"count": count, "seed": seed, "difficulty": wanted, "out": out}
+            command = [
+                sys.executable,
+                "-m",
+                "towerforge",
+                "generate",
+                *(f"--{k}={v}" for k, v in options.items()),
+            ]
+            start = time.perf_counter()
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            seconds = time.perf_counter() - start
+            levels = [parse_program(file.read_text()) for file in sorted(Path(out).glob("*/level.js"))]
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            results = list(pool.map(playtest, levels))
+        pairs = zip(levels, results, strict=True)
+        proved = sum(r.playable and replay(level, r.replay or [])["phase"] == "won" for level, r in pairs)
+        near = sum(abs(result.difficulty - wanted) <= 0.1 for result in results)
+        distinct = len(set(map(road_shape, levels)))
+        print(
+            f"  {wanted}: {seconds:.0f} s, {proved} proved playable, {distinct} distinct, {near} within 0.1",
+            flush=True,
+        )
+        sample += levels[:200]
+        difficulties += [result.difficulty for result in results[:200]]
+    correlation = rank_correlation(difficulties, outsider_losses(sample))
+    print(f"  Rank correlation with an outside bot's losses, on {len(sample)} of them: {correlation:.2f}")
+
+
+if __name__ == "__main__":
+    main()

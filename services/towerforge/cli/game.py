@@ -1,0 +1,110 @@
+"""`towerforge playtest` and `towerforge balance`."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from towerforge.cli import options, output
+from towerforge.errors import InputError
+from towerforge.files import write_atomically
+
+if TYPE_CHECKING:
+    from towerforge.game import Playtest
+
+_REPLAY_FORMAT = 1
+
+
+def playtest(
+    level: options.LevelFile,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Gets heat-map.png and replay.json.")
+    ] = None,
+    server: options.Server = None,
+    as_json: options.Json = False,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    changes: options.Set = None,
+) -> None:
+    """Have bots play a level, and say whether it can be won and how hard it is."""
+    from towerforge import game
+    from towerforge.cli import inputs
+    from towerforge.cli.level_files import Workshop
+    from towerforge.game.heat_map import heat_map
+    from towerforge.pictures import encode_png
+
+    with Workshop(options.resolve(profile, config, changes, server)) as workshop:
+        read = workshop.read(level)
+    result = game.playtest(read)
+    files: dict[Path, bytes | str] = {}
+    if out and result.replay is not None:
+        inputs.make_folder(out)
+        files[out / "heat-map.png"] = encode_png(heat_map(read, result))
+        files[out / "replay.json"] = json.dumps({"format": _REPLAY_FORMAT, "actions": result.replay}) + "\n"
+    for path, content in files.items():
+        write_atomically(path, content)
+
+    if as_json:
+        output.print_json(dataclasses.asdict(result))
+        return
+    output.results.print(
+        f"playable, difficulty {result.difficulty:.2f}"
+        if result.playable
+        else f"not playable: {verdict(result)}"
+    )
+    if result.bots:
+        rows = (
+            [bot.name, f"{bot.wins} of {bot.games}", f"{bot.lives_lost:.1f} of {read.lives}"]
+            for bot in result.bots
+        )
+        output.print_table(["bots", "wins", "lives lost"], rows)
+    for path in files:
+        output.results.print(str(path))
+
+
+def balance(
+    level: options.LevelFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The balanced level: a .js or .json file.")],
+    difficulty: options.Difficulty = 0.5,
+    server: options.Server = None,
+    as_json: options.Json = False,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    changes: options.Set = None,
+) -> None:
+    """Mend a level's roads, and set its waves and gold for a difficulty, changing as little as possible."""
+    from towerforge import game
+    from towerforge.cli.level_files import Workshop, refuse_to_overwrite
+    from towerforge.game.balancing import TOLERANCE
+    from towerforge.levels import level_to_json, print_program
+
+    if not (write := {".js": print_program, ".json": level_to_json}.get(out.suffix.lower())):
+        raise InputError(f"--out must end in .js or .json, and {out.name} does not")
+    refuse_to_overwrite(level, out)
+    with Workshop(options.resolve(profile, config, changes, server)) as workshop:
+        balanced = game.balance(workshop.read(level), difficulty)
+    write_atomically(out, write(balanced.level))
+    if abs(balanced.difficulty - difficulty) > TOLERANCE:
+        output.complain(
+            f"no playable version comes nearer to {difficulty:g} than {balanced.difficulty:.2f}", "warning"
+        )
+    if as_json:
+        output.print_json(
+            {"output": str(out), "difficulty": balanced.difficulty, "changes": balanced.changes}
+        )
+    else:
+        for line in [
+            *(balanced.changes or ["changed nothing"]),
+            f"{out}: playable, difficulty {balanced.difficulty:.2f}",
+        ]:
+            output.results.print(line)
+
+
+def verdict(result: "Playtest") -> str:
+    """Why a level is not playable, and where."""
+    where = [f"line {result.line}"] * bool(result.line) + (
+        [f"at {list(result.place)}"] if result.place else []
+    )
+    return f"{', '.join(where)}: {result.reason}" if where else str(result.reason)

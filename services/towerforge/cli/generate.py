@@ -1,0 +1,86 @@
+"""`towerforge generate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from towerforge.cli import options, output
+from towerforge.errors import InputError
+from towerforge.files import write_atomically
+
+_PER_SHEET = 100
+_THUMBNAIL = 192
+
+
+def generate(
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="Gets a folder for each level, levels.csv and a contact sheet."),
+    ],
+    count: Annotated[int, typer.Option(metavar="N", help="How many levels.")] = 12,
+    seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same levels.")] = 0,
+    difficulty: options.Difficulty = 0.5,
+    size: Annotated[
+        str, typer.Option("--size", "--grid", metavar="CELLS", help="A side, or COLUMNSxROWS.")
+    ] = "12x12",
+    theme: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="meadow, desert, snow or volcano. Unset: a mix.", show_default=False
+        ),
+    ] = None,
+    server: options.Server = None,
+    as_json: options.Json = False,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    changes: options.Set = None,
+) -> None:
+    """Make playable levels at a difficulty, no two with the same road."""
+    from towerforge import game
+    from towerforge.cli import inputs, services
+    from towerforge.game import catalogue
+    from towerforge.levels import level_to_json, print_program
+    from towerforge.pictures import encode_png
+
+    settings = options.resolve(profile, config, changes, server)
+    making = game.generate(
+        count, seed, difficulty=difficulty, size=options.pair("--size", size), theme=theme and theme.lower()
+    )
+    inputs.make_folder(out)
+    rows, captioned = {}, []
+    with output.progress_bars() as bars:
+        bar = bars.add_task("Generating", total=count, note="")
+        for number, entry in enumerate(making, 1):
+            name = f"level-{number:04}"
+            _write_new(
+                out / name, {"level.js": print_program(entry.level), "level.json": level_to_json(entry.level)}
+            )
+            rows[name] = catalogue.statistics(entry)
+            captioned.append((f"{name}   {entry.difficulty:.2f}", entry.level))
+            bars.advance(bar)
+    write_atomically(out / "levels.csv", catalogue.table(rows))
+
+    sheets = [out / f"contact-sheet{f'-{n + 1}' if n else ''}.png" for n in range(-(-count // _PER_SHEET))]
+    with services.client_for(settings, ["renderer"]) as client:
+        for number, sheet in enumerate(sheets):
+            part = dict(captioned[number * _PER_SHEET : (number + 1) * _PER_SHEET])
+            drawn = (
+                render.pixels for render in client.render([*part.values()], size=_THUMBNAIL, cache=False)
+            )
+            write_atomically(sheet, encode_png(catalogue.contact_sheet(dict(zip(part, drawn, strict=True)))))
+    if as_json:
+        output.print_json([{"name": name, "output": str(out / name), **row} for name, row in rows.items()])
+    else:
+        output.results.print(f"{count:,} playable levels in {out}\n{out / 'levels.csv'}\n{sheets[0]}")
+
+
+def _write_new(folder: Path, files: dict[str, str]) -> None:
+    """The same command may be run again, but a level that someone has edited is never replaced."""
+    for name, text in files.items():
+        if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
+            raise InputError(
+                f"{folder / name} already holds another level; choose another --out, or remove it"
+            )
+    for name, text in files.items():
+        write_atomically(folder / name, text)

@@ -1,0 +1,49 @@
+"""Reads a level's file for the commands that work on one, and gets them a renderer if they need it."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from towerforge import limits
+from towerforge.cli import inputs, services
+from towerforge.client import Client
+from towerforge.errors import InputError, ProgramError
+from towerforge.files import decode_text, read_bytes
+from towerforge.levels import Level, level_from_json, parse_program
+from towerforge.settings import Settings
+
+
+class Workshop(ExitStack):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._settings = settings
+
+    @cached_property
+    def client(self) -> Client:
+        """Starting a renderer takes seconds, and most levels need none."""
+        return self.enter_context(services.client_for(self._settings, ["renderer"]))
+
+    def read(self, path: Path) -> Level:
+        """Errors name the file."""
+        try:
+            if path.suffix.lower() == ".json":
+                return level_from_json(decode_text(read_bytes(path, 4 * limits.MAX_PROGRAM_BYTES)))
+            return self._level_of(inputs.read_program(path))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def _level_of(self, source: str) -> Level:
+        try:
+            return parse_program(source)
+        except ProgramError as error:
+            if error.kind != "unsupported" and "```" not in source:
+                raise
+        (render,) = self.client.render([source], size=16)
+        if render.level is None:
+            raise InputError(f"this is a {render.form}, not a level made with `new Level(...)`")
+        return render.level
+
+
+def refuse_to_overwrite(source: Path, out: Path) -> None:
+    if out.exists() and source.exists() and out.samefile(source):
+        raise InputError(f"--out would replace {source}, with its comments and loops; name another file")

@@ -1,0 +1,7 @@
+"""Levels as games: whether they can be won, how hard they are, and new ones at a chosen difficulty."""
+
+from towerforge.game.balancing import Balanced, balance
+from towerforge.game.generating import generate
+from towerforge.game.playtesting import BotResult, Playtest, playtest, replay
+
+__all__ = ["Balanced", "BotResult", "Playtest", "balance", "generate", "playtest", "replay"]

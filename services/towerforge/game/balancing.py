@@ -1,0 +1,78 @@
+"""Brings a level to a chosen difficulty."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from towerforge.errors import InputError, TowerforgeError, quote
+from towerforge.game import engine
+from towerforge.game.repairs import repaired
+from towerforge.levels import Level, Wave
+from towerforge.levels.waves import RULES
+
+TOLERANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Balanced:
+    level: Level
+    """It is playable."""
+    difficulty: float
+    changes: Sequence[str] = ()
+
+
+def balance(level: Level, difficulty: float) -> Balanced:
+    """Mends the roads, then scales the waves' strength, and changes gold or lives only if that is not enough.
+
+    The result is the nearest that was found. Raises TowerforgeError if nothing makes the level playable.
+    """
+    check_difficulty(difficulty)
+    mended, changes = repaired(level)
+    found = []
+    for variant in _variants(mended):
+        if result := tuned(variant, difficulty, TOLERANCE):
+            found.append(result)
+            if abs(result.difficulty - difficulty) <= TOLERANCE:
+                break
+    if not found:
+        raise TowerforgeError("no waves make this level playable: it needs ground for towers beside its road")
+    best = min(found, key=lambda result: abs(result.difficulty - difficulty))
+    return replace(best, changes=[*changes, *_differences(mended, best.level)])
+
+
+def tuned(level: Level, difficulty: float, tolerance: float) -> Balanced | None:
+    """With only the waves' strength changed, and not even that if it is within `tolerance` already."""
+    if (found := engine.call("tune", level, difficulty, tolerance)) is None:
+        return None
+    waves = tuple(Wave(**wave) for wave in found["waves"])
+    return Balanced(replace(level, waves=waves), round(float(found["difficulty"]), 4))
+
+
+def check_difficulty(difficulty: float) -> None:
+    if not 0 <= difficulty <= 1:
+        raise InputError(f"difficulty must be from 0 to 1, not {quote(difficulty)}")
+
+
+def _variants(level: Level) -> Iterator[Level]:
+    """In order of how much they change."""
+    amounts = [
+        level.gold,
+        *sorted({150, 200, 300, 450, 700} - {level.gold}, key=lambda gold: abs(gold - level.gold)),
+    ]
+    yield from (replace(level, gold=gold) for gold in amounts)
+    # A few enemies cannot take many lives, however strong they are.
+    more = (*level.waves, *(Wave(**wave) for wave in RULES["waves"]))[: RULES["limits"]["waves"]]
+    for lives in dict.fromkeys([level.lives, RULES["lives"]]):
+        yield from (replace(level, waves=more, gold=gold, lives=lives) for gold in amounts)
+
+
+def _differences(before: Level, after: Level) -> Iterator[str]:
+    if added := len(after.waves) - len(before.waves):
+        yield f"added {added} waves"
+    if before.waves and before.waves != after.waves[: len(before.waves)]:
+        factor = sum(w.strength for w in after.waves[: len(before.waves)]) / sum(
+            w.strength for w in before.waves
+        )
+        yield f"made the waves {factor:.2f} times as strong"
+    for name in ("gold", "lives"):
+        if getattr(before, name) != getattr(after, name):
+            yield f"set {name} from {getattr(before, name)} to {getattr(after, name)}"

@@ -1,0 +1,62 @@
+"""An overview of many levels: a contact sheet, and a table of their statistics."""
+
+import csv
+import io
+import math
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from towerforge.game import engine
+from towerforge.game.balancing import Balanced
+from towerforge.levels.kit import KIT
+from towerforge.pictures import Pixels
+
+_CAPTION = 18
+
+
+def statistics(entry: Balanced) -> dict[str, object]:
+    level, routes = entry.level, engine.call("routes", entry.level)
+    cells, kinds = (
+        Counter("".join(level.terrain)),
+        Counter(KIT.objects[o.kind].statement for o in level.objects),
+    )
+    return {
+        "difficulty": entry.difficulty,
+        "theme": level.theme,
+        "columns": level.size[0],
+        "rows": level.size[1],
+        **{f"{name}_cells": cells[kind.symbol] for name, kind in KIT.terrain.items()},
+        "routes": len(routes),
+        "shortest_route": min(map(len, routes)),
+        **{f"{statement}s": kinds[statement] for statement in ("spawn", "tower", "resource")},
+        "waves": len(level.waves),
+        "enemies": sum(wave.count for wave in level.waves),
+        "gold": level.gold,
+        "lives": level.lives,
+    }
+
+
+def table(rows: Mapping[str, Mapping[str, object]]) -> str:
+    """CSV, with each level's name first."""
+    writer = csv.DictWriter(file := io.StringIO(), ["name", *next(iter(rows.values()))], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({"name": name, **row} for name, row in rows.items())
+    return file.getvalue()
+
+
+def contact_sheet(pictures: Mapping[str, Pixels]) -> Pixels:
+    """By caption. All have one size."""
+    height, width, _ = next(iter(pictures.values())).shape
+    across = math.ceil(len(pictures) ** 0.5)
+    sheet = Image.new(
+        "RGB", (across * width, math.ceil(len(pictures) / across) * (height + _CAPTION)), "#14181f"
+    )
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(12)
+    for number, (caption, pixels) in enumerate(pictures.items()):
+        left, top = number % across * width, number // across * (height + _CAPTION)
+        sheet.paste(Image.fromarray(pixels), (left, top))
+        draw.text((left + width / 2, top + height + _CAPTION / 2), caption, "#dfe5ee", font, anchor="mm")
+    return np.asarray(sheet)

@@ -1,0 +1,56 @@
+"""Exports that a renderer makes: a picture, a model, and a film of the bot's game."""
+
+import json
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from towerforge.client import Client
+from towerforge.game.export.sources import film_program, scene_module
+from towerforge.game.playtesting import Action, replay
+from towerforge.levels import Level
+from towerforge.limits import MAX_RENDER_SIDE, MIB
+from towerforge.pictures import Pixels, Shape, encode_gif
+
+_MOST_FRAMES = 240
+_LEAST_TICKS_PER_FRAME = 3
+_FRAME_MILLISECONDS = 80
+_LAST_FRAME_REPEATS = 15
+# A strip must be drawn well within a program's time.
+_STRIP_FRAMES = 8
+_STRIP_PIXELS = 2 * MIB
+
+
+def picture(client: Client, level: Level, size: Shape) -> bytes:
+    return client.render([scene_module(level)], size=size, quality="fine")[0].png()
+
+
+def model(client: Client, level: Level) -> bytes:
+    glb = client.render([scene_module(level)], size=16, outputs=["glb"])[0].glb
+    assert glb is not None
+    return glb
+
+
+def film(client: Client, level: Level, actions: Sequence[Action], size: Shape) -> bytes:
+    last = replay(level, actions)["tick"]
+    stride = max(_LEAST_TICKS_PER_FRAME, math.ceil(last / _MOST_FRAMES))
+    count = max(1, min(_STRIP_FRAMES, MAX_RENDER_SIDE // size[1], _STRIP_PIXELS // (size[0] * size[1])))
+    # Ticks past the end show the end, so every strip has the same size.
+    ticks = [frame * stride for frame in range(math.ceil((last / stride + 1) / count) * count)]
+    programs = [
+        film_program(level, actions, ticks[start : start + count], size)
+        for start in range(0, len(ticks), count)
+    ]
+    frames: list[Pixels] = []
+    for strip in client.render(programs, size=(size[0], size[1] * count), capture="window", cache=False):
+        frames += map(_captioned, np.split(strip.pixels, count), json.loads(strip.console[-1]))
+    return encode_gif(frames + frames[-1:] * _LAST_FRAME_REPEATS, _FRAME_MILLISECONDS)
+
+
+def _captioned(pixels: Pixels, caption: str) -> Pixels:
+    image = Image.fromarray(pixels)
+    font = ImageFont.load_default(max(10, image.height // 24))
+    ImageDraw.Draw(image).text((10, 8), caption, "white", font, stroke_width=2, stroke_fill="#20242c")
+    return np.asarray(image)

@@ -1,0 +1,130 @@
+"""New levels, each playable, at a chosen difficulty, and with a road of its own."""
+
+import itertools
+import random
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from towerforge.errors import InputError, TowerforgeError, quote
+from towerforge.game.balancing import TOLERANCE, Balanced, check_difficulty, tuned
+from towerforge.game.roads import Roads, random_roads
+from towerforge.levels import Level, Placement, Wave
+from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around, spread
+from towerforge.levels.kit import KIT
+from towerforge.levels.level import Cell, checked_size, checked_theme
+from towerforge.levels.waves import RULES
+from towerforge.system import usable_cores
+
+MAX_COUNT = 100_000
+_AIM = 0.02
+_REPEATS_IN_A_ROW = 2000
+# A difficulty near 1 is out of reach for most boards, so the tolerance grows with each miss in a row.
+_TOLERANCE_PER_MISS = 0.01
+_MISSES_IN_A_ROW = 200
+
+
+def generate(
+    count: int,
+    seed: int = 0,
+    *,
+    difficulty: float = 0.5,
+    size: tuple[int, int] = (12, 12),
+    theme: str | None = None,
+) -> Iterator[Balanced]:
+    """The same arguments give the same levels, and a larger count only adds to them. No theme: any.
+
+    No two have the same road under rotation or mirroring. Raises TowerforgeError if roads run out.
+    """
+    if not 1 <= count <= MAX_COUNT:
+        raise InputError(f"count must be from 1 to {MAX_COUNT:,}, not {quote(count)}")
+    check_difficulty(difficulty)
+    drafts = _drafts(seed, checked_size(size), [checked_theme(theme)] if theme else list(KIT.themes))
+    return _accepted(drafts, count, difficulty)
+
+
+def _accepted(drafts: Iterator[Level], count: int, difficulty: float) -> Iterator[Balanced]:
+    made = misses = 0
+    with ThreadPoolExecutor(cores := usable_cores()) as pool:
+        tuning = deque(
+            pool.submit(tuned, draft, difficulty, _AIM) for draft in itertools.islice(drafts, 2 * cores)
+        )
+        while made < count:
+            if not tuning or misses > _MISSES_IN_A_ROW:
+                raise TowerforgeError(f"only {made:,} distinct levels were found; a larger board has more")
+            tuning.extend(
+                pool.submit(tuned, draft, difficulty, _AIM) for draft in itertools.islice(drafts, 1)
+            )
+            result = tuning.popleft().result()
+            if result and abs(result.difficulty - difficulty) <= TOLERANCE + misses * _TOLERANCE_PER_MISS:
+                made, misses = made + 1, 0
+                yield result
+            else:
+                misses += 1
+
+
+def _drafts(seed: int, size: tuple[int, int], themes: list[str]) -> Iterator[Level]:
+    shapes, repeats = set(), 0
+    for number in itertools.count():
+        rng = random.Random(f"{seed}/{number}")
+        roads = random_roads(rng, size)
+        if (shape := roads.shape()) not in shapes:
+            shapes.add(shape)
+            repeats = 0
+            yield _level(rng, roads, size, themes)
+        elif (repeats := repeats + 1) > _REPEATS_IN_A_ROW:
+            return
+
+
+def _level(rng: random.Random, roads: Roads, size: tuple[int, int], themes: list[str]) -> Level:
+    columns, rows = size
+    grid = {(x, z): ROAD if (x, z) in roads.cells else GROUND for z in range(rows) for x in range(columns)}
+    if len(grid) >= 64 and rng.random() < 0.35:
+        grid.update((cell, WATER) for cell in _river(rng, size) if grid.get(cell) == GROUND)
+    for symbol, patches in (
+        (WATER, rng.randint(0, len(grid) // 60)),
+        (HILL, rng.randint(1, 1 + len(grid) // 50)),
+    ):
+        for _ in range(patches):
+            spread(rng, grid, symbol, rng.randint(2, min(10, len(grid) // 12)))
+    objects = [*(Placement("spawn", *cell) for cell in roads.spawns), Placement("base", *roads.base)]
+    terrain = ["".join(grid[x, z] for x in range(columns)) for z in range(rows)]
+    objects += _scenery(rng, grid)
+    return Level(
+        terrain, objects, waves=_waves(rng), gold=rng.randrange(180, 320, 20), theme=rng.choice(themes)
+    )
+
+
+def _river(rng: random.Random, size: tuple[int, int]) -> Iterator[Cell]:
+    axis = rng.randrange(2)
+    across = rng.randrange(2, size[1 - axis] - 2)
+    for along in range(size[axis]):
+        bend = rng.choice((-1, 0, 0, 0, 1))
+        for at in (across, across + bend):
+            yield (at, along) if axis else (along, at)
+        across += bend
+
+
+def _scenery(rng: random.Random, grid: dict[Cell, str]) -> Iterator[Placement]:
+    """Towers stand by the road and woods away from it, so that the good sites stay free."""
+    land = [cell for cell, symbol in grid.items() if symbol in (GROUND, HILL)]
+    rng.shuffle(land)
+    near = [cell for cell in land if any(grid.get(other) == ROAD for other in around(cell))]
+    far = [cell for cell in land if cell not in near]
+    for cell in near[: rng.randint(0, 2)]:
+        kind, color = rng.choice(KIT.kinds_by_statement["tower"]), rng.choice(list(KIT.attributes["color"]))
+        yield Placement(kind, *cell, {"color": color})
+    crystals = rng.randint(1, 1 + len(grid) // 70)
+    yield from (Placement("crystal", *cell) for cell in far[:crystals])
+    woods = rng.sample(land, min(len(land), 1 + len(grid) // 70))
+    for x, z in far[crystals:]:
+        if rng.random() < (0.55 if any(abs(x - a) + abs(z - b) <= 2 for a, b in woods) else 0.1):
+            yield Placement("tree" if rng.random() < 0.75 else "rock", x, z)
+
+
+def _waves(rng: random.Random) -> Iterator[Wave]:
+    kinds = ["grunt", *rng.sample(list(RULES["enemies"]), len(RULES["enemies"]))]
+    kinds += rng.choices(list(RULES["enemies"]), k=rng.randint(1, 3))
+    for number, kind in enumerate(kinds):
+        count = round(RULES["enemies"][kind]["count"] * (0.8 + 0.08 * number) * rng.uniform(0.9, 1.1))
+        yield Wave(kind, count, round(1.1 + 0.45 * number, 2))

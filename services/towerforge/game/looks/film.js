@@ -1,0 +1,48 @@
+/** Frames of a replay, one below the other in the page, with their captions on the console. */
+
+import { Color, WebGLRenderer } from "three";
+import { Board } from "../rules/board.js";
+import { Game, stepReplay } from "../rules/game.js";
+import { Battle } from "./battle.js";
+import { Scenery } from "./scenery.js";
+import { THEMES } from "./themes.js";
+
+/**
+ * @param {import("../../kit/kit.js").LevelData} level
+ * @param {import("../rules/game.js").Action[]} actions
+ * @param {number[]} ticks In rising order.
+ * @param {[number, number]} size
+ */
+export function film(level, actions, ticks, [width, height]) {
+  const renderer = new WebGLRenderer({ antialias: true });
+  renderer.setSize(width, height);
+  renderer.shadowMap.enabled = true;
+  const scenery = new Scenery(level, 1024);
+  // A GIF would show the sky's gradient as bands.
+  if (!(scenery.scene.background instanceof Color))
+    scenery.scene.background = new Color(THEMES[level.theme].backdrop[0]);
+  scenery.frame(width / height);
+  const game = new Game(new Board(level));
+  const battle = new Battle(scenery, () => game.tick);
+
+  const strip = Object.assign(document.createElement("canvas"), { width, height: height * ticks.length });
+  document.body.append(strip);
+  const captions = ticks.map((tick, frame) => {
+    while (game.tick < tick && !game.over) {
+      // Watching from a little earlier is enough for the towers to have turned.
+      if (game.tick > tick - 30) game.observer = battle.observer;
+      stepReplay(game, actions);
+    }
+    battle.show(game, 1);
+    renderer.render(scenery.scene, scenery.camera);
+    strip.getContext("2d")?.drawImage(renderer.domElement, 0, frame * height);
+    const stage =
+      game.phase === "won"
+        ? "Won"
+        : game.over
+          ? "Lost"
+          : `Wave ${Math.max(1, game.wave)} of ${game.board.waves.length}`;
+    return `${stage}    Lives ${game.lives}    Gold ${game.gold}`;
+  });
+  console.log(JSON.stringify(captions));
+}

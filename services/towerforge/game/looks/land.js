@@ -1,0 +1,106 @@
+/** The board as a slice of landscape. */
+
+import { Color, Group, MeshStandardMaterial } from "three";
+import { chance } from "../rules/chance.js";
+import { geometryOf, meshOf } from "./solids.js";
+
+/** @import { LevelData } from "../../kit/kit.js" */
+/** @import { Solid } from "./solids.js" */
+/** @import { Theme } from "./themes.js" */
+
+/** @type {Record<string, number>} */
+export const HEIGHTS = { ".": 0, "=": -0.06, "~": -0.16, "^": 0.3 };
+const NAMES = /** @type {Record<string, string>} */ ({ ".": "ground", "=": "road", "~": "water", "^": "hill" });
+const [BED, TURF] = [-0.4, 0.1];
+
+/**
+ * @param {LevelData} level
+ * @param {Theme} theme
+ */
+export function landOf({ size: [columns, rows], terrain, palette, objects }, theme) {
+  const random = chance(columns * rows);
+  const shaded = (/** @type {string} */ color, /** @type {number} */ factor) =>
+    `#${new Color(color).multiplyScalar(factor).getHexString()}`;
+  const taken = new Set(objects.map(({ x, z }) => z * columns + x));
+  /** @type {Solid[]} */
+  const ground = [["box", [columns, 0.35, rows], [0, BED - 0.175, 0], theme.soil[1]]];
+  /** @type {Solid[]} */
+  const water = [];
+
+  for (let z = 0; z < rows; z++) {
+    for (let x = 0; x < columns; x++) {
+      const symbol = terrain[z][x];
+      const [cx, cz, top] = [x + 0.5 - columns / 2, z + 0.5 - rows / 2, HEIGHTS[symbol]];
+      const color = shaded(palette[NAMES[symbol]], ((x + z) % 2 ? 0.94 : 1) - 0.05 * random());
+      const somewhere = () => [cx + 0.76 * (random() - 0.5), top + 0.02, cz + 0.76 * (random() - 0.5)];
+      const wet = [terrain[z][x - 1], terrain[z][x + 1], terrain[z - 1]?.[x], terrain[z + 1]?.[x]].map(
+        (at) => at === "~",
+      );
+      const bridge = symbol === "=" && [wet[0] && wet[1], wet[2] && wet[3]].indexOf(true) + 1;
+
+      if (symbol === "~" || bridge) {
+        const surface = HEIGHTS["~"];
+        water.push([
+          "box",
+          [1, surface - BED, 1],
+          [cx, (surface + BED) / 2, cz],
+          shaded(palette.water, 1 - 0.08 * random()),
+        ]);
+        const [rx, , rz] = somewhere();
+        water.push([
+          "box",
+          [0.12 + 0.2 * random(), 0.01, 0.03],
+          [rx, surface, rz],
+          `#${new Color(palette.water).lerp(new Color(), 0.5).getHexString()}`,
+        ]);
+      }
+      if (bridge) ground.push(...bridgeAt(cx, top, cz, bridge === 1));
+      if (symbol === "~" || bridge) continue;
+
+      ground.push([
+        "box",
+        [1, top - TURF - BED, 1],
+        [cx, (top - TURF + BED) / 2, cz],
+        shaded(theme.soil[0], 1 - 0.15 * random()),
+      ]);
+      const overhang = symbol === "^" ? 1.04 + 0.004 * ((x + z) % 2) : 1;
+      ground.push(["box", [overhang, TURF, overhang], [cx, top - TURF / 2 + (overhang - 1) / 4, cz], color]);
+      for (let count = taken.has(z * columns + x) ? 0 : Math.floor(random() * 3.2); count > 0; count--) {
+        const speck = theme.specks[Math.floor(random() * theme.specks.length)];
+        const turn = [0, 360 * random(), 0];
+        if (symbol === "=")
+          ground.push(["icosahedron", [0.03 + 0.04 * random()], somewhere(), shaded(color, 0.78), turn, [1, 0.4, 1]]);
+        else ground.push(["cone", [0.035 + 0.02 * random(), 0.11, 4], somewhere(), speck, turn]);
+      }
+    }
+  }
+
+  const land = Object.assign(new Group(), { name: "terrain" }).add(meshOf("land", geometryOf(ground)));
+  const shine = { vertexColors: true, roughness: 0.35, emissive: palette.water, emissiveIntensity: theme.glow };
+  if (water.length) land.add(meshOf("water", geometryOf(water), new MeshStandardMaterial({ name: "water", ...shine })));
+  return land;
+}
+
+/**
+ * @param {number} x
+ * @param {number} y
+ * @param {number} z
+ * @param {boolean} alongZ
+ * @returns {Solid[]}
+ */
+function bridgeAt(x, y, z, alongZ) {
+  /** @type {(size: number[], across: number, up: number, along: number, color: string) => Solid} */
+  const beam = (size, across, up, along, color) => [
+    "box",
+    size,
+    [x + (alongZ ? across : along), y + up, z + (alongZ ? along : across)],
+    color,
+    [0, alongZ ? 0 : 90, 0],
+  ];
+  return [
+    ...[-0.4, -0.2, 0, 0.2, 0.4].map((along, plank) =>
+      beam([0.94, 0.05, 0.18], 0, -0.025, along, plank % 2 ? "#a8713c" : "#b9834a"),
+    ),
+    ...[-0.45, 0.45].map((across) => beam([0.06, 0.1, 1], across, 0.05, 0, "#6b4426")),
+  ];
+}

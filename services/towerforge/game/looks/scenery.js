@@ -1,0 +1,167 @@
+/** A level at its best: lit, shadowed and dressed for its theme. The kit's own stage is the fast look. */
+
+import * as THREE from "three";
+import { aim } from "../../kit/camera.js";
+import { HEIGHTS, landOf } from "./land.js";
+import { ENEMY_MODELS, FIXTURE_MODELS, TOWER_MODELS } from "./models.js";
+import { geometryOf, meshOf } from "./solids.js";
+import { THEMES } from "./themes.js";
+
+/** @import { LevelData } from "../../kit/kit.js" */
+/** @import { Solid } from "./solids.js" */
+
+/** @type {Record<string, string>} */
+const COLORS = { red: "#d64541", blue: "#3461d9", yellow: "#f5c431", purple: "#9b4fd1" };
+/** @type {Record<string, string>} */
+const USUAL_COLORS = { archer: "red", cannon: "blue", mage: "purple" };
+
+export class Scenery {
+  scene = new THREE.Scene();
+  camera = new THREE.PerspectiveCamera();
+  /** Without the lights, centred on the origin, one unit to a cell. Its `userData` is the level. */
+  board = new THREE.Group();
+  /** @type {Map<string, THREE.BufferGeometry>} */
+  #geometries = new Map();
+
+  /**
+   * It has no towers yet, since in a game those come and go.
+   * @param {LevelData} level
+   * @param {number} [shadowSide] Of the shadow map, in pixels.
+   */
+  constructor(level, shadowSide = 2048) {
+    this.level = level;
+    const theme = THEMES[level.theme];
+    Object.assign(this.board, { name: "level", userData: { ...level } }).add(landOf(level, theme));
+    for (const placement of level.objects.filter(({ kind }) => !TOWER_MODELS[kind])) {
+      const { kind, x, z } = placement;
+      const variety = x * 7 + z * 13 + x * z;
+      const tree = variety % theme.trees.length;
+      const solids = () => (kind === "tree" ? theme.trees[tree] : FIXTURE_MODELS[kind](theme.stone));
+      const mesh = this.#put(this.#mesh(kind === "tree" ? `tree ${tree}` : kind, solids), placement);
+      if (kind === "tree" || kind === "rock") mesh.rotateY(variety).scale.setScalar(0.88 + (variety % 5) * 0.06);
+    }
+
+    const reach = Math.hypot(...level.size) / 2 + 0.5;
+    const sun = Object.assign(new THREE.DirectionalLight(...theme.sun), { name: "sun", castShadow: true });
+    sun.position.set(-0.6, 1, 0.45).setLength(2 * reach);
+    Object.assign(sun.shadow.camera, {
+      left: -reach,
+      right: reach,
+      top: reach,
+      bottom: -reach,
+      near: reach / 2,
+      far: 3.5 * reach,
+    });
+    Object.assign(sun.shadow, { normalBias: (4 * reach) / shadowSide, radius: 2.5 }).mapSize.setScalar(shadowSide);
+    this.scene.add(this.board, sun, new THREE.HemisphereLight(...theme.ambient));
+    this.scene.background =
+      level.palette.sky === theme.sky ? gradient(theme.backdrop) : new THREE.Color(level.palette.sky);
+  }
+
+  /** Those that the level starts with. */
+  addTowers() {
+    for (const { kind, x, z } of this.level.objects) {
+      if (TOWER_MODELS[kind]) this.addTower(kind, x, z, 0);
+    }
+  }
+
+  /**
+   * Its last child is the part that turns.
+   * @param {string} kind
+   * @param {number} x
+   * @param {number} z
+   * @param {number} tier
+   */
+  addTower(kind, x, z, tier) {
+    const placed = this.level.objects.find((found) => found.kind === kind && found.x === x && found.z === z);
+    const color = String(placed?.color ?? USUAL_COLORS[kind]);
+    const { body, head, height } = TOWER_MODELS[kind](COLORS[color], tier);
+    const turning = this.#mesh(`${kind} ${color} ${tier} head`, () => head)
+      .translateY(height)
+      .rotateY(0.6);
+    turning.name = "head";
+    return this.#put(this.#mesh(`${kind} ${color} ${tier}`, () => body).add(turning), { kind, x, z, color });
+  }
+
+  /** @param {string} kind */
+  enemy(kind) {
+    return this.#mesh(kind, () => ENEMY_MODELS[kind]);
+  }
+
+  /**
+   * The point of the surface at a place on the board, which may be between cells.
+   * @param {number} x
+   * @param {number} z
+   */
+  pointAt(x, z) {
+    const { size, terrain } = this.level;
+    return new THREE.Vector3(
+      x + 0.5 - size[0] / 2,
+      HEIGHTS[terrain[Math.round(z)][Math.round(x)]],
+      z + 0.5 - size[1] / 2,
+    );
+  }
+
+  /**
+   * Looks from the level's own side, low enough to show the models, and from as near as shows the whole board.
+   * @param {number} aspect
+   */
+  frame(aspect) {
+    const { camera } = this;
+    const [[columns, rows], { azimuth, elevation }] = [this.level.size, this.level.camera];
+    aim(
+      camera,
+      { azimuth, elevation: Math.min(elevation, aspect < 1 ? 62 : 48), distance: 3 * Math.max(columns, rows) },
+      aspect,
+    );
+    camera.updateMatrixWorld();
+    const half = 0.94 * Math.tan(THREE.MathUtils.degToRad(camera.fov / 2));
+    const corners = [-0.5, 0.5].flatMap((x) =>
+      [-0.5, 0.5].flatMap((z) => [-0.75, 0.9].map((y) => new THREE.Vector3(x * columns, y, z * rows))),
+    );
+    const seen = corners.map((corner) => camera.worldToLocal(corner));
+    /** @type {(axis: "x" | "y", slope: number) => number[]} Where the two planes meet that just hold the board. */
+    const apex = (axis, slope) => {
+      const [high, low] = [1, -1].map((side) => Math.max(...seen.map((point) => side * point[axis] + slope * point.z)));
+      return [(high - low) / 2, (high + low) / 2 / slope];
+    };
+    const [[x, back], [y, further]] = [apex("x", half * aspect), apex("y", half)];
+    camera.translateX(x).translateY(y).translateZ(Math.max(back, further));
+    camera.near = 1;
+    camera.updateProjectionMatrix();
+  }
+
+  /**
+   * @param {string} name Meshes of one name share their geometry.
+   * @param {() => Solid[]} solids
+   */
+  #mesh(name, solids) {
+    const geometry = this.#geometries.get(name) ?? geometryOf(solids());
+    this.#geometries.set(name, geometry);
+    return meshOf(name, geometry);
+  }
+
+  /**
+   * @param {THREE.Mesh} mesh
+   * @param {LevelData["objects"][number]} placement
+   */
+  #put(mesh, placement) {
+    const { kind, x, z } = placement;
+    Object.assign(mesh, { name: `${kind}_${x}_${z}`, userData: { ...placement } }).position.copy(this.pointAt(x, z));
+    this.board.add(mesh);
+    return mesh;
+  }
+}
+
+/** @param {[string, string]} colors Top and bottom. */
+function gradient([top, bottom]) {
+  const rows = Array.from({ length: 32 }, (_, row) =>
+    new THREE.Color(bottom).lerp(new THREE.Color(top), (row / 31) ** 0.6).getHex(),
+  );
+  const texture = new THREE.DataTexture(
+    new Uint8Array(rows.flatMap((hex) => [hex >> 16, hex >> 8, hex, 255])),
+    1,
+    rows.length,
+  );
+  return Object.assign(texture, { colorSpace: THREE.SRGBColorSpace, magFilter: THREE.LinearFilter, needsUpdate: true });
+}

@@ -1,0 +1,143 @@
+/** The game in a page. The rules tick at their own rate, whatever the screen's. */
+
+import { Battle } from "../looks/battle.js";
+import { Board } from "../rules/board.js";
+import { Game, stepReplay } from "../rules/game.js";
+import { TICKS_PER_SECOND } from "../rules/numbers.js";
+import { buttonFor, choicesAt, element, showStatus, write } from "./panels.js";
+import { View } from "./view.js";
+
+/** @import { LevelData } from "../../kit/kit.js" */
+/** @import { Action } from "../rules/game.js" */
+/** @import { Offer } from "./panels.js" */
+
+const SPEEDS = [1, 2, 4, 8];
+/** A hidden tab gets no frames, and its game must not leap when it comes back. */
+const LONGEST_FRAME_SECONDS = 0.5;
+
+class Player {
+  #board;
+  #replay;
+  #view;
+  #battle;
+  #game;
+  #mode = { paused: false, speed: 1, watching: false };
+  /** @type {{ x: number, z: number } | null} */
+  #chosen = null;
+  /** @type {[Offer, HTMLButtonElement][]} */
+  #offers = [];
+  #owedTicks = 0;
+  #lastFrame = performance.now();
+
+  /**
+   * @param {LevelData} level
+   * @param {Action[]} replay
+   */
+  constructor(level, replay) {
+    this.#board = new Board(level);
+    this.#replay = replay;
+    this.#view = new View(/** @type {HTMLCanvasElement} */ (document.querySelector("canvas")), level, (place) =>
+      this.#choose(place),
+    );
+    this.#battle = new Battle(this.#view.scenery, () => this.#game.tick);
+    this.#game = new Game(this.#board);
+    this.#restart(false);
+
+    const mode = this.#mode;
+    const buttons = {
+      pause: () => (mode.paused = !mode.paused),
+      speed: () => (mode.speed = SPEEDS[(SPEEDS.indexOf(mode.speed) + 1) % SPEEDS.length]),
+      watch: () => this.#restart(true),
+      restart: () => this.#restart(false),
+      again: () => this.#restart(false),
+      start: () => this.#act({ type: "start" }),
+    };
+    for (const [id, press] of Object.entries(buttons)) {
+      element(id).onclick = () => {
+        press();
+        this.#showPanels();
+      };
+    }
+    requestAnimationFrame(() => this.#frame());
+  }
+
+  /** For scripts that test or drive the page. */
+  get inspector() {
+    return {
+      state: () => this.#game.state(),
+      actions: () => this.#game.actions,
+      pointOf: (/** @type {number} */ x, /** @type {number} */ z) => this.#view.pointOf(x, z),
+    };
+  }
+
+  /** @param {boolean} watching */
+  #restart(watching) {
+    this.#game = new Game(this.#board, this.#battle.observer);
+    Object.assign(this.#mode, { watching, paused: false });
+    this.#choose(null);
+  }
+
+  /** @param {Action} action */
+  #act(action) {
+    this.#game.act(action);
+    if (action.type === "start") this.#mode.paused = false;
+    this.#choose(this.#chosen);
+  }
+
+  /** @param {{ x: number, z: number } | null} place */
+  #choose(place) {
+    const { watching } = this.#mode;
+    const chosen = watching ? null : place;
+    const idle = watching
+      ? "The bot is playing. Restart to play yourself."
+      : "Choose a cell beside the road to build on. Drag to look around.";
+    const { hint, offers } = chosen ? choicesAt(this.#game, chosen) : { hint: idle, offers: [] };
+    const range = chosen && (this.#game.towerAt(chosen.x, chosen.z) ?? offers[0])?.range;
+    this.#chosen = chosen;
+    this.#view.mark(chosen, range ?? 0);
+    this.#offers = offers.map((offer) => {
+      const button = buttonFor(this.#game, offer);
+      button.onclick = () => this.#act(offer.action);
+      button.onpointerenter = () => this.#view.mark(chosen, offer.range);
+      button.onpointerleave = () => this.#view.mark(chosen, range ?? 0);
+      return [offer, button];
+    });
+    write(element("hint"), hint);
+    element("offers").replaceChildren(...this.#offers.map(([, button]) => button));
+    this.#showPanels();
+  }
+
+  #showPanels() {
+    showStatus(this.#game, this.#mode);
+    for (const [{ action }, button] of this.#offers)
+      button.disabled = (this.#game.price(action) ?? Infinity) > this.#game.gold;
+  }
+
+  #frame() {
+    const [game, now] = [this.#game, performance.now()];
+    const seconds = Math.min((now - this.#lastFrame) / 1000, LONGEST_FRAME_SECONDS);
+    this.#lastFrame = now;
+    if (!this.#mode.paused) this.#owedTicks += seconds * this.#mode.speed * TICKS_PER_SECOND;
+    for (; this.#owedTicks >= 1; this.#owedTicks--) {
+      if (this.#mode.watching) stepReplay(game, this.#replay);
+      else game.step();
+    }
+    this.#battle.show(game, this.#owedTicks);
+    this.#showPanels();
+    this.#view.draw();
+    requestAnimationFrame(() => this.#frame());
+  }
+}
+
+/**
+ * @param {LevelData} level
+ * @param {Action[]} replay What the bot plays.
+ */
+export function start(level, replay) {
+  try {
+    Object.assign(window, { towerforge: new Player(level, replay).inspector });
+  } catch (error) {
+    write(element("hint"), `The game cannot start, most likely for lack of WebGL 2: ${error}`);
+    throw error;
+  }
+}

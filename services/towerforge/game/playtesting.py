@@ -1,0 +1,70 @@
+"""Has bots play a level."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from towerforge.game import engine
+from towerforge.levels import Level
+from towerforge.levels.level import Cell
+
+Action = Mapping[str, Any]
+"""A `tick`, a `type` (`build`, `upgrade`, `sell` or `start`), and as needed `x`, `z` and a tower's `kind`."""
+
+
+@dataclass(frozen=True)
+class BotResult:
+    name: str
+    games: int
+    wins: int
+    lives_lost: float
+    """In a game, on average."""
+
+
+@dataclass(frozen=True)
+class Playtest:
+    playable: bool
+    """The roads connect, doing nothing loses, and a bot wins."""
+    difficulty: float
+    """The share of their lives that sixteen bots of rising skill lose. 1 if nothing can be played."""
+    reason: str | None
+    """Why it is not playable."""
+    place: Cell | None
+    line: int
+    """Of the statement that put an object on `place`, or 0."""
+    bots: Sequence[BotResult]
+    replay: Sequence[Action] | None = field(repr=False)
+    """The best game: for a playable level, the proof. None if the level cannot be played at all."""
+    deaths: Sequence[Sequence[int]] = field(repr=False)
+    """`[z][x]`: how many enemies died on each cell, in all the bots' games."""
+    leaks: Sequence[Sequence[int]] = field(repr=False)
+    """`[z][x]`: how many of those that reached a base came by each cell."""
+
+
+def playtest(level: Level) -> Playtest:
+    """The same level always gives the same result."""
+    found, columns = engine.call("playtest", level), level.size[0]
+    place = found["place"] and (found["place"][0], found["place"][1])
+    deaths, leaks = (
+        [counts[z : z + columns] for z in range(0, len(counts), columns)]
+        for counts in (found["deaths"], found["leaks"])
+    )
+    return Playtest(
+        playable=found["playable"],
+        difficulty=round(float(found["difficulty"]), 4),
+        reason=found["reason"],
+        place=place,
+        line=0 if found["bots"] else next((o.line for o in level.objects if o.cell == place), 0),
+        bots=[BotResult(**bot) for bot in found["bots"]],
+        replay=found["replay"],
+        deaths=deaths,
+        leaks=leaks,
+    )
+
+
+def replay(level: Level, actions: Sequence[Action]) -> dict[str, Any]:
+    """The state in which the game ends: its `phase` (`won` or `lost`), `tick`, `lives`, `gold` and more.
+
+    Raises InputError if the level cannot be played, or an action is not allowed when its tick comes.
+    """
+    return engine.call("replay", level, list(actions))

@@ -1,0 +1,101 @@
+"""Makes a board fit to be played, changing as few cells as it can."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from towerforge.levels import Level, Placement
+from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around
+from towerforge.levels.kit import KIT
+from towerforge.levels.level import Cell
+
+_ENDS = ("spawn", "base")
+_NEW_ROAD = 1000
+_IN_THE_WAY = 1500
+
+
+def repaired(level: Level) -> tuple[Level, list[str]]:
+    """The level with a road from each spawn to a base and nothing misplaced; and what was changed."""
+    board = _Board(level)
+    changes = [*board.add_ends(), *board.connect(), *board.clear_the_way()]
+    columns, rows = level.size
+    terrain = ["".join(board.grid[x, z] for x in range(columns)) for z in range(rows)]
+    return replace(level, terrain=tuple(terrain), objects=tuple(board.objects.values())), changes
+
+
+class _Board:
+    def __init__(self, level: Level) -> None:
+        self.grid = {(x, z): symbol for z, row in enumerate(level.terrain) for x, symbol in enumerate(row)}
+        self.objects = {placement.cell: placement for placement in level.objects}
+
+    def add_ends(self) -> Iterator[str]:
+        """A missing end goes on the road, as far from the other as can be."""
+        for kind, other in (_ENDS, _ENDS[::-1]):
+            if self._cells_of(kind):
+                continue
+            free = [cell for cell in self.grid if cell not in self.objects]
+            free = (
+                free
+                or [cell for cell, found in self.objects.items() if found.kind not in _ENDS]
+                or [*self.grid]
+            )
+            road = [cell for cell in free if self.grid[cell] == ROAD]
+            origin = next(iter(self._cells_of(other) or road[-1:] or free[-1:]))
+            steps = {cell: len(way) for cell, way in self._ways(origin)}
+            cell = max([cell for cell in road if steps[cell] > 3] or free, key=steps.__getitem__)
+            self.objects[cell] = Placement(kind, *cell)
+            yield f"added a {kind} at {list(cell)}"
+
+    def connect(self) -> Iterator[str]:
+        bases = self._cells_of("base")
+        for spawn in self._cells_of("spawn"):
+            way = next(way for cell, way in self._ways(spawn) if cell in bases)
+            yield from self._pave(way)
+        yield from self._pave(bases)
+
+    def clear_the_way(self) -> Iterator[str]:
+        for cell, found in list(self.objects.items()):
+            is_tower = KIT.objects[found.kind].statement == "tower"
+            if found.kind in _ENDS or not (
+                self.grid[cell] == ROAD or (is_tower and self.grid[cell] == WATER)
+            ):
+                continue
+            del self.objects[cell]
+            free = [
+                other
+                for other, symbol in self.grid.items()
+                if symbol in (GROUND, HILL) and other not in self.objects
+            ]
+            if free:
+                new = min(free, key=_distance_from(cell))
+                self.objects[new] = Placement(found.kind, *new, found.attributes)
+                yield f"moved the {found.kind} from {list(cell)} to {list(new)}"
+            else:
+                yield f"removed the {found.kind} at {list(cell)}"
+
+    def _cells_of(self, kind: str) -> list[Cell]:
+        return [cell for cell, found in self.objects.items() if found.kind == kind]
+
+    def _pave(self, cells: list[Cell]) -> Iterator[str]:
+        if new := [cell for cell in cells if self.grid[cell] != ROAD]:
+            self.grid.update(dict.fromkeys(new, ROAD))
+            yield f"laid road on {', '.join(str(list(cell)) for cell in new)}"
+
+    def _ways(self, start: Cell) -> Iterator[tuple[Cell, list[Cell]]]:
+        """The way to each cell that needs the least new road, the cheapest first."""
+        reached, frontier = set[Cell](), [(0, [start])]
+        while frontier:
+            cost, way = heapq.heappop(frontier)
+            if way[-1] in reached:
+                continue
+            reached.add(way[-1])
+            yield way[-1], way
+            for cell in around(way[-1]):
+                if cell in self.grid and cell not in reached:
+                    blocked = cell in self.objects and self.objects[cell].kind not in _ENDS
+                    step = 1 if self.grid[cell] == ROAD else _NEW_ROAD + _IN_THE_WAY * blocked
+                    heapq.heappush(frontier, (cost + step, [*way, cell]))
+
+
+def _distance_from(origin: Cell) -> Callable[[Cell], int]:
+    return lambda cell: (cell[0] - origin[0]) ** 2 + (cell[1] - origin[1]) ** 2

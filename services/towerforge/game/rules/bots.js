@@ -1,0 +1,162 @@
+/** Players that stand in for people. Like most of those, they build between waves. */
+
+import { chance } from "./chance.js";
+import { Game } from "./game.js";
+import { ENEMIES, numbers, TOWERS } from "./numbers.js";
+
+/** @import { Board } from "./board.js" */
+/** @import { Action, Observer } from "./game.js" */
+/** @typedef {(game: Game) => void} Bot What to do in one break. */
+
+const KINDS = Object.keys(TOWERS);
+const CANDIDATE_SITES = 48;
+
+/**
+ * @param {Board} board
+ * @param {Bot} bot
+ * @param {Observer} [observer]
+ */
+export function play(board, bot, observer) {
+  const game = new Game(board, observer);
+  while (!game.over) {
+    if (game.phase === "break") {
+      bot(game);
+      game.act({ type: "start" });
+    }
+    game.step();
+  }
+  return game;
+}
+
+/** How much of each route a tower would cover from each site. It does not depend on the waves. */
+export class Survey {
+  /** @type {Map<number, number[]>} */
+  #covers = new Map();
+
+  /** @param {Board} board */
+  constructor(board) {
+    this.board = board;
+    this.routes = board.routes.flat().map((route) => route.map((cell) => board.place(cell)));
+    /** The share of the enemies that takes each route. */
+    this.traffic = board.routes.flatMap((routes) => routes.map(() => 1 / routes.length / board.routes.length));
+    const sites = [...board.terrain].flatMap((_, cell) => (board.canHoldTower(cell) ? [cell] : []));
+    const reach = (/** @type {number} */ cell) => this.cover(cell, "archer", 0);
+    // The best few for each route, so that a short side road is not forgotten.
+    const best = this.routes.flatMap((_, route) =>
+      sites
+        .toSorted((a, b) => reach(b)[route] - reach(a)[route])
+        .slice(0, Math.ceil(CANDIDATE_SITES / this.routes.length) + 8),
+    );
+    this.sites = [...new Set([...best, ...sites.filter((cell) => board.resourcesBeside(cell).length)])].map((cell) => {
+      const [x, z] = board.place(cell);
+      return { cell, x, z, resources: board.resourcesBeside(cell) };
+    });
+  }
+
+  /**
+   * @param {number} cell
+   * @param {string} kind
+   * @param {number} tier
+   */
+  cover(cell, kind, tier) {
+    const key = (cell * KINDS.length + KINDS.indexOf(kind)) * 4 + tier;
+    let cover = this.#covers.get(key);
+    if (!cover) {
+      const [[x, z], range] = [this.board.place(cell), this.board.range(kind, tier, cell)];
+      const near = (/** @type {number[]} */ [a, b]) => (a - x) * (a - x) + (b - z) * (b - z) <= range * range;
+      cover = this.routes.map((route) => route.filter(near).length);
+      this.#covers.set(key, cover);
+    }
+    return cover;
+  }
+}
+
+/**
+ * Buys whatever adds the most damage for its price, on the routes that have the least. Below full skill it
+ * misjudges sites and towers, and leaves gold unspent.
+ * @param {Survey} survey
+ * @param {number} skill From 0 to 1.
+ * @param {number} seed
+ * @returns {Bot}
+ */
+export function planner(survey, skill, seed) {
+  const random = chance(seed);
+  const error = 0.08 + 0.9 * (1 - skill);
+  const taste = KINDS.map(() => 1 - error * random() * 0.6);
+  const liking = survey.sites.map(() => 1 - error * random());
+  let spent = 0;
+
+  return (game) => {
+    const { board } = game;
+    const worth = KINDS.map((kind, index) => taste[index] * worthAgainst(board.waves.slice(game.wave), kind));
+    const power = (/** @type {number} */ index, /** @type {number} */ tier) =>
+      worth[index] * TOWERS[KINDS[index]].damage[tier];
+    const wavesLeft = board.waves.length - game.wave - 1;
+    for (;;) {
+      const defence = survey.routes.map(() => 20);
+      const [taken, worked] = [new Set(), new Set()];
+      for (const { x, z, kind, tier } of game.towers) {
+        const cell = board.cell(x, z);
+        for (const [route, cover] of survey.cover(cell, kind, tier).entries()) {
+          defence[route] += cover * power(KINDS.indexOf(kind), tier);
+        }
+        taken.add(cell);
+        for (const resource of board.resourcesBeside(cell)) worked.add(resource);
+      }
+      const need = defence.map((damage, route) => survey.traffic[route] / (damage * damage));
+      const useful = (/** @type {number} */ cell, /** @type {number} */ index, /** @type {number} */ tier) =>
+        power(index, tier) * dot(survey.cover(cell, KINDS[index], tier), need);
+      const budget = (game.gold + spent) * (0.3 + 0.7 * skill) - spent;
+
+      /** @type {{ value: number, price: number, action: Action | null }} */
+      let best = { value: 0, price: 0, action: null };
+      for (const [site, { cell, x, z, resources }] of survey.sites.entries()) {
+        if (taken.has(cell)) continue;
+        const earnings =
+          resources.length &&
+          resources.filter((found) => !worked.has(found)).length * wavesLeft * numbers.resource_income;
+        for (let index = 0; index < KINDS.length; index++) {
+          const price = TOWERS[KINDS[index]].cost[0];
+          const value = (liking[site] * useful(cell, index, 0) * (1 + (0.6 * skill * earnings) / price)) / price;
+          if (price <= budget && value > best.value)
+            best = { value, price, action: { type: "build", x, z, kind: KINDS[index] } };
+        }
+      }
+      for (const { x, z, kind, tier, about } of game.towers) {
+        const [price, cell, index] = [about.cost[tier + 1], board.cell(x, z), KINDS.indexOf(kind)];
+        if (!(price <= budget)) continue;
+        const value = ((1 - error / 2) * (useful(cell, index, tier + 1) - useful(cell, index, tier))) / price;
+        if (value > best.value) best = { value, price, action: { type: "upgrade", x, z } };
+      }
+      if (!best.action || !game.act(best.action)) return;
+      spent += best.price;
+    }
+  };
+}
+
+/**
+ * The health that one point of a tower's damage takes from these waves in a second. Nearer waves count more.
+ * @param {Board["waves"]} waves
+ * @param {string} kind
+ */
+function worthAgainst(waves, kind) {
+  const { reload, splash, slow, pierces } = TOWERS[kind];
+  let [sum, weights] = [0, 0];
+  waves.forEach((wave, ahead) => {
+    const { armor, speed, gap } = ENEMIES[wave.kind];
+    const caught = 1 + splash / (speed * gap);
+    sum += (caught * (pierces ? 1 : 1 - armor) * (1 + slow)) / reload / (1 + ahead);
+    weights += 1 / (1 + ahead);
+  });
+  return sum / weights;
+}
+
+/**
+ * @param {number[]} a
+ * @param {number[]} b
+ */
+function dot(a, b) {
+  let sum = 0;
+  for (let index = 0; index < a.length; index++) sum += a[index] * b[index];
+  return sum;
+}

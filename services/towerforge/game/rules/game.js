@@ -1,0 +1,295 @@
+/**
+ * One game, tick by tick. It uses no chance, no clock and only exact arithmetic, so the same actions at the same
+ * ticks give the same game in every JavaScript engine.
+ */
+
+import { ENEMIES, numbers, TICKS_PER_SECOND, TOWERS, ticks } from "./numbers.js";
+
+/** @import { Board } from "./board.js" */
+/** @import { EnemyKind, TowerKind } from "./numbers.js" */
+
+/**
+ * @typedef {object} Action
+ * @property {"build" | "upgrade" | "sell" | "start"} type
+ * @property {number} [x]
+ * @property {number} [z]
+ * @property {string} [kind]
+ * @property {number} [tick] Set once it is done.
+ *
+ * @typedef {object} Tower
+ * @property {string} kind
+ * @property {TowerKind} about
+ * @property {number} x
+ * @property {number} z
+ * @property {number} tier From 0.
+ * @property {number} range
+ * @property {number} readyAt
+ * @property {number} kills
+ *
+ * @typedef {object} Enemy
+ * @property {string} kind
+ * @property {EnemyKind} about
+ * @property {number[]} route
+ * @property {number} walked Cells along its route.
+ * @property {number} x
+ * @property {number} z
+ * @property {number} health
+ * @property {number} fullHealth
+ * @property {number} slowedUntil
+ * @property {number} slow
+ *
+ * @typedef {object} Observer
+ * @property {(tower: Tower, target: Enemy) => void} [shot]
+ * @property {(enemy: Enemy) => void} [died]
+ * @property {(enemy: Enemy) => void} [leaked]
+ */
+
+const SLOW_TICKS = ticks(1.5);
+
+export class Game {
+  tick = 0;
+  /** How many waves have started. */
+  wave = 0;
+  /** @type {"break" | "wave" | "won" | "lost"} */
+  phase = "break";
+  /** Ticks until the next wave starts by itself. */
+  countdown = ticks(numbers.first_break);
+  /** @type {Tower[]} */
+  towers = [];
+  /** @type {Enemy[]} */
+  enemies = [];
+  /**
+   * With the level, all that it takes to play this game again.
+   * @type {Action[]}
+   */
+  actions = [];
+  #released = 0;
+  #releaseAt = 0;
+
+  /**
+   * @param {Board} board One without a flaw.
+   * @param {Observer} [observer]
+   */
+  constructor(board, observer = {}) {
+    this.board = board;
+    this.observer = observer;
+    this.gold = board.level.gold;
+    this.lives = board.level.lives;
+    for (const { kind, x, z } of board.level.objects) {
+      if (TOWERS[kind]) this.#build(kind, x, z);
+    }
+  }
+
+  get over() {
+    return this.phase === "won" || this.phase === "lost";
+  }
+
+  /** The gold that the end of a wave brings. */
+  get income() {
+    const worked = new Set(this.towers.flatMap(({ x, z }) => this.board.resourcesBeside(this.board.cell(x, z))));
+    return numbers.wave_income + worked.size * numbers.resource_income;
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} z
+   */
+  towerAt(x, z) {
+    return this.towers.find((tower) => tower.x === x && tower.z === z);
+  }
+
+  /**
+   * What an action costs, which for a sale is below 0. Null if no gold could buy it.
+   * @param {Action} action
+   */
+  price({ type, x = -1, z = -1, kind = "" }) {
+    if (this.over) return null;
+    if (type === "start") return this.phase === "break" ? 0 : null;
+    const tower = this.towerAt(x, z);
+    if (type === "build") {
+      const onBoard = Number.isInteger(x) && x >= 0 && x < this.board.columns && Number.isInteger(z);
+      const free = onBoard && !tower && this.board.canHoldTower(this.board.cell(x, z));
+      return free && Object.hasOwn(TOWERS, kind) ? TOWERS[kind].cost[0] : null;
+    }
+    if (!tower) return null;
+    if (type === "upgrade") return tower.about.cost[tower.tier + 1] ?? null;
+    const invested = tower.about.cost.slice(0, tower.tier + 1).reduce((sum, cost) => sum + cost);
+    return type === "sell" ? -Math.floor(invested * numbers.refund) : null;
+  }
+
+  /**
+   * Does an action if it is allowed and affordable, and says whether it did.
+   * @param {Action} action
+   */
+  act(action) {
+    const price = this.price(action);
+    if (price === null || price > this.gold) return false;
+    const { type, x = -1, z = -1, kind = "" } = action;
+    const tower = this.towerAt(x, z);
+    this.gold -= price;
+    this.actions.push({ ...action, tick: this.tick });
+    if (type === "start") this.#startWave();
+    else if (!tower) this.#build(kind, x, z);
+    else if (type === "sell") this.towers.splice(this.towers.indexOf(tower), 1);
+    else tower.range = this.board.range(tower.kind, ++tower.tier, this.board.cell(x, z));
+    return true;
+  }
+
+  step() {
+    if (this.over) return;
+    this.tick++;
+    if (this.phase === "break") {
+      if (--this.countdown === 0) this.#startWave();
+      return;
+    }
+    this.#release();
+    for (const enemy of this.enemies) this.#walk(enemy);
+    for (const tower of this.towers) {
+      if (tower.readyAt <= this.tick) this.#fire(tower);
+    }
+    if (this.enemies.some(isGone)) this.enemies = this.enemies.filter((enemy) => !isGone(enemy));
+    if (this.lives === 0) this.phase = "lost";
+    else if (!this.enemies.length && this.#released === this.board.waves[this.wave - 1].count) this.#endWave();
+  }
+
+  /** All that can differ between two games of one level. */
+  state() {
+    const { phase, tick, wave, gold, lives } = this;
+    const towers = this.towers.map(({ kind, x, z, tier, kills }) => ({ kind, x, z, tier, kills }));
+    const enemies = this.enemies.map(({ kind, walked, health }) => ({ kind, walked, health }));
+    return { phase, tick, wave, gold, lives, towers, enemies };
+  }
+
+  /**
+   * @param {string} kind
+   * @param {number} x
+   * @param {number} z
+   */
+  #build(kind, x, z) {
+    const range = this.board.range(kind, 0, this.board.cell(x, z));
+    this.towers.push({ kind, about: TOWERS[kind], x, z, tier: 0, range, readyAt: 0, kills: 0 });
+  }
+
+  #startWave() {
+    this.wave++;
+    this.phase = "wave";
+    this.#released = this.#releaseAt = 0;
+  }
+
+  #endWave() {
+    this.gold += this.income;
+    this.phase = this.wave === this.board.waves.length ? "won" : "break";
+    this.countdown = ticks(numbers.break);
+  }
+
+  /** Enemies take the spawns in turn, and each spawn's routes in turn. */
+  #release() {
+    const { kind, count, strength } = this.board.waves[this.wave - 1];
+    if (this.#released === count || this.tick < this.#releaseAt) return;
+    const spawns = this.board.routes;
+    const routes = spawns[this.#released % spawns.length];
+    const route = routes[Math.floor(this.#released / spawns.length) % routes.length];
+    const about = ENEMIES[kind];
+    const health = about.health * strength;
+    this.enemies.push({
+      kind,
+      about,
+      route,
+      walked: 0,
+      x: 0,
+      z: 0,
+      health,
+      fullHealth: health,
+      slowedUntil: 0,
+      slow: 0,
+    });
+    this.#released++;
+    this.#releaseAt = this.tick + ticks(about.gap);
+  }
+
+  /** @param {Enemy} enemy */
+  #walk(enemy) {
+    const { route, about } = enemy;
+    enemy.walked += (about.speed * (enemy.slowedUntil >= this.tick ? 1 - enemy.slow : 1)) / TICKS_PER_SECOND;
+    const step = Math.floor(enemy.walked);
+    if (step >= route.length - 1) {
+      enemy.health = 0;
+      this.lives = Math.max(0, this.lives - about.harm);
+      this.observer.leaked?.(enemy);
+      return;
+    }
+    const { columns } = this.board;
+    const [here, toward, share] = [route[step], route[step + 1] - route[step], enemy.walked - step];
+    const sideways = toward === 1 || toward === -1;
+    enemy.x = (here % columns) + (sideways ? toward * share : 0);
+    enemy.z = Math.floor(here / columns) + (sideways ? 0 : Math.sign(toward) * share);
+  }
+
+  /**
+   * A tower aims at the enemy in its range that is nearest to a base.
+   * @param {Tower} tower
+   */
+  #fire(tower) {
+    let target = null;
+    let least = Infinity;
+    for (const enemy of this.enemies) {
+      const left = enemy.route.length - enemy.walked;
+      if (left < least && !isGone(enemy) && within(tower, enemy, tower.range)) {
+        target = enemy;
+        least = left;
+      }
+    }
+    if (!target) return;
+    const { reload, splash } = tower.about;
+    tower.readyAt = this.tick + ticks(reload);
+    this.observer.shot?.(tower, target);
+    if (!splash) return this.#hit(tower, target);
+    for (const enemy of this.enemies) {
+      if (!isGone(enemy) && within(target, enemy, splash)) this.#hit(tower, enemy);
+    }
+  }
+
+  /**
+   * @param {Tower} tower
+   * @param {Enemy} enemy
+   */
+  #hit(tower, enemy) {
+    const { damage, pierces, slow } = tower.about;
+    enemy.health -= damage[tower.tier] * (pierces ? 1 : 1 - enemy.about.armor);
+    if (slow) {
+      enemy.slow = slow;
+      enemy.slowedUntil = this.tick + SLOW_TICKS;
+    }
+    if (!isGone(enemy)) return;
+    tower.kills++;
+    this.gold += enemy.about.bounty;
+    this.observer.died?.(enemy);
+  }
+}
+
+/**
+ * Does the actions that are due, and then takes one step.
+ * @param {Game} game One in which only these actions have been done.
+ * @param {Action[]} actions
+ */
+export function stepReplay(game, actions) {
+  for (let next = actions[game.actions.length]; next?.tick === game.tick; next = actions[game.actions.length]) {
+    if (!game.act(next))
+      throw new RangeError(`the replay does not fit the level: ${JSON.stringify(next)} is not allowed`);
+  }
+  game.step();
+}
+
+/** @param {Enemy} enemy */
+function isGone(enemy) {
+  return enemy.health <= 0;
+}
+
+/**
+ * @param {{ x: number, z: number }} a
+ * @param {{ x: number, z: number }} b
+ * @param {number} distance
+ */
+function within(a, b, distance) {
+  return (a.x - b.x) * (a.x - b.x) + (a.z - b.z) * (a.z - b.z) <= distance * distance;
+}

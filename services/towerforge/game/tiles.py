@@ -1,0 +1,86 @@
+"""A level seen from above, as flat tiles: for Tiled and for heat maps."""
+
+from PIL import Image, ImageDraw
+
+from towerforge.levels import Level, Placement
+from towerforge.levels.kit import KIT
+
+SIDE = 32
+_SMOOTHING = 4
+_INK = "#20242c"
+
+Look = tuple[str, str]
+"""An object's kind, and its colour's name if it has one."""
+
+LOOKS: list[Look] = [
+    (kind, color)
+    for kind, about in KIT.objects.items()
+    for color in (KIT.attributes["color"] if about.attributes else [""])
+]
+
+
+def look_of(placement: Placement) -> Look:
+    return placement.kind, dict(placement.attributes).get("color", "")
+
+
+def terrain_tile(level: Level, name: str) -> Image.Image:
+    tile, draw = _blank(dict(level.palette)[name])
+    draw.rectangle((0, 0, 127, 127), outline=(0, 0, 0, 26), width=3)
+    if name == "water":
+        for x, y in ((20, 40), (60, 84)):
+            draw.arc((x, y - 16, x + 44, y + 8), 20, 160, (255, 255, 255, 130), 5)
+    elif name == "hill":
+        draw.line([(24, 92), (56, 44), (76, 72), (88, 58), (108, 92)], (0, 0, 0, 60), 6, joint="curve")
+    return tile.reduce(_SMOOTHING).convert("RGBA")
+
+
+def object_tile(look: Look) -> Image.Image:
+    kind, color = look[0], KIT.attributes["color"].get(look[1])
+    tile = Image.new("RGBA", (SIDE * _SMOOTHING,) * 2)
+    draw = ImageDraw.Draw(tile)
+
+    def shape(sides: int, radius: int, fill: str | None, turn: float = 0) -> None:
+        draw.regular_polygon((64, 64, radius), sides, turn, fill, _INK, 5)
+
+    match kind:
+        case "cannon":
+            shape(32, 48, color)
+            draw.line((64, 64, 112, 16), _INK, 20)
+        case "archer":
+            shape(4, 58, color)
+            shape(3, 24, "#f4f1e8")
+        case "mage":
+            shape(6, 52, color, 30)
+            shape(4, 24, "#f4f1e8", 45)
+        case "tree":
+            shape(3, 56, "#1f6b3c")
+        case "rock":
+            shape(5, 40, "#9a9ea6", 15)
+        case "crystal":
+            shape(4, 46, "#6ff5ec", 45)
+        case "spawn":
+            shape(8, 56, "#352b40")
+            shape(32, 28, "#ff7a29")
+        case _:
+            shape(4, 72, "#f4f1e8")
+            shape(32, 26, "#1f9e95")
+    return tile.reduce(_SMOOTHING)
+
+
+def ground_of(level: Level) -> Image.Image:
+    tiles = {kind.symbol: terrain_tile(level, name) for name, kind in KIT.terrain.items()}
+    picture = Image.new("RGBA", (level.size[0] * SIDE, level.size[1] * SIDE))
+    for z, row in enumerate(level.terrain):
+        for x, symbol in enumerate(row):
+            picture.paste(tiles[symbol], (x * SIDE, z * SIDE))
+    return picture
+
+
+def add_objects(picture: Image.Image, level: Level) -> None:
+    for placement in level.objects:
+        picture.alpha_composite(object_tile(look_of(placement)), (placement.x * SIDE, placement.z * SIDE))
+
+
+def _blank(color: str) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+    tile = Image.new("RGB", (SIDE * _SMOOTHING,) * 2, color)
+    return tile, ImageDraw.Draw(tile, "RGBA")

@@ -1,0 +1,44 @@
+"""What makes a level a game besides its board: the waves, and what the player starts with."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from towerforge.errors import InputError, quote, unknown
+from towerforge.levels.kit import KIT_FOLDER
+
+RULES: dict[str, Any] = json.loads((KIT_FOLDER / "rules.json").read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Wave:
+    """`count` enemies of one kind, each with `strength` times that kind's health."""
+
+    kind: str
+    count: int
+    strength: float
+
+    def __init__(self, kind: str, count: int | None = None, strength: float = 1) -> None:
+        if not isinstance(kind, str) or kind not in RULES["enemies"]:
+            raise InputError(unknown("enemy", kind, RULES["enemies"]))
+        object.__setattr__(self, "kind", kind)
+        object.__setattr__(
+            self,
+            "count",
+            checked_amount("count", RULES["enemies"][kind]["count"] if count is None else count),
+        )
+        object.__setattr__(self, "strength", checked_amount("strength", strength))
+
+
+def checked_amount(name: str, value: object) -> Any:
+    low, high = RULES["limits"][name]
+    whole = isinstance(low, int)
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int if whole else int | float)
+        or not low <= value <= high
+    ):
+        raise InputError(
+            f"{name} must be a {'whole ' * whole}number from {low} to {high:,}, not {quote(value)}"
+        )
+    return value if whole else float(value)

@@ -1,0 +1,163 @@
+"""generate, playtest, balance and export, with each file opened by the tool that it is for."""
+
+import csv
+import json
+import os
+import shutil
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+import trimesh
+from PIL import Image
+
+from tests.support.gltf import errors_in
+from tests.support.services import ROOT, towerforge
+from towerforge.game import playtest, replay
+from towerforge.levels import level_from_json, parse_program
+
+EXAMPLE = ROOT / "examples/river-crossing.js"
+RIVER = parse_program(EXAMPLE.read_text())
+
+
+@pytest.fixture
+def run(stack, tmp_path):
+    def command(*arguments, status=0):
+        result = towerforge(*arguments, "--server", stack.address_of("reward"), cwd=tmp_path)
+        assert result.returncode == status, result.stderr
+        return result
+
+    return command
+
+
+def test_generate_writes_levels_a_table_and_a_sheet(run, tmp_path):
+    options = [
+        "--count",
+        5,
+        "--seed",
+        4,
+        "--difficulty",
+        0.3,
+        "--size",
+        "10x8",
+        "--theme",
+        "Desert",
+        "--out",
+        "a b",
+    ]
+    printed = json.loads(run("generate", *options, "--json").stdout)
+    rows = list(csv.DictReader((tmp_path / "a b/levels.csv").read_text().splitlines()))
+    assert [row["name"] for row in rows] == [entry["name"] for entry in printed] and len(rows) == 5
+    for row in rows:
+        level = parse_program((tmp_path / "a b" / row["name"] / "level.js").read_text())
+        assert level == level_from_json((tmp_path / "a b" / row["name"] / "level.json").read_text())
+        assert (level.size, level.theme, playtest(level).difficulty) == (
+            (10, 8),
+            "desert",
+            float(row["difficulty"]),
+        )
+    assert Image.open(tmp_path / "a b/contact-sheet.png").size == (3 * 192, 2 * 210)
+
+    (edited := tmp_path / "a b/level-0002/level.js").write_text("// mine")
+    assert "already holds another level" in run("generate", *options, status=2).stderr
+    assert edited.read_text() == "// mine"
+
+
+def test_playtest_reports_and_writes_its_proof(run, tmp_path):
+    report = json.loads(run("playtest", EXAMPLE, "--out", "out", "--json").stdout)
+    assert (report["playable"], report["difficulty"]) == (True, playtest(RIVER).difficulty)
+    assert replay(RIVER, json.loads((tmp_path / "out/replay.json").read_text())["actions"])["phase"] == "won"
+    assert Image.open(tmp_path / "out/heat-map.png").width > 2 * 12 * 32
+
+
+def test_a_level_with_a_loop_is_judged_with_its_lines_and_mended(run, tmp_path):
+    source = EXAMPLE.read_text().replace(
+        "export", "for (const z of [1, 3])\n  level.tower('mage', [7, z]);\nexport"
+    )
+    (tmp_path / "wet.js").write_text(source)
+    line = source.split("\n").index("  level.tower('mage', [7, z]);") + 1
+    assert (
+        f"not playable: line {line}, at [7, 1]: the mage stands in the water"
+        in run("playtest", "wet.js").stdout
+    )
+    assert "`towerforge balance` mends that" in run("export", "wet.js", "--out", "wet.html", status=2).stderr
+    assert "would replace" in run("balance", "wet.js", "--out", "wet.js", status=2).stderr
+    assert "moved the mage from [7, 1] to [8, 1]" in run("balance", "wet.js", "--out", "dry.json").stdout
+    assert run("playtest", "dry.json").stdout.startswith("playable")
+
+
+def test_the_glb_is_valid_loads_and_carries_the_game(run, tmp_path):
+    run("export", EXAMPLE, "--out", "river.glb")
+    assert errors_in([tmp_path / "river.glb"]) == [[]]
+    scene = trimesh.load(tmp_path / "river.glb")
+    assert scene.extents[[0, 2]] == pytest.approx([12, 12], abs=0.3)
+    assert scene.graph["cannon_8_4"][0][:3, 3] == pytest.approx([2.5, 0, -1.5])
+
+    data = (tmp_path / "river.glb").read_bytes()
+    nodes = json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]])["nodes"]
+    extras = {node.get("name"): node.get("extras") for node in nodes}
+    route = extras["level"].pop("routes")[0]
+    assert (route[0], route[-1]) == ([0, 2], [4, 9])
+    assert level_from_json(json.dumps(extras["level"])) == RIVER
+    assert extras["cannon_8_4"] == {"kind": "cannon", "x": 8, "z": 4, "color": "blue"}
+
+
+def test_the_tiled_map_holds_the_level(run, tmp_path):
+    run("export", EXAMPLE, "--out", "maps/river.tmj")
+    document = json.loads((tmp_path / "maps/river.tmj").read_text())
+    terrain, _, objects = document["layers"]
+    assert "".join(".=~^"[gid - 1] for gid in terrain["data"]) == "".join(RIVER.terrain)
+    placed = [(thing["name"], thing["x"] // 32, thing["y"] // 32 - 1) for thing in objects["objects"]]
+    assert placed == [(o.kind, o.x, o.z) for o in RIVER.objects]
+    assert (tmp_path / "maps" / document["tilesets"][0]["image"]).is_file()
+
+
+@pytest.mark.skipif(not shutil.which("tmxrasterizer"), reason="needs Tiled")
+def test_tiled_itself_opens_the_map(run, tmp_path):
+    run("export", EXAMPLE, "--out", "river.tmj")
+    environment = {**os.environ, "QT_QPA_PLATFORM": "offscreen"}
+    subprocess.run(["tmxrasterizer", "river.tmj", "drawn.png"], cwd=tmp_path, env=environment, check=True)
+    drawn = Image.open(tmp_path / "drawn.png").convert("RGB")
+    water, spawn = drawn.getpixel((6 * 32 + 4, 4)), drawn.getpixel((16, 2 * 32 + 16))
+    assert (drawn.size, water, spawn) == ((384, 384), (0x3F, 0x9B, 0xD6), (0xFF, 0x7A, 0x29))
+
+
+def test_the_source_needs_only_three_and_draws_the_exported_picture(run, tmp_path):
+    run("export", EXAMPLE, "--out", "plain.js")
+    run("export", EXAMPLE, "--out", "river.png", "--size", "200x150")
+    run("render", "plain.js", "--out", ".", "--size", "200x150")
+    assert np.array_equal(Image.open(tmp_path / "plain.png"), Image.open(tmp_path / "river.png"))
+    assert np.asarray(Image.open(tmp_path / "river.png")).std() > 30
+
+    (tmp_path / "node_modules").mkdir()
+    (tmp_path / "node_modules/three").symlink_to(ROOT / "node_modules/three")
+    (tmp_path / "plain.js").rename(tmp_path / "plain.mjs")
+    script = "import('./plain.mjs').then(({ board }) => console.log(board.children.length))"
+    printed = subprocess.run(
+        ["node", "-e", script], cwd=tmp_path, capture_output=True, text=True, check=True
+    ).stdout
+    assert int(printed) == 1 + len(RIVER.objects)
+
+
+def test_the_gif_shows_a_game(run, tmp_path):
+    program = "new Level({ size: [6, 6] }).road([[0, 2], [5, 2]]).spawn([0, 2]).base([5, 2])"
+    (tmp_path / "short.js").write_text(program + ".start({ lives: 1 }).wave('runner', { count: 3 })")
+    run("export", "short.js", "--out", "short.gif", "--size", "160x120")
+    gif = Image.open(tmp_path / "short.gif")
+    assert gif.size == (160, 120) and gif.n_frames > 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["export", EXAMPLE, "--out", "a.gltf"], "unknown ending '.gltf'"),
+        (["export", ROOT / "examples/lighthouse.js", "--out", "a.glb"], "this is a snippet, not a level"),
+        (["generate", "--out", "a", "--difficulty", "5"], "difficulty must be from 0 to 1"),
+        (["generate", "--out", "a", "--theme", "dessert"], "did you mean 'desert'"),
+        (["playtest", "missing.js"], "missing.js: cannot read"),
+    ],
+)
+def test_bad_input_is_named(run, tmp_path, arguments, message):
+    assert message in run(*arguments, status=2).stderr
+    assert not list(tmp_path.iterdir())
