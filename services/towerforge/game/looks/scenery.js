@@ -109,13 +109,14 @@ export class Scenery {
   frame(aspect) {
     const { camera } = this;
     const [[columns, rows], { azimuth, elevation }] = [this.level.size, this.level.camera];
-    aim(
-      camera,
-      { azimuth, elevation: Math.min(elevation, aspect < 1 ? 62 : 48), distance: 3 * Math.max(columns, rows) },
-      aspect,
-    );
+    // In a tall picture, only a board that stands square can fill the width.
+    const angles =
+      aspect < 0.9
+        ? { azimuth: 90 * Math.round(azimuth / 90), elevation: 66 }
+        : { azimuth, elevation: Math.min(elevation, 48) };
+    aim(camera, { ...angles, distance: 3 * Math.max(columns, rows) }, aspect);
     camera.updateMatrixWorld();
-    const half = 0.94 * Math.tan(THREE.MathUtils.degToRad(camera.fov / 2));
+    const half = 0.97 * Math.tan(THREE.MathUtils.degToRad(camera.fov / 2));
     const corners = [-0.5, 0.5].flatMap((x) =>
       [-0.5, 0.5].flatMap((z) => [-0.75, 0.9].map((y) => new THREE.Vector3(x * columns, y, z * rows))),
     );

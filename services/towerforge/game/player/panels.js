@@ -7,9 +7,9 @@ import { numbers, TICKS_PER_SECOND, TOWERS } from "../rules/numbers.js";
 
 /** @type {Record<string, string>} */
 const ABOUT = {
-  archer: "Quick, but weak against armour",
-  cannon: "Slow, and hits a whole group",
-  mage: "Slows, and ignores armour",
+  archer: "Quick; weak on armour",
+  cannon: "Slow; hits a group",
+  mage: "Slows; ignores armour",
   grunt: "grunts",
   runner: "fast runners",
   knight: "armoured knights",
@@ -74,7 +74,9 @@ export function choicesAt(game, { x, z }) {
 export function buttonFor(game, { action, title, detail }) {
   const price = game.price(action) ?? 0;
   const button = Object.assign(document.createElement("button"), { name: action.kind ?? action.type });
-  write(button, `${title} ${price < 0 ? `+${-price}` : price}`, detail);
+  write(button, title, detail);
+  const tag = Object.assign(document.createElement("b"), { textContent: ` ${price < 0 ? `+${-price}` : price}` });
+  button.lastChild?.before(tag);
   return button;
 }
 
@@ -99,6 +101,7 @@ export function showStatus(game, { paused, speed, watching }) {
 
   const ending = element("ending");
   ending.hidden = !game.over;
+  element("hint").hidden = element("offers").hidden = game.over;
   const won = game.phase === "won";
   write(ending.children[0], won ? (watching ? "The bot wins" : "Victory") : watching ? "The bot loses" : "Defeat");
   write(

@@ -3,6 +3,7 @@
 import * as THREE from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { Scenery } from "../looks/scenery.js";
+import { TOWERS } from "../rules/numbers.js";
 
 /** A pointer that moves more pixels than this is orbiting, not choosing. */
 const TAP_PIXELS = 8;
@@ -10,8 +11,8 @@ const TAP_PIXELS = 8;
 export class View {
   #renderer;
   #controls;
-  #marker = outline(0.6, 0.7, 4, "#ffffff", 1);
-  #reach = outline(0, 1, 64, "#ffffff", 0.16).add(outline(0.985, 1, 64, "#ffffff", 0.8));
+  #marker = outline(0.58, 0.7, 4, "#ffd45c", 1).add(outline(0.7, 0.75, 4, "#171c26", 1));
+  #reach = outline(0, 1, 64, "#ffffff", 0.16).add(outline(0.98, 1, 64, "#171c26", 0.6));
 
   /**
    * @param {HTMLCanvasElement} canvas
@@ -59,19 +60,26 @@ export class View {
   }
 
   /**
-   * Where a cell's middle is in the window.
+   * A point in the window at which a click chooses a cell, unless something hides all of it.
    * @param {number} x
    * @param {number} z
    */
   pointOf(x, z) {
     const { left, top, width, height } = this.#renderer.domElement.getBoundingClientRect();
-    const seen = this.scenery.pointAt(x, z).project(this.scenery.camera);
-    return { x: left + (width * (1 + seen.x)) / 2, y: top + (height * (1 - seen.y)) / 2 };
+    const offsets = [0, -0.38, 0.38].flatMap((dz) => [0, -0.38, 0.38].map((dx) => new THREE.Vector3(dx, 0, dz)));
+    const points = offsets.map((offset) => {
+      const seen = offset.add(this.scenery.pointAt(x, z)).project(this.scenery.camera);
+      return { x: Math.round(left + (width * (1 + seen.x)) / 2), y: Math.round(top + (height * (1 - seen.y)) / 2) };
+    });
+    return points.find((point) => {
+      const place = this.#placeAt({ clientX: point.x, clientY: point.y });
+      return place?.x === x && place.z === z;
+    });
   }
 
   /**
-   * The ground decides, so that a tall tower never hides the cell behind it.
-   * @param {MouseEvent} event
+   * Towers can be chosen by their models. Scenery and enemies cannot, so that they never get in the way.
+   * @param {{ clientX: number, clientY: number }} point
    */
   #placeAt({ clientX, clientY }) {
     const { left, top, width, height } = this.#renderer.domElement.getBoundingClientRect();
@@ -81,8 +89,13 @@ export class View {
       new THREE.Vector2((2 * (clientX - left)) / width - 1, 1 - (2 * (clientY - top)) / height),
       camera,
     );
-    const [hit] = ray.intersectObject(board.children[0]);
+    board.updateMatrixWorld();
+    const [hit] = ray.intersectObjects(
+      board.children.filter(({ name, userData }) => name === "terrain" || TOWERS[userData.kind]),
+    );
     if (!hit) return null;
+    const tower = [hit.object, hit.object.parent].find((object) => object?.userData.kind);
+    if (tower) return { x: Number(tower.userData.x), z: Number(tower.userData.z) };
     const inside = hit.point.addScaledVector(ray.ray.direction, 0.05);
     const [x, z] = [inside.x, inside.z].map((at, axis) =>
       THREE.MathUtils.clamp(Math.floor(at + level.size[axis] / 2), 0, level.size[axis] - 1),
