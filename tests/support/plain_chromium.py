@@ -143,7 +143,10 @@ def files_of(example, view):
         "VIEW": json.dumps(view),
     }.items():
         frame = frame.replace(name, str(value))
-    return {"/": f'{HEAD}<script type="module">{frame}</script>', "/snippet.js": code}
+    return {
+        "/": f'{HEAD}<script>ready = false</script><script type="module">{frame}; ready = true</script>',
+        "/snippet.js": code,
+    }
 
 
 @contextmanager
@@ -171,7 +174,9 @@ def plain_chromium(backend):
             page.on("pageerror", errors.append)
             page.add_init_script(f"{STEADY}seed({example.notes.get('seed', 0)});")
             page.route("**/*", answer)
-            page.goto(f"{ORIGIN}/", wait_until="networkidle")
+            later = re.search(r"await|\.load\(|setTimeout|setInterval|Observer", example.source)
+            page.goto(f"{ORIGIN}/", wait_until="networkidle" if later else "load")
+            page.wait_for_function("window.ready ?? true", polling=10)
             page.evaluate("frames => play(frames)", round(example.notes.get("time", 0) * 60))
             assert not errors
             return decode(page.screenshot())
