@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from py_mini_racer import MiniRacer
 
 from towerforge.game import playtest, replay
+from towerforge.game.engine import new_engine
 from towerforge.levels import Level, parse_program
 from towerforge.levels.data import level_to_data
 from towerforge.linker import Linker
@@ -30,7 +30,7 @@ def road_shape(level: Level) -> bytes:
 
 
 def outsider_losses(levels: Sequence[Level]) -> list[float]:
-    with MiniRacer() as engine:
+    with new_engine() as engine:
         engine.eval(
             f"const bot = {Linker().expression(Path(__file__).resolve().with_name('outsider.js'))}; null"
         )

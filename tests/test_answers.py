@@ -5,7 +5,7 @@ import pytest
 
 from towerforge_renderer.sandbox.documents import document_of
 from towerforge_renderer.sandbox.library import Library
-from towerforge_renderer.sources.forms import Program, read
+from towerforge.sources.forms import Program, read
 
 MESH = "new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshNormalMaterial())"
 ADD = f"scene.add({MESH});"

@@ -51,7 +51,7 @@ def test_score_reports_a_broken_candidate_as_minus_1(tmp_path, stack):
         "score", broken, "--target", EXAMPLE, "--server", stack.address_of("reward"), "--json"
     )
     assert (result.returncode, json.loads(result.stdout)["reward"]) == (2, -1)
-    assert "broken.js: line 3: syntax error" in result.stderr
+    assert "broken.js: line 3: SyntaxError" in result.stderr
 
 
 def test_without_any_weights_the_service_starts_and_says_so_once(tmp_path, monkeypatch):

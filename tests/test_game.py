@@ -1,6 +1,8 @@
 """The rules, and judging, mending and making levels."""
 
 import random
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import pairwise
 
@@ -227,3 +229,16 @@ def test_extremes_still_give_playable_levels(size, difficulty):
     assert playtest(entry.level).playable
     assert (entry.level.size, entry.level.theme) == (size, "snow")
     assert entry.difficulty == pytest.approx(difficulty, abs=0.15)
+
+
+def test_threads_of_any_age_can_play_at_once_in_a_new_process():
+    script = """if True:
+        from concurrent.futures import ThreadPoolExecutor
+        from towerforge.game import playtest
+        from towerforge.levels import generate_level
+        with ThreadPoolExecutor(4) as pool:
+            results = list(pool.map(playtest, [generate_level(1, (6, 6))] * 4))
+        print(all(result == playtest(generate_level(1, (6, 6))) for result in results))
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stdout) == (0, "True\n")

@@ -161,3 +161,12 @@ def test_the_gif_shows_a_game(run, tmp_path):
 def test_bad_input_is_named(run, tmp_path, arguments, message):
     assert message in run(*arguments, status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", ["export", "balance"])
+def test_another_level_s_program_is_never_replaced(command, tmp_path):
+    source = ROOT / "examples/river-crossing.js"
+    (other := tmp_path / "level.js").write_text(source.read_text())
+    result = towerforge(command, source, "--out", other)
+    assert (result.returncode, "would replace the level program" in result.stderr) == (2, True)
+    assert other.read_text() == source.read_text()

@@ -1,5 +1,6 @@
 """`towerforge export`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -52,14 +53,15 @@ def export(
     Look(*shape).checked()
     if suffix == ".gif" and max(shape) > _LARGEST_FILM_SIDE:
         raise InputError(f"--size: a GIF may be {_LARGEST_FILM_SIDE:,} pixels a side")
-    refuse_to_overwrite(level, out)
+    refuse_to_overwrite(level, out, printed_too=True)
 
     files: dict[Path, bytes | str] = {}
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:
         read = workshop.read(level)
         match suffix:
             case ".html":
-                files[out] = sources.game_page(read, out.stem, _best_game(read, level))
+                title = os.fsencode(out.stem).decode(errors="replace")
+                files[out] = sources.game_page(read, title, _best_game(read, level))
             case ".gif":
                 actions = _best_game(read, level)
                 files[out] = rendered.film(workshop.client, read, actions, shape)

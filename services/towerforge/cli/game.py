@@ -43,6 +43,8 @@ def playtest(
         inputs.make_folder(out)
         files[out / "heat-map.png"] = encode_png(heat_map(read, result))
         files[out / "replay.json"] = json.dumps({"format": _REPLAY_FORMAT, "actions": result.replay}) + "\n"
+    elif out:
+        output.complain(f"no game could be played, so nothing in {out} is from this playtest", "warning")
     for path, content in files.items():
         write_atomically(path, content)
 
@@ -82,9 +84,11 @@ def balance(
 
     if not (write := {".js": print_program, ".json": level_to_json}.get(out.suffix.lower())):
         raise InputError(f"--out must end in .js or .json, and {out.name} does not")
-    refuse_to_overwrite(level, out)
+    refuse_to_overwrite(level, out, printed_too=False)
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:
-        balanced = game.balance(workshop.read(level), difficulty)
+        read = workshop.read(level)
+    with output.messages.status("Bots are playing"):
+        balanced = game.balance(read, difficulty)
     write_atomically(out, write(balanced.level))
     if abs(balanced.difficulty - difficulty) > TOLERANCE:
         output.complain(

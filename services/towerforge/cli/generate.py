@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from towerforge.cli import options, output
-from towerforge.errors import InputError
+from towerforge.errors import InputError, TowerforgeError
 from towerforge.files import write_atomically
 
 _PER_SHEET = 100
@@ -49,16 +49,24 @@ def generate(
     )
     inputs.make_folder(out)
     rows, captioned = {}, []
+    shortfall = None
     with output.progress_bars() as bars:
         bar = bars.add_task("Generating", total=count, note="")
-        for number, entry in enumerate(making, 1):
-            name = f"level-{number:04}"
-            _write_new(
-                out / name, {"level.js": print_program(entry.level), "level.json": level_to_json(entry.level)}
-            )
-            rows[name] = catalogue.statistics(entry)
-            captioned.append((f"{name}   {entry.difficulty:.2f}", entry.level))
-            bars.advance(bar)
+        try:
+            for number, entry in enumerate(making, 1):
+                name = f"level-{number:04}"
+                files = {"level.js": print_program(entry.level), "level.json": level_to_json(entry.level)}
+                _write_new(out / name, files)
+                rows[name] = catalogue.statistics(entry)
+                captioned.append((f"{name}   {entry.difficulty:.2f}", entry.level))
+                bars.advance(bar)
+        except TowerforgeError as error:
+            # The levels that were found before the roads ran out still get their catalogue.
+            if isinstance(error, InputError) or not rows:
+                raise
+            shortfall, count = error, len(rows)
+    if (out / f"level-{count + 1:04}").exists():
+        output.complain(f"{out} holds more levels from before, which levels.csv does not list", "warning")
     write_atomically(out / "levels.csv", catalogue.table(rows))
 
     sheets = [out / f"contact-sheet{f'-{n + 1}' if n else ''}.png" for n in range(-(-count // _PER_SHEET))]
@@ -73,6 +81,8 @@ def generate(
         output.print_json([{"name": name, "output": str(out / name), **row} for name, row in rows.items()])
     else:
         output.results.print(f"{count:,} playable levels in {out}\n{out / 'levels.csv'}\n{sheets[0]}")
+    if shortfall:
+        raise shortfall
 
 
 def _write_new(folder: Path, files: dict[str, str]) -> None:

@@ -1,6 +1,6 @@
 """Reads a level's file for the commands that work on one, and gets them a renderer if they need it."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from towerforge.cli import inputs, services
 from towerforge.client import Client
 from towerforge.errors import InputError, ProgramError
 from towerforge.files import decode_text, read_bytes
-from towerforge.levels import Level, level_from_json, parse_program
+from towerforge.levels import Level, level_from_json, parse_program, print_program
+from towerforge.levels.parser import may_be_level
 from towerforge.settings import Settings
 
 
@@ -44,6 +45,16 @@ class Workshop(ExitStack):
         return render.level
 
 
-def refuse_to_overwrite(source: Path, out: Path) -> None:
+def refuse_to_overwrite(source: Path, out: Path, printed_too: bool) -> None:
+    """Protects the input, and any other level program. One that the printer wrote holds nothing to lose."""
     if out.exists() and source.exists() and out.samefile(source):
         raise InputError(f"--out would replace {source}, with its comments and loops; name another file")
+    if out.suffix.lower() != ".js" or not out.is_file():
+        return
+    text = ""
+    with suppress(InputError):
+        text = inputs.read_program(out)
+        if not printed_too and print_program(parse_program(text)) == text:
+            return
+    if may_be_level(text) and "towerforge/kit" in text:
+        raise InputError(f"--out would replace the level program {out}; name another file, or remove it")

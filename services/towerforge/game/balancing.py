@@ -66,13 +66,15 @@ def _variants(level: Level) -> Iterator[Level]:
 
 
 def _differences(before: Level, after: Level) -> Iterator[str]:
-    if added := len(after.waves) - len(before.waves):
+    given = before.played_waves
+    if added := len(after.waves) - len(given):
         yield f"added {added} waves"
-    if before.waves and before.waves != after.waves[: len(before.waves)]:
-        factor = sum(w.strength for w in after.waves[: len(before.waves)]) / sum(
-            w.strength for w in before.waves
-        )
-        yield f"made the waves {factor:.2f} times as strong"
+    factors = sorted(new.strength / old.strength for old, new in zip(given, after.waves, strict=False))
+    if set(factors) != {1}:
+        # Rounding spreads the factors a little, and the limits of strength can spread them a lot.
+        alike = factors[-1] <= 1.1 * factors[0]
+        amount = f"{factors[len(factors) // 2]:.3g}" if alike else f"{factors[0]:.3g} to {factors[-1]:.3g}"
+        yield f"made the {'waves' if before.waves else 'standard waves'} {amount} times as strong"
     for name in ("gold", "lives"):
         if getattr(before, name) != getattr(after, name):
             yield f"set {name} from {getattr(before, name)} to {getattr(after, name)}"

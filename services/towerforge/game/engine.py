@@ -3,11 +3,12 @@
 import atexit
 import contextlib
 import queue
+import threading
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from py_mini_racer import JSEvalException, MiniRacer
+from py_mini_racer import JSEvalException, MiniRacer, init_mini_racer
 
 from towerforge.errors import InputError
 from towerforge.levels import Level
@@ -18,6 +19,7 @@ GAME_FOLDER = Path(__file__).resolve().parent
 
 # An engine serves one call at a time and holds no lock of Python's meanwhile, so threads use several cores.
 _idle: queue.SimpleQueue[MiniRacer] = queue.SimpleQueue()
+_making = threading.Lock()
 
 
 def call(function: str, level: Level, *arguments: object) -> Any:
@@ -25,16 +27,30 @@ def call(function: str, level: Level, *arguments: object) -> Any:
     try:
         engine = _idle.get_nowait()
     except queue.Empty:
-        engine = MiniRacer()
+        engine = new_engine()
         engine.eval(_rules())
+    # After Ctrl-C the engine is still running, so only these two ways out give it back.
     try:
-        return engine.call(f"rules.{function}", level_to_data(level), *arguments)
+        result = engine.call(f"rules.{function}", level_to_data(level), *arguments)
     except JSEvalException as error:
+        _idle.put(engine)
         if "RangeError: " not in str(error):
             raise
         raise InputError(str(error).partition("RangeError: ")[2].partition("\n")[0]) from None
-    finally:
-        _idle.put(engine)
+    _idle.put(engine)
+    return result
+
+
+def new_engine() -> MiniRacer:
+    """V8 aborts if two threads make their first engines at once.
+
+    With memory protection keys on, it also faults in any thread that is older than its first engine.
+    """
+    with _making:
+        init_mini_racer(
+            flags=["--single-threaded", "--no-memory-protection-keys"], ignore_duplicate_init=True
+        )
+        return MiniRacer()
 
 
 @cache

@@ -64,6 +64,8 @@ export class Game {
    */
   actions = [];
   #released = 0;
+  /** In all waves, so that small ones still come from every spawn. */
+  #releasedEver = 0;
   #releaseAt = 0;
 
   /**
@@ -187,8 +189,8 @@ export class Game {
     const { kind, count, strength } = this.board.waves[this.wave - 1];
     if (this.#released === count || this.tick < this.#releaseAt) return;
     const spawns = this.board.routes;
-    const routes = spawns[this.#released % spawns.length];
-    const route = routes[Math.floor(this.#released / spawns.length) % routes.length];
+    const routes = spawns[this.#releasedEver % spawns.length];
+    const route = routes[Math.floor(this.#releasedEver / spawns.length) % routes.length];
     const about = ENEMIES[kind];
     const health = about.health * strength;
     this.enemies.push({
@@ -204,6 +206,7 @@ export class Game {
       slow: 0,
     });
     this.#released++;
+    this.#releasedEver++;
     this.#releaseAt = this.tick + ticks(about.gap);
   }
 
