@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated constraints test-wheel images test-stack stress stress-local bench bench-memory bench-scaling
+.PHONY: demo test setup lint format generated constraints test-wheel test-frameworks images test-stack stress stress-local bench bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
 
+# Half of the tests' time is spent waiting for timeouts and restarts, so two files run at once.
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 setup:
 	@$(PYTHON) deploy/bootstrap.py
@@ -40,6 +41,9 @@ constraints:
 test-wheel: setup
 	$(BIN)/pytest -m wheel
 
+test-frameworks: setup
+	$(BIN)/pytest -m frameworks -s
+
 # The trainer goes first, so that even Docker's classic builder shares the layer that holds torch.
 images:
 	docker compose build trainer
@@ -62,6 +66,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.sandbox
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.reward
+	$(BIN)/python -m benchmarks.ordering
 	$(BIN)/python -m benchmarks.levels
 
 bench-memory: setup

@@ -103,7 +103,7 @@ services:
     depends_on: { <<: *configured, redis: { condition: service_healthy } }
     environment: *environment
     networks: [control, render]
-    volumes: ["config:/config:ro", "weights:/weights"]
+    volumes: ["config:/config:ro", "weights:/weights", "data:/data"]
 
   trainer:
     <<: *service
@@ -117,6 +117,18 @@ services:
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${TRAINER_PORT:-7711}:7711"]
     volumes: ["config:/config:ro", "runs:/runs"]
 
+  gateway:
+    <<: *service
+    image: towerforge-gateway
+    pull_policy: never
+    build: { <<: *build, dockerfile: services/towerforge_gateway/Dockerfile }
+    mem_limit: ${GATEWAY_MEMORY:-2g}
+    depends_on: { <<: *configured, trainer: { condition: service_started } }
+    environment: { <<: *environment, TOWERFORGE_TRAINER__ADDRESS: "trainer:7711" }
+    networks: [control]
+    ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${GATEWAY_PORT:-7714}:7714"]
+    volumes: ["config:/config:ro"]
+
   # It and Prometheus call into the renderers' network, but listen on the other one alone.
   orchestrator:
     <<: *container
@@ -129,7 +141,7 @@ services:
     cap_add: [SETGID, SETUID]
     mem_limit: 512m
     # Depending on what it watches makes it the first to stop, so it never fights a shutdown.
-    depends_on: { <<: *configured, trainer: { condition: service_started } }
+    depends_on: { <<: *configured, gateway: { condition: service_started } }
     environment: { <<: *environment, TOWERFORGE_SERVER__HOST: orchestrator-control }
     networks: { control: { aliases: [orchestrator-control] }, render: {} }
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${ORCHESTRATOR_PORT:-7712}:7712"]
@@ -168,12 +180,15 @@ services:
     depends_on:
       orchestrator: { condition: service_healthy, required: false }
       prometheus: { condition: service_healthy, required: false }
+      gateway: { condition: service_healthy }
       renderer: { condition: service_healthy }
       reward: { condition: service_healthy }
       trainer: { condition: service_healthy }
     environment:
       PROJECT: ${COMPOSE_PROJECT_NAME}
       REWARD_ADDRESS: ${PUBLISH_ADDRESS:-127.0.0.1}:${REWARD_PORT:-7710}
+      GATEWAY_ADDRESS: ${PUBLISH_ADDRESS:-127.0.0.1}:${GATEWAY_PORT:-7714}
+      TLS: ${TOWERFORGE_SECURITY__TLS_DIR:+s}
       TRAINER_ADDRESS: ${PUBLISH_ADDRESS:-127.0.0.1}:${TRAINER_PORT:-7711}
       ORCHESTRATOR_ADDRESS: ${PUBLISH_ADDRESS:-127.0.0.1}:${ORCHESTRATOR_PORT:-7712}
       PROMETHEUS_ADDRESS: 127.0.0.1:${PROMETHEUS_PORT:-9090}
@@ -208,6 +223,7 @@ networks:
 
 volumes:
   config: {}
+  data: {}
   prometheus-data: {}
   redis-config: {}
   redis-data: {}

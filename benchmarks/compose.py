@@ -28,7 +28,7 @@ class Compose:
         self.configure(settings or {})
         ports = {
             f"{name}_PORT": str(free_port())
-            for name in ("REWARD", "TRAINER", "ORCHESTRATOR", "REDIS", "PROMETHEUS")
+            for name in ("REWARD", "TRAINER", "GATEWAY", "ORCHESTRATOR", "REDIS", "PROMETHEUS")
         }
         self.variables = {
             "SETTINGS_FILE": str(self._settings_file),

@@ -1,6 +1,10 @@
 """SSIM and LPIPS through the service, against batched torchmetrics in this process."""
 
+import asyncio
+import statistics
+import subprocess
 import warnings
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,17 +12,19 @@ import torch
 from torchmetrics.functional.image import structural_similarity_index_measure
 from torchmetrics.functional.image.lpips import _NoTrainLpips
 
-from benchmarks import alexnet, timing
-from towerforge import Client
+from benchmarks import timing, trunks
+from towerforge import AsyncClient, Client
 from towerforge.levels import generate_level
 from towerforge.pictures import Pixels
 from towerforge.processes.stack import LocalStack
 from towerforge.settings import load_settings
 
 SIDE = 128
-TARGETS = 128
+PAIRS = 1024
+CALLERS = 64
+TERMS = ("ssim", "lpips")
 CANDIDATES = 8
-BASELINE_PAIRS = 256
+BASELINE_PAIRS = 128
 # torchvision's loaders give channels-first tensors. On a CPU, torchmetrics is faster with channels last.
 LAYOUTS = {"channels first": torch.contiguous_format, "channels last": torch.channels_last}
 BASELINE_BATCHES = (16, 64)
@@ -33,7 +39,7 @@ class Torchmetrics:
         self._device = device
         with warnings.catch_warnings(action="ignore"):
             self._lpips = _NoTrainLpips(net="alex", pnet_rand=True).eval()
-        alexnet.load_into(self._lpips.net)
+        trunks.load_into(self._lpips.net)
         self._lpips.to(device)
 
     @torch.inference_mode()
@@ -55,46 +61,94 @@ class Torchmetrics:
         return torch.from_numpy(np.stack(pictures)).to(self._device).permute(0, 3, 1, 2).float() / 255
 
 
+async def _from_many_callers(address: str, groups: list[Group]) -> int:
+    """Each caller has a connection of its own, and waits for one pair's score before it sends the next."""
+    pairs = iter([(candidate, target) for candidates, target in groups for candidate in candidates])
+
+    async def caller() -> int:
+        async with AsyncClient(address) as own:
+            return sum(
+                [len(await own.score([candidate], target, terms=TERMS)) for candidate, target in pairs]
+            )
+
+    return sum(await asyncio.gather(*(caller() for _ in range(CALLERS))))
+
+
+def _busy_share(work: Callable[[], object]) -> float:
+    """The GPU's mean utilisation during `work`, by nvidia-smi."""
+    query = [
+        "nvidia-smi",
+        "--id=0",
+        "--query-gpu=utilization.gpu",
+        "--format=csv,noheader,nounits",
+        "-lms",
+        "100",
+    ]
+    with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as sampler:
+        try:
+            work()
+        finally:
+            sampler.terminate()
+        return statistics.fmean(map(float, sampler.communicate()[0].split())) / 100
+
+
 def main() -> None:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     baseline = Torchmetrics(device)
-    settings = load_settings(assignments=[f"reward.lpips_trunk={alexnet.trunk_file()}"])
+    settings = load_settings(assignments=[f"reward.lpips_trunk={trunks.trunk_file()}"])
     with (
         LocalStack(settings, ["redis", "renderer", "reward"]) as stack,
-        Client(stack.address_of("reward")) as client,
+        Client(address := stack.address_of("reward")) as client,
     ):
 
-        def groups(number: int) -> list[Group]:
-            # Each round has new targets, so a target's features serve its eight candidates and no others.
-            levels = [generate_level(f"{number}/{n}") for n in range(TARGETS * (CANDIDATES + 1))]
-            pictures = [render.pixels for render in client.render(levels, size=SIDE)]
-            return [(pictures[TARGETS + n :: TARGETS], pictures[n]) for n in range(TARGETS)]
+        def groups(name: str, candidates: int) -> list[list[Group]]:
+            """For each round. No picture comes twice, so a target serves its own candidates only."""
+            targets = PAIRS // candidates
+            rounds = []
+            for number in range(timing.ROUNDS + 1):
+                levels = [generate_level(f"{name}/{number}/{n}") for n in range(targets + PAIRS)]
+                pictures = [render.pixels for render in client.render(levels, size=SIDE, cache=False)]
+                rounds.append([(pictures[targets + n :: targets], pictures[n]) for n in range(targets)])
+            return rounds
 
-        rounds = [groups(number) for number in range(timing.ROUNDS + 1)]
-        ours, theirs = (
-            client.score(*rounds[0][0])[0].terms["lpips"],
-            baseline.score(rounds[0][:1], 8, "channels last")[0][1],
+        shared, single, separate = (
+            groups("shared", CANDIDATES),
+            groups("single", 1),
+            groups("apart", CANDIDATES),
         )
+        ours = client.score(*shared[0][0])[0].terms["lpips"]
+        theirs = baseline.score(shared[0][:1], 8, "channels last")[0][1]
         if abs(ours - theirs) > 1e-3:
             raise SystemExit(f"the two do not compute the same LPIPS: {ours} and {theirs}")
 
         def library(batch: int, layout: str, number: int) -> int:
-            return len(baseline.score(rounds[number][: BASELINE_PAIRS // CANDIDATES], batch, layout))
+            return len(baseline.score(shared[number][: BASELINE_PAIRS // CANDIDATES], batch, layout))
 
-        def service(number: int) -> int:
-            return sum(map(len, client.score_groups(rounds[number], terms=["ssim", "lpips"])))
+        def service(rounds: list[list[Group]], number: int) -> int:
+            return sum(map(len, client.score_groups(rounds[number], terms=TERMS)))
 
         libraries = {
             f"torchmetrics, batches of {batch}, {layout}": partial(library, batch, layout)
             for layout in LAYOUTS
             for batch in BASELINE_BATCHES
         }
-        measured = timing.rates({**libraries, "service, over gRPC": service})
-    title = f"SSIM + LPIPS at {SIDE} px on {device}, {CANDIDATES} candidates for each target"
-    fastest = (
-        max((name for name in libraries if layout in name), key=measured.__getitem__) for layout in LAYOUTS
-    )
-    timing.show(title, "pairs", measured, *fastest)
+        batched = f"service, {CANDIDATES} candidates for each target"
+        services: dict[str, Callable[[int], int]] = {
+            batched: partial(service, shared),
+            "service, every target new": partial(service, single),
+            f"service, {CALLERS} callers with one pair each": lambda number: asyncio.run(
+                _from_many_callers(address, separate[number])
+            ),
+        }
+        measured = timing.rates({**libraries, **services})
+        fastest = [
+            max((name for name in libraries if layout in name), key=measured.__getitem__)
+            for layout in LAYOUTS
+        ]
+        timing.show(f"SSIM + LPIPS at {SIDE} px on {device}, over gRPC", "pairs", measured, *fastest, batched)
+        if device.type == "cuda":
+            busy = _busy_share(lambda: [service(shared, number) for number in range(timing.ROUNDS + 1)])
+            print(f"  The GPU's utilisation with {CANDIDATES} candidates for each target: {busy:.0%}")
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ from towerforge.assets import NO_ASSETS
 from towerforge.look import Look
 from towerforge.pictures import decode
 from towerforge.settings import load_settings
+from towerforge.sources.forms import Program, read
 from towerforge_renderer.pipeline import open_pipeline
-from towerforge_renderer.sources.forms import Program, read
 
 SIDE = 128
 THROUGH_SERVICE = 100

@@ -28,5 +28,5 @@ def show(title: str, unit: str, measured: Mapping[str, float], *baselines: str) 
     """One column of ratios for each baseline, which is the row that shows 1.0 there."""
     print(f"\n{title} ({usable_cores()} cores, {platform.machine()}; median of {ROUNDS} rounds)")
     for name, rate in measured.items():
-        ratios = "".join(f"{rate / measured[baseline]:>7.1f}×" for baseline in baselines)
+        ratios = "".join(f"{rate / measured[baseline]:>7.2f}×" for baseline in baselines)
         print(f"  {name:<52}{rate:>8.1f} {unit}/s{ratios}")

@@ -17,11 +17,11 @@ RUN pip install -q -r /opt/torch.txt ${TORCH_INDEX_URL:+--extra-index-url "$TORC
 COPY --from=pins /requirements.txt /constraints.txt /opt/
 RUN pip install -q -r /opt/requirements.txt -c /opt/constraints.txt \
     ${TORCH_INDEX_URL:+--extra-index-url "$TORCH_INDEX_URL"}
-ENV TORCH_HOME=/weights/torch HF_HOME=/weights/huggingface
+ENV TORCH_HOME=/weights/torch HF_HOME=/weights/huggingface TOWERFORGE_DATA_DIR=/data
 COPY deploy/docker/healthcheck /usr/local/bin/
 COPY services/towerforge /app/towerforge
 COPY reward_svc/towerforge_reward /app/towerforge_reward
-RUN python -m compileall -q /app && chmod -R a+rX /app /usr/local/bin && install -d -o towerforge /weights
+RUN python -m compileall -q /app && chmod -R a+rX /app /usr/local/bin && install -d -o towerforge /weights /data
 USER 10001
 ENV TOWERFORGE_SERVER__HOST=0.0.0.0 TOWERFORGE_SERVER__PORT=7710 TOWERFORGE_SERVER__METRICS_PORT=9100
 HEALTHCHECK --interval=2s --timeout=5s --retries=5 --start-period=900s CMD ["healthcheck"]

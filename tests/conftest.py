@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchmarks import alexnet
+from benchmarks import trunks
 from tests.support.services import settings_with
 from towerforge import Client
 from towerforge.processes.stack import LocalStack
@@ -33,7 +33,7 @@ def private_environment(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trunk():
-    return alexnet.trunk_file()
+    return trunks.trunk_file()
 
 
 @pytest.fixture(scope="session")

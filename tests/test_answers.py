@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from towerforge.sources.forms import Program, read
 from towerforge_renderer.sandbox.documents import document_of
 from towerforge_renderer.sandbox.library import Library
-from towerforge.sources.forms import Program, read
 
 MESH = "new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshNormalMaterial())"
 ADD = f"scene.add({MESH});"

@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
-from tests.support.services import ROOT, metric, replica, settings_with
-from towerforge import AsyncClient, Client, InputError, UnavailableError
+from tests.support.services import ROOT, metric, replica
+from towerforge import Array, AsyncClient, Client, ConflictError, InputError, UnavailableError
 from towerforge.levels import RemoveObject, apply_edits, generate_level
 from towerforge.processes.child import free_port
-from towerforge.processes.stack import LocalStack
+from towerforge.v1.reward_pb2 import Source
 
 LEVEL = generate_level(3)
 
@@ -35,10 +36,10 @@ def test_each_missing_object_lowers_the_reward(client):
     assert rewards == sorted(set(rewards), reverse=True)
 
 
-def test_a_picture_s_baseline_is_its_mean_colour_unless_one_is_given(client):
+def test_a_picture_s_baseline_is_its_median_colour_unless_one_is_given(client):
     picture, board = (render.pixels for render in client.render([LEVEL, LEVEL.cleared()], size=96))
-    mean = np.broadcast_to(picture.mean(axis=(0, 1)).round().astype(np.uint8), picture.shape)
-    flat, empty = client.score([mean, LEVEL.cleared()], picture)
+    median = np.full_like(picture, np.quantile(picture, 0.5, axis=(0, 1), method="lower"))
+    flat, empty = client.score([median, LEVEL.cleared()], picture)
     assert (flat.reward, empty.reward > 0.1) == (pytest.approx(0, abs=1e-5), True)
     assert client.score([LEVEL.cleared()], picture, baseline=board)[0].reward == pytest.approx(0, abs=1e-5)
 
@@ -82,7 +83,17 @@ def test_pictures_of_other_sizes_are_stretched_and_bad_ones_fail_alone(client):
         ({"target": LEVEL, "baseline": b"junk"}, "baseline: not a picture"),
         ({"target": LEVEL, "terms": ["sim"]}, "did you mean 'ssim'"),
         ({"target": LEVEL, "size": 8}, "from 32 to 1024"),
-        ({"target": np.zeros((8, 8, 3))}, "uint8"),
+        ({"target": np.zeros((8, 8, 3))}, r"Array\(values, range"),
+        ({"target": LEVEL, "preset": "cod"}, "did you mean 'code'"),
+        ({"target": LEVEL, "weights": {"ssim": float("nan")}}, "the weight of ssim"),
+        ({"target": LEVEL, "weights": {"ssim": 0, "color": 0, "lpips": 0}}, "at least one weight"),
+        ({"target": LEVEL, "terms": ["gain"]}, "gain needs the request's `previous`"),
+        ({"target": LEVEL, "terms": ["gain"], "previous": LEVEL}, "measured by the picture terms"),
+        ({"target": np.zeros((32, 32, 3), np.uint8), "terms": ["syntax"]}, "needs a program as the target"),
+        ({"target": None}, "needs a target"),
+        ({"target": LEVEL, "difficulty": 2}, "from 0 to 1"),
+        ({"target": LEVEL, "hidden_views": 9}, "from 0 to 8"),
+        ({"target": "sha256:" + "0" * 64}, "has been uploaded"),
     ],
 )
 def test_a_bad_target_or_option_fails_the_call(client, arguments, message):
@@ -90,24 +101,100 @@ def test_a_bad_target_or_option_fails_the_call(client, arguments, message):
         client.score([LEVEL], **arguments)
 
 
-def test_weights_come_from_the_settings(client):
+def test_weights_come_from_the_request_and_shares_add_up(client):
     target, baseline, candidate = (
         r.pixels for r in client.render([LEVEL, generate_level(9), LEVEL.cleared()], size=64)
     )
-    ssim, color = (
-        client.score([candidate], target, baseline=baseline, terms=[t])[0].reward for t in ("ssim", "color")
+
+    def score(**options):
+        return client.score([candidate], target, baseline=baseline, **options)[0]
+
+    ssim, color = (score(terms=[term]).reward for term in ("ssim", "color"))
+    mixed = score(preset="fast", weights={"ssim": 3})
+    assert mixed.shares == pytest.approx({"ssim": 3 * ssim / 4, "color": color / 4}, abs=1e-5)
+    assert (sum(mixed.shares.values()), abs(ssim - color) > 0.01) == (
+        pytest.approx(mixed.reward, abs=1e-6),
+        True,
     )
-    with (
-        LocalStack(settings_with("reward.weights.ssim=3"), ["reward"]) as stack,
-        Client(stack.address_of("reward")) as other,
-    ):
-        assert other.score([candidate], target, baseline=baseline)[0].reward == pytest.approx(
-            (3 * ssim + color) / 4, abs=1e-5
-        )
-    assert abs(ssim - color) > 0.01
+    measured_only = score(terms=["ssim", "ms_ssim"])
+    assert (measured_only.reward, measured_only.shares["ms_ssim"]) == (pytest.approx(ssim, abs=1e-5), 0)
+    assert 0 < measured_only.terms["ms_ssim"] < 1
 
 
-def test_callers_share_batches_and_the_target_s_features(stack):
+def test_a_fingerprint_follows_the_recipe_and_can_be_pinned(client):
+    picture = client.render([LEVEL], size=64)[0].pixels
+    drawn, broken = client.score([LEVEL, "new Level("], LEVEL)
+    (compared,) = client.score([picture], picture, fingerprint=drawn.fingerprint)
+    assert drawn.fingerprint == broken.fingerprint
+    assert drawn.fingerprint.partition("-")[0] == compared.fingerprint
+    assert drawn.backends["lpips"].startswith("tuned alex")
+    for change in ({"weights": {"ssim": 2}}, {"preset": "code"}, {"hidden_views": 0}):
+        with pytest.raises(ConflictError, match="not the pinned"):
+            client.score([LEVEL], LEVEL, fingerprint=drawn.fingerprint, **change)
+    with pytest.raises(ConflictError, match=client.render([LEVEL])[0].backend[:10]):
+        client.score([LEVEL], LEVEL, fingerprint=f"{compared.fingerprint}-000000")
+
+
+async def test_scores_stream_with_the_quick_terms_first(stack, client):
+    candidates = [*(generate_level(seed) for seed in range(66)), "new Level("]
+    streamed = list(client.stream_scores(candidates, LEVEL, early=True, size=32, hidden_views=0))
+    whole = client.score(candidates, LEVEL, size=32, hidden_views=0)
+    for score in whole[:-1]:
+        early, final = (each for each in streamed if each.index == score.index)
+        assert (early.partial, set(early.terms), final.partial) == (True, {"ssim", "color"}, False)
+        assert final.reward == pytest.approx(score.reward, abs=1e-3)
+    assert [(each.partial, each.reward) for each in streamed if each.index == 66] == [(False, -1)]
+
+    slow = "for (let n = 0; n < 1e9; n++);\nscene.add(new THREE.Mesh(new THREE.BoxGeometry()));"
+    async with AsyncClient(stack.address_of("reward")) as other:
+        assert [score.index async for score in other.stream_scores([slow, LEVEL], LEVEL, size=32)] == [1, 0]
+
+
+def test_programs_are_drawn_with_the_request_s_options(client):
+    program = """const color = await (await fetch("color.txt")).text();
+const shape = new THREE.BoxGeometry(1, Math.random() + 0.5);
+const box = new THREE.Mesh(shape, new THREE.MeshBasicMaterial({ color }));
+scene.add(box);
+renderer.setAnimationLoop((now) => box.rotation.set(0, 0, now / 200));"""
+    options = {"seed": 7, "time": 0.1, "assets": {"color.txt": b"orange"}}
+    picture = client.render([program], size=48, **options)[0].pixels
+    others = [options | change for change in ({"seed": 8}, {"time": 0}, {"assets": {"color.txt": b"teal"}})]
+    (same,), *differing = client.score_groups([([program], picture, each) for each in (options, *others)])
+    assert (same.reward, [score.reward < 0.95 for (score,) in differing]) == (1, [True] * 3)
+
+
+def test_arrays_in_any_stated_scale_equal_their_picture(client):
+    picture = client.render([LEVEL], size=(48, 40))[0].pixels
+    unit, mean, deviation = picture / 255, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+    standardised = np.moveaxis((unit - mean) / deviation, 2, 0).astype(np.float32)
+    stated = {"shape": standardised.shape, "channels_first": True, "mean": mean, "deviation": deviation}
+    arrays = [
+        Array(unit, range=(0, 1)),
+        Array(picture.astype(np.float16), range=(0, 255)),
+        Array(torch.tensor(standardised, requires_grad=True), mean=mean, deviation=deviation),
+        Array(np.dstack([unit, np.ones((40, 48))]) * 2 - 1, range=(-1, 1)),
+        Source(array={"data": standardised.tobytes(), **stated}),
+    ]
+    assert [score.reward for score in client.score(arrays, arrays[-1])] == [1] * 5
+    assert client.score([picture], arrays[-1])[0].reward == 1
+
+    wrong = {
+        "off its scale": {
+            "data": (unit * 255).astype(np.float32).tobytes(),
+            "shape": unit.shape,
+            "range": (0, 1),
+        },
+        "from nan": {"data": np.full(4, np.nan, np.float32).tobytes(), "shape": (2, 2), "range": (0, 1)},
+        "either a range": {"data": bytes(16), "shape": (2, 2)},
+        "are not a picture": {"data": bytes(15), "shape": (2, 2), "range": (0, 1)},
+        "1, 3 or 4 channels": {"data": bytes(32), "shape": (2, 2, 2), "range": (0, 1)},
+    }
+    *failed, good = client.score([*(Source(array=fields) for fields in wrong.values()), picture], picture)
+    assert [cause in score.error.message for cause, score in zip(wrong, failed, strict=True)] == [True] * 5
+    assert good.reward == 1
+
+
+def test_callers_share_batches_and_the_target_s_features(stack, client):
     reward = replica(stack, "reward")
     target, *candidates = np.random.default_rng(5).integers(0, 256, (33, 64, 64, 3), np.uint8)
 
@@ -123,23 +210,25 @@ def test_callers_share_batches_and_the_target_s_features(stack):
     with ThreadPoolExecutor(32) as pool:
         colors = list(pool.map(call, candidates))
     batches, misses = counts() - before
-    assert colors == pytest.approx([np.abs(c / 255 - target / 255).mean() for c in candidates], abs=1e-5)
+    assert colors == pytest.approx(
+        [score.terms["color"] for score in client.score(candidates, target)], abs=1e-6
+    )
     assert (batches < 32, misses) == (True, 1)
 
 
 async def test_the_async_client_agrees_with_the_blocking_one(stack, client):
-    levels = [generate_level(seed) for seed in range(70)]
+    levels = [generate_level(seed) for seed in range(66)]
     async with AsyncClient(stack.address_of("reward")) as other:
         renders, (scores, none), terms = await asyncio.gather(
             other.render(levels, size=48),
-            other.score_groups([(levels, LEVEL), ([], LEVEL)], size=48),
+            other.score_groups([(levels, LEVEL, {"size": 48}), ([], LEVEL)], preset="fast"),
             other.terms(),
         )
         with pytest.raises(InputError, match="target"):
             await other.score(levels, "junk(")
     assert [r.png() for r in renders] == [r.png() for r in client.render(levels, size=48)]
     assert [s.reward for s in scores] == pytest.approx(
-        [s.reward for s in client.score(levels, LEVEL, size=48)], abs=1e-3
+        [s.reward for s in client.score(levels, LEVEL, size=48, preset="fast")], abs=1e-3
     )
     assert (scores[3].reward, none, terms) == (1, [], client.terms())
 

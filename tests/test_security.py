@@ -41,6 +41,22 @@ async def test_clients_with_the_token_and_the_authority_are_served(secure):
         client.render([LEVEL])
 
 
+def test_the_gateway_speaks_tls_under_the_stack_s_name(secure):
+    port = secure.address_of("gateway").removeprefix("https://127.0.0.1:")
+    command = [
+        "curl",
+        "-s",
+        "--noproxy",
+        "*",
+        "--cacert",
+        secure.ca,
+        "--resolve",
+        f"towerforge:{port}:127.0.0.1",
+    ]
+    command += ["-H", f"authorization: Bearer {TOKEN}", f"https://towerforge:{port}/v1/terms"]
+    assert b'"presets"' in subprocess.run(command, capture_output=True, check=True).stdout
+
+
 def test_a_client_without_tls_or_with_another_authority_is_told_so(secure, tmp_path):
     subprocess.run([ROOT / "deploy/make-certificates", tmp_path / "other"], check=True)
     for ca in (None, tmp_path / "other/ca.pem"):

@@ -1,26 +1,35 @@
 """The tuned terms against the libraries that define them."""
 
+import asyncio
 import functools
 import hashlib
 import http.server
 import socket
 import threading
 
+import huggingface_hub
 import numpy as np
 import pytest
+import pytorch_msssim
 import safetensors.torch
 import structlog.testing
 import torch
 import torchvision
+from PIL import Image
+from skimage.measure import block_reduce
 from skimage.metrics import structural_similarity
 
-from benchmarks import alexnet
-from towerforge import InputError
+from benchmarks.trunks import reference_lpips, trunk_file
+from towerforge import ConflictError, InputError
 from towerforge.levels import generate_level
-from towerforge.settings.schema import Reward
+from towerforge.settings.reward import Reward
+from towerforge.v1.reward_pb2 import ScoreRequest
 from towerforge_reward import trunks
-from towerforge_reward.scorer import Comparison, Preparation, squash
-from towerforge_reward.service import make_scorer
+from towerforge_reward.catalogue import Catalogue
+from towerforge_reward.formula import TermError
+from towerforge_reward.recipe import Recipes
+from towerforge_reward.scorer import Comparison, Preparation, Scorer
+from towerforge_reward.terms import networks, perceptual
 
 DEVICES = [
     "cpu",
@@ -33,14 +42,35 @@ def textbook_ssim(a, b):
     return structural_similarity(a / 255, b / 255, channel_axis=2, data_range=1, **options)
 
 
+def textbook_color(a, b):
+    gap, levels = a / 255 - b / 255, []
+    while True:
+        levels.append(np.abs(gap).mean())
+        if max(gap.shape[:2]) <= 4:
+            return np.mean(levels)
+        gap = block_reduce(gap, (2, 2, 1), np.nanmean, cval=np.nan)
+
+
+def tensor(picture):
+    return torch.tensor(picture).permute(2, 0, 1)[None] / 255
+
+
 @pytest.fixture(scope="module")
 def textbook_lpips():
-    metric = alexnet.reference_lpips()
+    metric = functools.cache(reference_lpips)
+    return lambda *pair, net="alex": metric(net)(*map(tensor, pair), normalize=True).item()
 
-    def distance(*pair):
-        return metric(*(torch.tensor(p).permute(2, 0, 1)[None] / 127.5 - 1 for p in pair)).item()
 
-    return distance
+def load(name, **settings):
+    return asyncio.run(Catalogue(Reward(**settings)).get(name))
+
+
+def values_of(term, candidates, target, device="cpu"):
+    scorer = Scorer(torch.device(device))
+    (prepared,) = scorer.run([term], [Preparation(target, target)])
+    return [
+        values[term] for values in scorer.run([term], [Comparison(each, prepared) for each in candidates])
+    ]
 
 
 def varied_pictures(client, shape):
@@ -61,33 +91,87 @@ def test_the_service_gives_textbook_values_alone_and_in_any_batch(client, textbo
     for target, scores in zip(targets, batched, strict=True):
         for candidate, score in zip(pictures, scores, strict=True):
             (alone,) = client.score([candidate], target)
+            ssim, lpips = textbook_ssim(candidate, target), textbook_lpips(candidate, target)
             for terms in (alone.terms, score.terms):
-                assert terms["ssim"] == pytest.approx(textbook_ssim(candidate, target), abs=1e-4)
-                assert terms["lpips"] == pytest.approx(textbook_lpips(candidate, target), abs=1e-3)
-                assert terms["color"] == pytest.approx(
-                    np.abs(candidate / 255 - target / 255).mean(), abs=1e-5
-                )
+                assert terms["ssim"] == pytest.approx(ssim, abs=1e-4)
+                assert terms["lpips"] == pytest.approx(lpips, abs=1e-3)
+                assert terms["color"] == pytest.approx(textbook_color(candidate, target), abs=1e-5)
             assert alone.reward == pytest.approx(score.reward, abs=1e-3)
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_each_device_gives_textbook_values(client, trunk, textbook_lpips, device):
-    scorer, (target, *candidates) = (
-        make_scorer(Reward(lpips_trunk=trunk, device=device)),
-        varied_pictures(client, 128),
+@pytest.mark.parametrize("backend", ["tuned", "lpips", "torchmetrics"])
+@pytest.mark.parametrize(("name", "net"), [("lpips", "alex"), ("lpips_vgg", "vgg")])
+def test_each_backend_gives_the_textbook_s_lpips(client, textbook_lpips, name, net, backend, device):
+    files = {"lpips_trunk": trunk_file(), "vgg_trunk": trunk_file("vgg")}
+    term = load(name, lpips_backends=[backend], device=device, **files)
+    target, *candidates = varied_pictures(client, (48, 40))[:4]
+    expected = [textbook_lpips(candidate, target, net=net) for candidate in candidates]
+    assert values_of(term, candidates, target, device) == pytest.approx(expected, abs=1e-3)
+    assert term.backend.startswith(f"{backend} {net} ")
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_half_precision_stays_near_and_says_so(client, trunk, textbook_lpips, device):
+    weights = trunks.lpips_trunk("alex", Reward(lpips_trunk=trunk))
+    term = perceptual.lpips("tuned", "alex", weights, networks.Runtime(torch.device(device), half=True))
+    target, *candidates = varied_pictures(client, 48)[:4]
+    expected = [textbook_lpips(candidate, target) for candidate in candidates]
+    assert values_of(term, candidates, target, device) == pytest.approx(expected, abs=2e-3)
+    assert term.backend.endswith("float16")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_compiled_network_gives_the_same_values_on_cuda(client, trunk, textbook_lpips):
+    term, (target, *candidates) = load("lpips", lpips_trunk=trunk, compile=True), varied_pictures(client, 128)
+    expected = [textbook_lpips(candidate, target) for candidate in candidates]
+    assert values_of(term, candidates, target, "cuda") == pytest.approx(expected, abs=1e-3)
+    assert term.backend.endswith("compiled")
+
+
+@pytest.mark.parametrize(("side", "scales"), [(192, 5), (176, 5), (168, 4)])
+def test_ms_ssim_agrees_with_a_library_at_the_scales_that_fit(client, side, scales):
+    target, *candidates = varied_pictures(client, side)[:5]
+    exponents = np.array([0.0448, 0.2856, 0.3001, 0.2363, 0.1333][:scales])
+    options = {"data_range": 1, "weights": list(exponents / exponents.sum())}
+    expected = [pytorch_msssim.ms_ssim(tensor(each), tensor(target), **options).item() for each in candidates]
+    scores = client.score(candidates, target, terms=["ms_ssim"])
+    assert [score.terms["ms_ssim"] for score in scores] == pytest.approx(expected, abs=2e-4)
+
+
+def test_dino_is_the_cosine_of_the_class_tokens(client):
+    import transformers
+
+    files = ["config.json", "preprocessor_config.json", "model.safetensors"]
+    *_, weights = (huggingface_hub.hf_hub_download("facebook/dinov2-small", file) for file in files)
+    folder, (target, *candidates) = weights.removesuffix(files[-1]), varied_pictures(client, 224)[:4]
+    processor, model = (
+        transformers.AutoImageProcessor.from_pretrained(folder),
+        transformers.AutoModel.from_pretrained(folder),
     )
-    (prepared,) = scorer.run(names := scorer.select([]), [Preparation(target, candidates[0])])
-    verdicts = scorer.run(names, [Comparison(candidate, prepared) for candidate in candidates])
-    for candidate, (_, values) in zip(candidates, verdicts, strict=True):
-        assert values["ssim"] == pytest.approx(textbook_ssim(candidate, target), abs=1e-4)
-        assert values["lpips"] == pytest.approx(textbook_lpips(candidate, target), abs=1e-3)
+    images = [Image.fromarray(picture) for picture in (target, *candidates)]
+    with torch.no_grad():
+        tokens = model(
+            **processor(images, do_resize=False, do_center_crop=False, return_tensors="pt")
+        ).pooler_output
+    expected = torch.cosine_similarity(tokens[1:], tokens[:1]).tolist()
+    assert values_of(load("dino", download=False), candidates, target) == pytest.approx(expected, abs=1e-4)
 
 
-def test_squashing_keeps_order_and_never_reaches_minus_one():
-    rewards = [squash(ratio) for ratio in (0, 0.5, 1, 1.5, 10, 10_000)]
-    assert rewards[:3] == [1, 0.5, 0]
-    assert rewards == sorted(set(rewards), reverse=True)
-    assert rewards[-1] > -1
+async def test_backends_take_over_in_turn_and_the_fingerprint_follows(trunk, monkeypatch):
+    monkeypatch.setattr(networks._PackedConv2d, "forward", None)
+    recipes = Recipes(catalogue := Catalogue(settings := Reward(lpips_trunk=trunk)), settings)
+    first = await recipes.recipe(ScoreRequest(), ["target"])
+    assert first.backends["lpips"].startswith("lpips alex")
+
+    broken = TermError(await catalogue.get("lpips"), "for the test")
+    assert catalogue.retire(broken) and catalogue.retire(broken)
+    assert (
+        (await recipes.recipe(ScoreRequest(), ["target"])).backends["lpips"].startswith("torchmetrics alex")
+    )
+    with pytest.raises(ConflictError, match=r"not the pinned .* lpips=1 \(torchmetrics alex"):
+        await recipes.recipe(ScoreRequest(fingerprint=first.digest), ["target"])
+    assert not catalogue.retire(TermError(await catalogue.get("lpips"), "for the test"))
 
 
 @pytest.fixture
@@ -96,10 +180,16 @@ def no_cached_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(trunks.huggingface_hub, "try_to_load_from_cache", lambda *_: None)
 
 
-def scorer_and_warnings(**settings):
+def started(**settings):
+    """The weights that a starting service has, its warnings, and its recipes."""
     with structlog.testing.capture_logs() as logs:
-        scorer = make_scorer(Reward(**settings))
-    return scorer, [entry["event"] for entry in logs if entry["log_level"] == "warning"]
+        recipes = Recipes(Catalogue(Reward(**settings)), Reward(**settings))
+        weights = asyncio.run(recipes.own_weights())
+    return weights, [entry["event"] for entry in logs if entry["log_level"] == "warning"], recipes
+
+
+def alexnet_at(url, monkeypatch):
+    monkeypatch.setitem(trunks._TRUNKS, "alex", trunks._TRUNKS["alex"]._replace(url=url))
 
 
 @pytest.mark.usefixtures("no_cached_weights")
@@ -110,10 +200,11 @@ def test_resnet_stands_in_under_its_own_name_with_one_warning(tmp_path, monkeypa
     safetensors.torch.save_file(net.eval().state_dict(), file := tmp_path / "resnet.safetensors")
     monkeypatch.setattr(trunks.huggingface_hub, "try_to_load_from_cache", lambda *_: str(file))
 
-    scorer, (warning,) = scorer_and_warnings(download=False)
+    weights, (warning,), recipes = started(download=False)
     assert "reward.lpips_trunk" in warning
-    assert set(scorer.weights) == {"ssim", "color", "resnet18"}
-    assert scorer.select(["lpips", "ssim"]) == ("ssim", "resnet18")
+    assert set(weights) == {"ssim", "color", "resnet18"}
+    (term,) = asyncio.run(recipes.recipe(ScoreRequest(terms=["lpips"]), ["target"])).weights
+    assert term.name == "resnet18"
 
     pair = np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8)
     x = torchvision.transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))(
@@ -123,21 +214,21 @@ def test_resnet_stands_in_under_its_own_name_with_one_warning(tmp_path, monkeypa
     first = net.layer1(net.maxpool(stem))
     units = [torch.nn.functional.normalize(f) for f in (stem, first, net.layer2(first))]
     plain = sum((f[0] - f[1]).square().sum(dim=0).mean().item() for f in units) / 3
-    assert scorer.run(["resnet18"], [Preparation(*pair)])[0].baseline["resnet18"] == pytest.approx(
-        plain, abs=1e-4
-    )
+    assert values_of(term, pair[:1], pair[1]) == pytest.approx([plain], abs=1e-4)
 
 
 @pytest.mark.usefixtures("no_cached_weights")
 def test_a_network_that_never_answers_leaves_ssim_and_colour(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/weights-0.pth"
-        monkeypatch.setattr(trunks, "_ALEXNET_URL", url)
+        alexnet_at(url, monkeypatch)
         monkeypatch.setattr(trunks.huggingface_hub, "hf_hub_url", lambda *_: url)
         monkeypatch.setattr(trunks, "_REACH_SECONDS", 0.2)
-        scorer, (warning,) = scorer_and_warnings()
-    assert set(scorer.weights) == {"ssim", "color"}
-    assert "SSIM and colour alone" in warning
+        weights, (warning,), recipes = started()
+    assert set(weights) == {"ssim", "color"}
+    assert "the term lpips is off" in warning
+    with pytest.raises(ConflictError, match="lpips_trunk"):
+        asyncio.run(recipes.recipe(ScoreRequest(weights={"lpips": 2}), ["target"]))
 
 
 @pytest.mark.usefixtures("no_cached_weights")
@@ -147,11 +238,11 @@ def test_a_downloaded_trunk_is_checked_cached_and_used(trunk, tmp_path, monkeypa
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setattr(trunks, "_ALEXNET_URL", f"http://127.0.0.1:{server.server_port}/{served.name}")
-        scorer, warnings = scorer_and_warnings()
+        alexnet_at(f"http://127.0.0.1:{server.server_port}/{served.name}", monkeypatch)
+        weights, warnings, _ = started()
         server.shutdown()
-    assert ("lpips" in scorer.weights, warnings) == (True, [])
-    assert "lpips" in scorer_and_warnings(download=False)[0].weights
+    assert ("lpips" in weights, warnings) == (True, [])
+    assert load("lpips", download=False).backend == load("lpips", lpips_trunk=trunk).backend
 
 
 @pytest.mark.parametrize(
@@ -161,4 +252,4 @@ def test_a_named_trunk_must_load(tmp_path, content, message):
     if content is not None:
         (tmp_path / "trunk.pth").write_bytes(content)
     with pytest.raises(InputError, match=message):
-        make_scorer(Reward(lpips_trunk=tmp_path / "trunk.pth"))
+        started(lpips_trunk=tmp_path / "trunk.pth")

@@ -13,7 +13,7 @@ from PIL import Image
 
 from tests.support.services import TOWERFORGE, alive, eventually, replica, settings_with, towerforge
 from towerforge import InputError
-from towerforge.cli.trainer_calls import TrainerClient
+from towerforge.client.trainer import TrainerClient
 from towerforge.errors import ConflictError, NotFoundError
 from towerforge.levels import generate_level, level_from_json, parse_program
 from towerforge.processes.stack import LocalStack
@@ -44,7 +44,7 @@ def own(tmp_path_factory):
     runs = tmp_path_factory.mktemp("runs")
     settings = settings_with(f"trainer.runs_dir={runs}", "queue.lease_seconds=1")
     with (
-        LocalStack(settings, settings.orchestrator.roles) as stack,
+        LocalStack(settings, ["redis", "renderer", "reward", "trainer"]) as stack,
         TrainerClient(stack.address_of("trainer"), settings) as trainer,
     ):
         stack.runs, stack.trainer = runs, trainer

@@ -21,12 +21,24 @@ def dist(tmp_path_factory):
     return out
 
 
-def test_the_installed_wheel_renders(dist, tmp_path):
+def test_a_plain_install_is_a_light_client_and_with_an_extra_renders(dist, tmp_path):
     (wheel,), venv = dist.glob("*.whl"), tmp_path / "my vénv"
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    install = ["install", "-q", "--constraint", ROOT / "constraints.txt", f"{wheel}[renderer]"]
-    subprocess.run([venv / "bin/python", "-m", "pip", *install], check=True)
-    assert not list(venv.glob("lib/*/site-packages/torch"))
+    install = [venv / "bin/python", "-m", "pip", "install", "-q", "--constraint", ROOT / "constraints.txt"]
+
+    def installed():
+        return {
+            name
+            for name in ("torch", "playwright", "redis")
+            if list(venv.glob(f"lib/*/site-packages/{name}"))
+        }
+
+    subprocess.run([*install, wheel], check=True)
+    clients = "from towerforge import Array, Client; from towerforge.integrations import trl, verl"
+    subprocess.run([venv / "bin/python", "-c", clients], cwd=tmp_path, check=True)
+    assert installed() == set()
+    subprocess.run([*install, f"{wheel}[renderer]"], check=True)
+    assert installed() == {"playwright", "redis"}
 
     shutil.copy(ROOT / "examples/river-crossing.js", tmp_path)
     subprocess.run(

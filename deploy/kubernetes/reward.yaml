@@ -29,8 +29,10 @@ spec:
           livenessProbe: { httpGet: { path: /livez, port: metrics }, periodSeconds: 5, timeoutSeconds: 3 }
           readinessProbe: { httpGet: { path: /healthz, port: metrics }, periodSeconds: 2, timeoutSeconds: 2 }
           securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: [ALL] } }
-          volumeMounts: [{ name: tmp, mountPath: /tmp }, { name: weights, mountPath: /weights }]
-      volumes: [{ name: tmp, emptyDir: { sizeLimit: 512Mi } }]
+          volumeMounts: [{ name: tmp, mountPath: /tmp }, { name: weights, mountPath: /weights }, { name: data, mountPath: /data }]
+      volumes:
+        - { name: tmp, emptyDir: { sizeLimit: 512Mi } }
+        - { name: data, persistentVolumeClaim: { claimName: towerforge-data } }
   volumeClaimTemplates:
     - metadata: { name: weights }
       spec: { accessModes: [ReadWriteOnce], resources: { requests: { storage: 1Gi } } }
@@ -43,3 +45,9 @@ spec:
   clusterIP: None
   selector: { app.kubernetes.io/name: towerforge-reward }
   ports: [{ name: grpc, port: 7710 }]
+---
+# Uploaded targets. Reward replicas on several nodes need ReadWriteMany here.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: { name: towerforge-data }
+spec: { accessModes: [ReadWriteOnce], resources: { requests: { storage: 5Gi } } }

@@ -8,7 +8,7 @@ scrape_configs:
   # A compose service's name resolves to all of its replicas.
   - job_name: towerforge
     dns_sd_configs:
-      - names: [renderer, reward, trainer, orchestrator-control]
+      - names: [renderer, reward, trainer, gateway, orchestrator-control]
         type: A
         port: 9100
         refresh_interval: 5s

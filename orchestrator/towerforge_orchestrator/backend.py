@@ -18,6 +18,8 @@ class Replica:
     pid: int = 0
     added: bool = False
     """Whether `add_renderer` made it."""
+    url: str = ""
+    """Where it serves HTTP, if it does and that is known."""
 
 
 class Backend(Protocol):

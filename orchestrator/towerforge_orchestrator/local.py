@@ -14,7 +14,7 @@ from towerforge.system import find_redis
 from towerforge_orchestrator.backend import Replica
 
 # Each role is stopped while those it depends on still answer.
-_STOP_ORDER = ("trainer", "reward", "renderer", "redis")
+_STOP_ORDER = ("gateway", "trainer", "reward", "renderer", "redis")
 
 
 class _Slot:
@@ -37,7 +37,13 @@ class _Slot:
         server, running = self._settings.server, self.child.exit_status is None
         addresses = [f"{server.local_host}:{port}" for port in (server.port, server.metrics_port)]
         address, metrics = (self._settings.redis.url or "", "") if self.role == "redis" else addresses
-        return Replica(name, self.role, running, self._started, address, metrics, self.child.pid, self._added)
+        scheme = "https" if self._settings.security.tls_dir else "http"
+        url = (
+            f"{scheme}://{server.local_host}:{self._settings.gateway.port}" if self.role == "gateway" else ""
+        )
+        return Replica(
+            name, self.role, running, self._started, address, metrics, self.child.pid, self._added, url
+        )
 
 
 class LocalBackend:
@@ -58,7 +64,11 @@ class LocalBackend:
             address = self._add_service("reward", "reward", self.settings).address
             self.settings = with_changes(self.settings, [f"reward.address={address}"])
         if "trainer" in roles:
-            self._add_service("trainer", "trainer", self.settings)
+            address = self._add_service("trainer", "trainer", self.settings).address
+            self.settings = with_changes(self.settings, [f"trainer.address={address}"])
+        if "gateway" in roles:
+            port = settings.gateway.port or free_port()
+            self._add_service("gateway", "gateway", with_changes(self.settings, [f"gateway.port={port}"]))
 
     def replicas(self) -> list[Replica]:
         return [slot.describe(name) for name, slot in list(self._slots.items())]

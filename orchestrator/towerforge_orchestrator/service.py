@@ -30,6 +30,7 @@ class _Servicer(rpc.OrchestratorServiceServicer):
                     state=watched.state,
                     address=watched.replica.address,
                     metrics_address=watched.replica.metrics_address,
+                    url=watched.replica.url,
                     pid=watched.replica.pid,
                     restarts=watched.restarts,
                 )

@@ -20,14 +20,14 @@ from towerforge.limits import KIB, MIB
 from towerforge.look import Look
 from towerforge.lru import Lru
 from towerforge.settings.schema import Renderer
+from towerforge.sources import forms
+from towerforge.sources.forms import Form, Program, Refusal
 from towerforge.v1 import renderer_pb2 as pb
 from towerforge_renderer.browser import LevelText
 from towerforge_renderer.page_server import PageServer
 from towerforge_renderer.painter import Painter
 from towerforge_renderer.results import Drawing, result_of
 from towerforge_renderer.sandbox.pool import Sandboxes
-from towerforge_renderer.sources import forms
-from towerforge_renderer.sources.forms import Form, Program, Refusal
 
 # An atlas is one column of pictures, and every backend allows buffers this tall.
 _ATLAS_ROWS = 4096

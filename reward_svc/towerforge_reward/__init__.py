@@ -1,1 +1,6 @@
-"""The reward service: batches pictures from all callers and says how closely they match their targets."""
+"""The reward service. The names here are what a term of your own is written against."""
+
+from towerforge_reward.attempt import Attempt, Sight
+from towerforge_reward.terms.term import PictureTerm, Term
+
+__all__ = ["Attempt", "PictureTerm", "Sight", "Term"]

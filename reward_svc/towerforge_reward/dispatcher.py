@@ -28,6 +28,8 @@ _CHECK_SECONDS = 1.0
 
 _REQUEUED = Counter("towerforge_jobs_requeued_total", "Jobs queued again because Redis no longer had them.")
 
+NO_QUEUE = "this reward service has no job queue, so it cannot draw programs; set redis.url"
+
 Results = list[RenderResult | None]
 """One for each program of a job. None stands for a program that has to be run."""
 

@@ -1,10 +1,12 @@
-"""Fills the cache of perceptual weights ahead of the service's first start."""
+"""Fills the cache of network weights ahead of the service's first start."""
+
+import asyncio
 
 import structlog
-import torch
 
 from towerforge.settings import load_settings
-from towerforge_reward.trunks import perceptual_term
+from towerforge_reward.catalogue import Catalogue
+from towerforge_reward.recipe import Recipes
 
 
 def _only_notices(_: object, __: str, event: structlog.typing.EventDict) -> str:
@@ -16,5 +18,5 @@ def _only_notices(_: object, __: str, event: structlog.typing.EventDict) -> str:
 
 if __name__ == "__main__":
     structlog.configure(processors=[_only_notices])
-    term = perceptual_term(load_settings().reward, torch.device("cpu"))
-    print(f"perceptual term: {term.name if term else 'none'}")
+    settings = load_settings().reward
+    print("reward terms:", *asyncio.run(Recipes(Catalogue(settings), settings).own_weights()))

@@ -1,141 +1,193 @@
 """Takes a request from sources to scores, sharing renders and arithmetic with all other requests."""
 
 import asyncio
-import hashlib
 import time
+import uuid
+from collections.abc import AsyncGenerator, Sequence
 from concurrent.futures import Executor
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
 
-import numpy as np
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter
 
-from towerforge import pictures, wire
-from towerforge.errors import ConflictError, InputError, ProgramError
-from towerforge.levels import level_from_json, print_program
-from towerforge.limits import MIB
+from towerforge import wire
+from towerforge.errors import ConflictError, InputError
 from towerforge.look import Look
-from towerforge.pictures import Pixels, Shape
-from towerforge.settings.schema import Reward
-from towerforge.v1 import picture_pb2
-from towerforge.v1.reward_pb2 import Score, ScoreRequest, Source
-from towerforge_reward.batcher import Batcher
+from towerforge.tasks import Tasks, as_finished
+from towerforge.v1.reward_pb2 import Score, Source
+from towerforge_reward import formula
+from towerforge_reward.attempt import Attempt, Sight
+from towerforge_reward.comparer import Comparer
 from towerforge_reward.dispatcher import Caller, Dispatcher
-from towerforge_reward.scorer import Comparison, Preparation, Scorer, Target, Verdict
-from towerforge_reward.targets import TargetCache
-
-_USUAL_PIXELS = 128 * 128
+from towerforge_reward.formula import Reading
+from towerforge_reward.groups import Groups, Peers, mark_of
+from towerforge_reward.order import Order
+from towerforge_reward.outliers import Outliers
+from towerforge_reward.recipe import Recipe
+from towerforge_reward.targets import Reference, TargetCache
+from towerforge_reward.terms.term import PictureTerm, Term
+from towerforge_reward.viewer import Viewer
 
 _SCORES = Counter("towerforge_scores_total", "Candidates scored, by outcome.", ["outcome"])
-_SECONDS = Histogram("towerforge_batch_seconds", "Time to compute one batch.")
 
 
-class Plan(NamedTuple):
-    """How a request is compared. Work with equal plans can share a batch."""
-
-    shape: Shape
-    terms: tuple[str, ...]
-
-
-class _Seen(NamedTuple):
-    pixels: Pixels
-    level_json: str = ""
-
-
+@dataclass(frozen=True)
 class Judge:
-    def __init__(
-        self, scorer: Scorer, dispatcher: Dispatcher | None, pool: Executor, workers: int, settings: Reward
-    ) -> None:
-        self._dispatcher = dispatcher
-        self._targets = TargetCache(settings.cache_mb * MIB)
-        batch_size = settings.batch_size or (8 if scorer.device.type == "cpu" else 256)
+    """What all requests share."""
 
-        def size(plan: Plan) -> int:
-            return max(1, batch_size * _USUAL_PIXELS // max(plan.shape[0] * plan.shape[1], _USUAL_PIXELS))
+    comparer: Comparer
+    targets: TargetCache
+    outliers: Outliers
+    slow_pool: Executor
+    """For playtests, which would otherwise hold up the decoding of pictures."""
+    dispatcher: Dispatcher | None
+    groups: Groups | None
 
-        def compute(plan: Plan, batch: list[Preparation | Comparison]) -> list[Any]:
-            with _SECONDS.time():
-                return scorer.run(plan.terms, batch)
+    async def scores(self, order: Order, caller: Caller) -> AsyncGenerator[list[Score], None]:
+        """As they finish."""
+        with Tasks() as tasks:
+            hearing = _Hearing(self, order, Viewer(self.dispatcher, caller, order.assets), tasks)
+            async for ready in as_finished(hearing.scores):
+                yield [score for score in ready if score]
 
-        async def process(plan: Plan, batch: list[Preparation | Comparison]) -> list[Any]:
-            return await asyncio.get_running_loop().run_in_executor(pool, compute, plan, batch)
 
-        # The spare slot has a batch ready for whichever worker finishes next.
-        self._batcher = Batcher("score", process, size, workers + 1, settings.batch_wait_ms / 1000)
+class _Hearing:
+    """One request. Its candidates are drawn while its target is still being prepared."""
 
-    async def target(self, request: ScoreRequest, plan: Plan, caller: Caller) -> Target:
-        """Raises InputError if the target or the baseline gives no picture."""
-        digests = (hashlib.sha256(s.SerializeToString()).digest() for s in (request.target, request.baseline))
-        return await self._targets.get((plan, *digests), partial(self._make_target, request, plan, caller))
+    def __init__(self, judge: Judge, order: Order, viewer: Viewer, tasks: Tasks) -> None:
+        self._judge, self._order, self._viewer = judge, order, viewer
+        self._start = time.perf_counter()
+        recipe, looks = order.recipe, list(dict.fromkeys(order.looks))
+        self._references = {look: tasks.start(self._reference(look)) for look in looks if order.target}
+        self._previous = {
+            look: tasks.start(self._previous_likeness(look)) for look in looks if recipe.uses("previous")
+        }
+        indices, loop = range(len(order.looks)), asyncio.get_running_loop()
+        self._sights: list[asyncio.Future[Sight]] = [loop.create_future() for _ in indices]
+        self._peers = tasks.start(self._join_group()) if recipe.uses("group") else None
+        self._early: list[asyncio.Future[Score | None]] = [
+            loop.create_future() for _ in indices if order.request.early
+        ]
+        self.scores = [*self._early, *(tasks.start(self._score(index)) for index in indices)]
 
-    async def score(
-        self, request: ScoreRequest, index: int, target: asyncio.Future[Target], plan: Plan, caller: Caller
-    ) -> Score:
-        """The candidate is drawn while its target is still being prepared."""
-        start = time.perf_counter()
-        seen = await self._look_at(request.candidates[index], plan.shape, caller)
+    async def _score(self, index: int) -> Score | None:
+        order, look = self._order, self._order.looks[index]
+        candidate = await self._viewer.see(order.request.candidates[index], look)
+        self._sights[index].set_result(candidate)
         drawn = time.perf_counter()
-        prepared = await target
-        if isinstance(seen, ProgramError):
-            _SCORES.labels(seen.kind).inc()
-            return Score(index=index, reward=-1, error=wire.error_message(seen))
-        verdict: Verdict = await self._batcher.submit(plan, Comparison(seen.pixels, prepared))
-        _SCORES.labels("scored").inc()
-        picture = wire.picture_message(seen.pixels) if request.return_frames else None
+        reference = await self._references[look] if order.target else None
+        recipe = order.recipe if candidate.program is not None else order.recipe.for_pictures
+        if not (candidate.error or any(recipe.weights.values())):
+            raise InputError("none of the terms with a weight applies to a picture")
+        difficulty = order.request.difficulty if order.request.HasField("difficulty") else None
+        attempt = Attempt(candidate, reference.sight if reference else None, difficulty)
+        readings: dict[Term, Reading] = {}
+
+        if self._early:
+            early = None
+            if not candidate.error and any(recipe.quick.weights.values()):
+                await self._measure(attempt, reference, recipe.quick, readings)
+                early = self._reply(index, attempt, recipe.quick, readings, drawn)
+                early.partial = True
+            self._early[index].set_result(early)
+        if self._previous:
+            attempt.previous_likeness = await self._previous[look]
+        if self._peers:
+            attempt._peers = (await self._peers).get(index)
+        await self._measure(attempt, reference, recipe, readings)
+
+        score = self._reply(index, attempt, recipe, readings, drawn)
+        _SCORES.labels(candidate.error.kind if candidate.error else "scored").inc()
+        if not candidate.error:
+            self._judge.outliers.note(order.request, score)
+            if order.request.return_frames:
+                score.frame.CopyFrom(wire.picture_message(candidate.pixels))
+        return score
+
+    async def _measure(
+        self, attempt: Attempt, reference: Reference | None, recipe: Recipe, readings: dict[Term, Reading]
+    ) -> None:
+        """Adds the readings that `recipe` still lacks."""
+        failed = attempt.candidate.error is not None
+        if reference and not failed:
+            pictures = tuple(term for term in recipe.picture_terms if term not in readings)
+            attempt._compared |= await self._judge.comparer.compare(
+                pictures, attempt.candidate.views, reference.views
+            )
+            readings |= _read(pictures, attempt)
+            attempt.likeness = formula.likeness_of(recipe.weights, readings)
+        if rest := [t for t in recipe.weights if t not in readings and (t.judges_errors or not failed)]:
+            pool = self._judge.slow_pool if any(term.slow for term in rest) else None
+            readings |= await asyncio.get_running_loop().run_in_executor(pool, _read, rest, attempt)
+
+    def _reply(
+        self, index: int, attempt: Attempt, recipe: Recipe, readings: dict[Term, Reading], drawn: float
+    ) -> Score:
+        error, sights = attempt.candidate.error, (attempt.candidate, attempt.target)
+        shares = formula.shares_of(recipe.weights, readings, error is not None)
         return Score(
             index=index,
-            reward=verdict.reward,
-            terms=verdict.values,
-            frame=picture,
-            render_seconds=drawn - start,
+            # Rounding takes off float32's noise, so that a perfect match is exactly 1.
+            reward=round(sum(shares.values()), 6) + 0.0 if any(recipe.weights.values()) else -1,
+            terms={term.name: reading.value for term, reading in readings.items()},
+            shares=shares,
+            hidden_terms={
+                name: each.hidden for name, each in attempt._compared.items() if len(each.values) > 1
+            },
+            backends=recipe.backends,
+            fingerprint=recipe.fingerprint([s.backend for s in sights if s], self._order.request.fingerprint),
+            error=wire.error_message(error) if error else None,
+            render_seconds=drawn - self._start,
             score_seconds=time.perf_counter() - drawn,
         )
 
-    async def _make_target(self, request: ScoreRequest, plan: Plan, caller: Caller) -> Target:
-        async def needed(name: str, source: Source) -> _Seen:
-            seen = await self._look_at(source, plan.shape, caller)
-            if isinstance(seen, ProgramError):
-                raise InputError(f"{name}: {seen}")
-            return seen
+    async def _reference(self, look: Look) -> Reference:
+        return await self._judge.targets.get((look, *self._order.target_key), partial(self._prepare, look))
 
-        picture, level_json = await needed("target", request.target)
-        if request.HasField("baseline"):
-            baseline, _ = await needed("baseline", request.baseline)
-        elif level_json:
-            level = await asyncio.to_thread(level_from_json, level_json)
-            baseline, _ = await needed("baseline", Source(program=print_program(level.cleared())))
-        else:
-            baseline = _mean_color(picture)
-        return await self._batcher.submit(plan, Preparation(picture, baseline))
+    async def _prepare(self, look: Look) -> Reference:
+        """Raises InputError if the target or the baseline gives no picture."""
+        order = self._order
+        target = await self._needed("target", order.target, look)
+        if not (terms := order.recipe.picture_terms):
+            return Reference(target, [])
+        baselines = [] if order.baseline and not look.cameras else await self._viewer.baselines(target, look)
+        if order.baseline:
+            baselines[:1] = (await self._needed("baseline", order.baseline, look._replace(cameras=()))).views
+        return Reference(target, await self._judge.comparer.prepare(terms, target.views, baselines))
 
-    async def _look_at(self, source: Source, shape: Shape, caller: Caller) -> _Seen | ProgramError:
-        if source.HasField("program"):
-            if self._dispatcher is None:
-                raise ConflictError(NO_QUEUE)
-            result = await self._dispatcher.render(source.program, _look(shape), caller)
-            outcome = wire.outcome_of(result)
-            return outcome if isinstance(outcome, ProgramError) else _Seen(outcome, result.level_json)
-        if not source.HasField("picture"):
-            return ProgramError("neither a program nor a picture was given")
-        picture = source.picture
-        try:
-            if picture.encoding == picture_pb2.ENCODING_RGB and (picture.width, picture.height) == shape:
-                return _Seen(wire.pixels_of(picture))
-            return _Seen(await asyncio.to_thread(lambda: pictures.resized(wire.pixels_of(picture), shape)))
-        except InputError as error:
-            return ProgramError(str(error))
+    async def _needed(self, name: str, source: Source | None, look: Look) -> Sight:
+        sight = await self._viewer.see(source or Source(), look)
+        if sight.error:
+            raise InputError(f"{name}: {sight.error}")
+        return sight
+
+    async def _previous_likeness(self, look: Look) -> float:
+        """A previous program that failed counts as the baseline, so crashing first gains nothing."""
+        previous = await self._viewer.see(self._order.previous or Source(), look)
+        if previous.error:
+            if previous.program is None:
+                raise InputError(f"previous: {previous.error}")
+            return 0
+        recipe, attempt = self._order.recipe, Attempt(previous)
+        pictures = replace(
+            recipe, weights={t: w for t, w in recipe.weights.items() if isinstance(t, PictureTerm)}
+        )
+        await self._measure(attempt, await self._references[look], pictures, {})
+        return attempt.likeness
+
+    async def _join_group(self) -> dict[int, Peers]:
+        """By candidate. One that failed is no member, and a request whose target is bad adds none."""
+        if (groups := self._judge.groups) is None:
+            raise ConflictError("this reward service has no Redis, so it cannot keep groups; set redis.url")
+        request = self._order.request
+        sights = {index: sight for index, seen in enumerate(self._sights) if not (sight := await seen).error}
+        await asyncio.gather(*self._references.values())
+        call = request.id or uuid.uuid4().hex
+        marks = await asyncio.to_thread(
+            lambda: [mark_of(s, f"{call}/{index}") for index, s in sights.items()]
+        )
+        return dict(zip(sights, await groups.join(request.group, marks), strict=True))
 
 
-NO_QUEUE = "this reward service has no job queue, so it cannot draw programs; set redis.url"
-
-
-@lru_cache(maxsize=64)
-def _look(shape: Shape) -> Look:
-    return Look(*shape, "auto").checked()
-
-
-def _mean_color(picture: Pixels) -> Pixels:
-    # Rows first: NumPy is slow to sum along an axis of three.
-    total = picture.sum(axis=0, dtype=np.uint32).sum(axis=0)
-    mean = np.rint(total / (picture.size // 3)).astype(np.uint8)
-    return np.tile(np.tile(mean, (picture.shape[1], 1)), (picture.shape[0], 1, 1))
+def _read(terms: Sequence[Term], attempt: Attempt) -> dict[Term, Reading]:
+    return {term: formula.read(term, attempt) for term in terms}

@@ -1,27 +1,30 @@
-"""The arithmetic of the reward, on batches of pixels. It knows nothing of gRPC or asyncio."""
+"""The picture terms' arithmetic, on batches of pixels. It knows nothing of gRPC or asyncio."""
 
+import hashlib
 import itertools
-import statistics
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from prometheus_client import Counter
 
-from towerforge.errors import ConflictError, InputError, unknown
+from towerforge.errors import OverloadedError
 from towerforge.limits import MIB
 from towerforge.lru import Lru
 from towerforge.pictures import Pixels
-from towerforge_reward.terms.term import Features, Term
+from towerforge_reward.formula import TermError
+from towerforge_reward.terms.term import Features, PictureTerm
 
-Values = dict[str, float]
-"""Term name to raw value."""
-
-AllFeatures = dict[str, Features]
+Values = dict[PictureTerm, float]
+AllFeatures = dict[PictureTerm, Features]
 
 # Many targets share a baseline, such as one empty board.
 _BASELINE_CACHE_BYTES = 64 * MIB
+
+_SPLITS = Counter("towerforge_batch_splits_total", "Batches halved because memory ran out.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,108 +48,104 @@ class Comparison(NamedTuple):
     target: Target
 
 
-class Verdict(NamedTuple):
-    reward: float
-    values: Values
-
-
-def squash(ratio: float) -> float:
-    """A distance, in units of the baseline's, as a reward in (-1, 1].
-
-    It falls in a line from 1 to 0 at the baseline and then bends, with no kink, towards -1, so that of
-    two poor pictures the better always earns more.
-    """
-    return 1 - ratio if ratio <= 1 else 1 / ratio - 1
+Work = Preparation | Comparison
 
 
 class Scorer:
     """Threads may share a scorer. The pictures of one call all have the same shape."""
 
-    def __init__(self, terms: Sequence[Term], weights: Mapping[str, float], device: torch.device) -> None:
-        self._terms = {term.name: term for term in terms}
-        self.weights = {name: weights[name] for name in self._terms}
+    def __init__(self, device: torch.device) -> None:
         self.device = device
         self._baselines: Lru[AllFeatures] = Lru(_BASELINE_CACHE_BYTES)
 
-    def select(self, requested: Sequence[str]) -> tuple[str, ...]:
-        """The terms that answer a request. Where LPIPS is off, its stand-in answers under its own name."""
-        names = set(requested) or {name for name, weight in self.weights.items() if weight}
-        if "lpips" in names and "lpips" not in self._terms:
-            if "resnet18" not in self._terms:
-                raise ConflictError(
-                    "lpips is off in this reward service; see reward.weights and reward.lpips_trunk"
-                )
-            names = names - {"lpips"} | {"resnet18"}
-        if strangers := names - self._terms.keys():
-            raise InputError(unknown("term", min(strangers), self._terms))
-        return tuple(name for name in self._terms if name in names)
+    def run(self, terms: Sequence[PictureTerm], batch: Sequence[Work]) -> list[Any]:
+        """A `Target` for each preparation, and `Values` for each comparison. Raises TermError."""
+        try:
+            return self._run(terms, batch)
+        except (MemoryError, RuntimeError) as error:
+            if not _out_of_memory(error):
+                raise
+        # Only here, past the handler, are the tensors of the failed try let go.
+        if len(batch) == 1:
+            raise OverloadedError(
+                "the reward service is out of memory; a smaller size or fewer terms may fit"
+            )
+        _SPLITS.inc()
+        half = len(batch) // 2
+        return self.run(terms, batch[:half]) + self.run(terms, batch[half:])
 
     @torch.inference_mode()
-    def run(self, names: Sequence[str], batch: Sequence[Preparation | Comparison]) -> list[Target | Verdict]:
-        """A target for each preparation, and a verdict for each comparison.
-
-        The two share one pass through each term, because targets alone arrive too seldom to fill a batch.
-        """
+    def _run(self, terms: Sequence[PictureTerm], batch: Sequence[Work]) -> list[Any]:
+        """Both kinds of work share one pass, because targets alone arrive too seldom to fill a batch."""
         preparations = [work for work in batch if isinstance(work, Preparation)]
         comparisons = [work for work in batch if isinstance(work, Comparison)]
-        keys = [(*names, work.baseline.shape, work.baseline.tobytes()) for work in preparations]
+        keys = [
+            (*terms, w.baseline.shape, hashlib.sha256(w.baseline.tobytes()).digest()) for w in preparations
+        ]
         baselines = {key: known for key in keys if (known := self._baselines.get(key))}
         unseen = {key: w.baseline for key, w in zip(keys, preparations, strict=True) if key not in baselines}
 
         pictures = [work.picture for work in comparisons] + [work.picture for work in preparations]
-        features = self._features(names, [*pictures, *unseen.values()])
+        tensor = self._on_device([*pictures, *unseen.values()])
+        features = {term: _blaming(term, term.features, tensor) for term in terms}
         for slot, key in enumerate(unseen, len(pictures)):
             baselines[key] = _copy_of(features, slot)
             self._baselines.put(key, baselines[key], _nbytes(baselines[key]))
+        prepared = [_copy_of(features, slot) for slot in range(len(comparisons), len(pictures))]
 
-        verdicts = iter(self._verdicts(comparisons, features))
-        targets = (
-            self._target(_copy_of(features, slot), baselines[key])
-            for slot, key in enumerate(keys, len(comparisons))
-        )
-        return [next(targets) if isinstance(work, Preparation) else next(verdicts) for work in batch]
-
-    def _target(self, features: AllFeatures, baseline: AllFeatures) -> Target:
-        (values,) = _by_picture(list(features), self._compare(baseline, slice(None), features))
-        return Target(features, values)
-
-    def _verdicts(self, comparisons: Sequence[Comparison], features: AllFeatures) -> list[Verdict]:
         parts, start = [], 0
         for target, run in itertools.groupby(work.target for work in comparisons):
             end = start + len(list(run))
-            parts.append(self._compare(features, slice(start, end), target.features))
+            parts.append(_compare(features, slice(start, end), target.features))
             start = end
-        compared = zip(
-            comparisons, _by_picture(list(features), torch.cat(parts)) if parts else [], strict=True
-        )
-        return [Verdict(self._reward(values, work.target.baseline), values) for work, values in compared]
+        parts += [_compare(baselines[key], slice(None), own) for key, own in zip(keys, prepared, strict=True)]
+        # One transfer for the whole batch, since each one waits for the device.
+        rows = [_checked(dict(zip(terms, row, strict=True))) for row in torch.cat(parts).tolist()]
+        values, targets = iter(rows), map(Target, prepared, rows[len(comparisons) :])
+        return [next(targets) if isinstance(work, Preparation) else next(values) for work in batch]
 
-    def _features(self, names: Sequence[str], pictures: list[Pixels]) -> AllFeatures:
-        batch = torch.from_numpy(np.stack(pictures)).to(self.device).permute(0, 3, 1, 2).float().div_(255)
-        return {name: self._terms[name].features(batch) for name in names}
-
-    def _compare(self, batch: AllFeatures, part: slice, target: AllFeatures) -> torch.Tensor:
-        """`[picture, term]` for a part of the batch."""
-        values = [self._terms[name].compare([t[part] for t in batch[name]], target[name]) for name in batch]
-        return torch.stack(values, dim=1)
-
-    def _reward(self, values: Values, baseline: Values) -> float:
-        weights = [self.weights[name] for name in values]
-        terms = [self._terms[name] for name in values]
-        ratios = [t.distance(values[t.name]) / max(t.distance(baseline[t.name]), t.floor) for t in terms]
-        # Terms asked for by name count alike if none of them has a weight.
-        ratio = statistics.fmean(ratios, weights if any(weights) else None)
-        # Rounding takes off float32's noise, so that a perfect match is exactly 1.
-        return round(squash(max(ratio, 0.0)), 6) + 0.0
+    def _on_device(self, pictures: list[Pixels]) -> torch.Tensor:
+        """Pixels travel as bytes, from pinned memory, and become floats where they arrive."""
+        pinned = self.device.type == "cuda"
+        staged = torch.empty((len(pictures), *pictures[0].shape), dtype=torch.uint8, pin_memory=pinned)
+        np.stack(pictures, out=staged.numpy())
+        return staged.to(self.device, non_blocking=True).permute(0, 3, 1, 2).float().div_(255)
 
 
-def _by_picture(names: Sequence[str], values: torch.Tensor) -> list[Values]:
-    return [dict(zip(names, row, strict=True)) for row in values.tolist()]
+def _compare(batch: AllFeatures, part: slice, target: AllFeatures) -> torch.Tensor:
+    """`[picture, term]` for a part of the batch."""
+
+    def column(term: PictureTerm) -> torch.Tensor:
+        candidates = [tensor[part] for tensor in batch[term]]
+        return term.compare(candidates, target[term]).reshape(len(candidates[0]))
+
+    return torch.stack([_blaming(term, column, term) for term in batch], dim=1)
+
+
+def _blaming(term: PictureTerm, function: Callable[[Any], Any], argument: object) -> Any:
+    try:
+        return function(argument)
+    except Exception as error:
+        if _out_of_memory(error):
+            raise
+        raise TermError(term, repr(error)) from error
+
+
+def _checked(values: Values) -> Values:
+    for term, value in values.items():
+        if not math.isfinite(value):
+            raise TermError(term, f"its value is {value}")
+    return values
+
+
+def _out_of_memory(error: Exception) -> bool:
+    """torch's CPU allocator raises a plain RuntimeError."""
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
 
 
 def _copy_of(batch: AllFeatures, slot: int) -> AllFeatures:
     """A copy, so that what is cached does not keep its whole batch in memory."""
-    return {name: [tensor[slot : slot + 1].clone() for tensor in tensors] for name, tensors in batch.items()}
+    return {term: [tensor[slot : slot + 1].clone() for tensor in tensors] for term, tensors in batch.items()}
 
 
 def _nbytes(features: AllFeatures) -> int:

@@ -8,64 +8,56 @@ from functools import partial
 import structlog
 import torch
 
-from towerforge.errors import InputError
+from towerforge.limits import MIB
 from towerforge.serving import Service
-from towerforge.serving.devices import choose_device
 from towerforge.settings import Settings
-from towerforge.settings.schema import Reward
 from towerforge.stores.connection import answers, connect_async
 from towerforge.stores.jobs import JobQueue
 from towerforge.system import usable_cores
 from towerforge.v1.jobs_pb2_grpc import add_FrameServiceServicer_to_server
 from towerforge.v1.renderer_pb2_grpc import add_RendererServiceServicer_to_server
 from towerforge.v1.reward_pb2_grpc import add_RewardServiceServicer_to_server
+from towerforge_reward.catalogue import Catalogue
+from towerforge_reward.comparer import Comparer
 from towerforge_reward.dispatcher import Dispatcher
+from towerforge_reward.groups import Groups
 from towerforge_reward.judge import Judge
+from towerforge_reward.outliers import Outliers
 from towerforge_reward.presence import Presence
-from towerforge_reward.scorer import Scorer
+from towerforge_reward.recipe import Recipes
 from towerforge_reward.servicers import Admission, FrameServicer, QueuedRendererServicer, RewardServicer
-from towerforge_reward.terms.color import Color
-from towerforge_reward.terms.ssim import Ssim
+from towerforge_reward.targets import TargetCache
+from towerforge_reward.uploads import Uploads
 
 log = structlog.get_logger()
 
 
-def make_scorer(settings: Reward) -> Scorer:
-    device = choose_device("reward.device", settings.device)
-    # TF32 keeps ten bits of mantissa, too few for scores that must agree whatever their batch.
-    torch.backends.cuda.matmul.allow_tf32 = False
-    torch.backends.cudnn.allow_tf32 = False
-    terms, weights = [Ssim(), Color()], settings.weights.model_dump()
-    if settings.weights.lpips:
-        from towerforge_reward.trunks import perceptual_term  # torchvision takes a second to import
-
-        if term := perceptual_term(settings, device):
-            terms.append(term)
-            weights[term.name] = settings.weights.lpips
-    if not any(weights[term.name] for term in terms):
-        raise InputError("reward.weights: only lpips has a weight, and it is off")
-    return Scorer(terms, weights, device)
-
-
 @asynccontextmanager
 async def open_reward(settings: Settings, port: int) -> AsyncIterator[Service]:
-    scorer = make_scorer(settings.reward)
+    own, catalogue = settings.reward, Catalogue(settings.reward)
+    recipes, device = Recipes(catalogue, own), catalogue.runtime.device
     # Small batches side by side, on one thread each, stay in cache and never spin waiting for each other.
-    workers = settings.reward.workers or (usable_cores() if scorer.device.type == "cpu" else 1)
-    log.info("terms ready", weights=scorer.weights, device=str(scorer.device), workers=workers)
+    workers = own.workers or (usable_cores() if device.type == "cpu" else 1)
+    log.info("terms ready", weights=await recipes.own_weights(), device=str(device), workers=workers)
 
     async with AsyncExitStack() as resources:
         pool = resources.enter_context(ThreadPoolExecutor(workers, "scorer", torch.set_num_threads, (1,)))
-        redis = dispatcher = presence = None
+        slow_pool = resources.enter_context(ThreadPoolExecutor(usable_cores(), "slow-terms"))
+        redis = dispatcher = presence = groups = None
         if settings.redis.url:
             redis = connect_async(settings)
             resources.push_async_callback(redis.aclose)
-            queue = JobQueue(redis, settings.queue)
+            queue, groups = JobQueue(redis, settings.queue), Groups(redis)
             presence = Presence(redis, queue, settings, port)
             dispatcher = Dispatcher(queue, presence.address, presence.boot_id, settings)
 
-        admission = Admission(settings.reward.max_pending_megapixels)
-        reward = RewardServicer(Judge(scorer, dispatcher, pool, workers, settings.reward), scorer, admission)
+        comparer, targets = Comparer(catalogue, pool, workers, own), TargetCache(own.cache_mb * MIB)
+        judge = Judge(
+            comparer, targets, Outliers(settings.data_dir / "outliers"), slow_pool, dispatcher, groups
+        )
+        uploads = Uploads(settings.data_dir / "targets", own.targets_mb * MIB)
+        admission = Admission(own.max_pending_megapixels)
+        reward = RewardServicer(judge, recipes, uploads, admission)
         renderer = QueuedRendererServicer(dispatcher, admission)
         servicers = {
             "RewardService": partial(add_RewardServiceServicer_to_server, reward),

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager
+from typing import Any
 
 import grpc
+import structlog
 from google.protobuf.message import Message
 
 from towerforge import wire
@@ -15,6 +16,7 @@ from towerforge.channels import CALLER_HEADER
 from towerforge.errors import ConflictError, InputError, OverloadedError
 from towerforge.limits import MAX_RESULT_BYTES, MIB
 from towerforge.look import Look
+from towerforge.tasks import Tasks, as_finished
 from towerforge.v1 import (
     jobs_pb2,
     jobs_pb2_grpc,
@@ -23,18 +25,20 @@ from towerforge.v1 import (
     reward_pb2,
     reward_pb2_grpc,
 )
-from towerforge_reward.dispatcher import Caller, Dispatcher
-from towerforge_reward.judge import NO_QUEUE, Judge, Plan
+from towerforge_reward.dispatcher import NO_QUEUE, Caller, Dispatcher
+from towerforge_reward.formula import TermError
+from towerforge_reward.judge import Judge
+from towerforge_reward.order import Order
 from towerforge_reward.presence import Presence
-from towerforge_reward.scorer import Scorer
-from towerforge_reward.shapes import compared_shapes
-
-T = TypeVar("T")
+from towerforge_reward.recipe import PRESETS, Recipes
+from towerforge_reward.uploads import Uploads
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
 _SMALLEST_CHARGE = 128 * 128
 _MOST_URGENT_CALLS = 4
+
+log = structlog.get_logger()
 
 
 class Admission:
@@ -46,9 +50,11 @@ class Admission:
         self._calls: Counter[str] = Counter()
 
     @contextmanager
-    def of(self, request: Message, context: Context, count: int, pixels_each: int) -> Iterator[Caller]:
+    def of(
+        self, request: Message, context: Context, count: int, pixels_each: int, views: int = 1
+    ) -> Iterator[Caller]:
         wire.check_request_size(count, pixels_each)
-        charge = count * max(pixels_each, _SMALLEST_CHARGE) + request.ByteSize() // 3
+        charge = count * views * max(pixels_each, _SMALLEST_CHARGE) + request.ByteSize() // 3
         name = str(dict(context.invocation_metadata() or ()).get(CALLER_HEADER, ""))[:64] or context.peer()
         # One picture for a caller who wants little else most likely has a person waiting for it.
         urgent = count == 1 and self._calls[name] < _MOST_URGENT_CALLS
@@ -66,37 +72,48 @@ class Admission:
 
 
 class RewardServicer(reward_pb2_grpc.RewardServiceServicer):
-    def __init__(self, judge: Judge, scorer: Scorer, admission: Admission) -> None:
+    def __init__(self, judge: Judge, recipes: Recipes, uploads: Uploads, admission: Admission) -> None:
         self._judge = judge
-        self._scorer = scorer
+        self._recipes = recipes
+        self._uploads = uploads
         self._admission = admission
 
     async def Score(
         self, request: reward_pb2.ScoreRequest, context: Context
     ) -> AsyncIterator[reward_pb2.ScoreResponse]:
-        if not (count := len(request.candidates)):
-            raise InputError("there are no candidates to score")
-        wire.check_request_size(count, 0)
-        terms = self._scorer.select(request.terms)
-        plans = [Plan(shape, terms) for shape in compared_shapes(request)]
-        distinct = list(dict.fromkeys(plans))
-        pixels = max(plan.shape[0] * plan.shape[1] for plan in distinct)
-        per_message = max(1, wire.CHUNK_BYTES // (3 * pixels)) if request.return_frames else count
-        with self._admission.of(request, context, count, pixels) as caller:
-            async with _tasks(self._judge.target(request, plan, caller) for plan in distinct) as preparing:
-                targets = dict(zip(distinct, preparing, strict=True))
-                scoring = (
-                    self._judge.score(request, i, targets[plan], plan, caller) for i, plan in enumerate(plans)
-                )
-                async with _tasks(scoring) as tasks:
-                    async for scores in _as_finished(tasks):
+        order = await Order.of(request, self._recipes, self._uploads)
+        looks = set(order.looks)
+        pixels = max(look.pixels for look in looks)
+        per_message = max(1, wire.CHUNK_BYTES // (3 * pixels)) if request.return_frames else len(order.looks)
+        views = 1 + max(len(look.cameras) for look in looks)
+        with self._admission.of(request, context, len(order.looks), pixels, views) as caller:
+            async with aclosing(self._judge.scores(order, caller)) as stream:
+                try:
+                    async for scores in stream:
                         for start in range(0, len(scores), per_message):
                             yield reward_pb2.ScoreResponse(scores=scores[start : start + per_message])
+                except TermError as error:
+                    log.exception(str(error))
+                    raise
+
+    async def UploadTarget(
+        self, request: reward_pb2.UploadTargetRequest, context: Context
+    ) -> reward_pb2.UploadTargetResponse:
+        with self._admission.of(request, context, 1, 0):
+            return reward_pb2.UploadTargetResponse(
+                hash=await asyncio.to_thread(self._uploads.put, request.target)
+            )
 
     async def GetTerms(
         self, request: reward_pb2.GetTermsRequest, context: object
     ) -> reward_pb2.GetTermsResponse:
-        return reward_pb2.GetTermsResponse(weights=self._scorer.weights, device=str(self._scorer.device))
+        catalogue = self._recipes.catalogue
+        return reward_pb2.GetTermsResponse(
+            weights=await self._recipes.own_weights(),
+            device=str(catalogue.runtime.device),
+            terms=sorted(catalogue.names),
+            presets={name: reward_pb2.Preset(weights=weights) for name, weights in PRESETS.items()},
+        )
 
 
 class QueuedRendererServicer(renderer_pb2_grpc.RendererServiceServicer):
@@ -116,11 +133,10 @@ class QueuedRendererServicer(renderer_pb2_grpc.RendererServiceServicer):
             result.index = index
             return result
 
-        with self._admission.of(request, context, count, look.all_pixels) as caller:
-            async with _tasks(map(render, range(count))) as tasks:
-                async for results in _as_finished(tasks):
-                    for chunk in wire.chunked(results):
-                        yield renderer_pb2.RenderResponse(results=chunk)
+        with self._admission.of(request, context, count, look.all_pixels) as caller, Tasks() as tasks:
+            async for results in as_finished([tasks.start(render(index)) for index in range(count)]):
+                for chunk in wire.chunked(results):
+                    yield renderer_pb2.RenderResponse(results=chunk)
 
 
 class FrameServicer(jobs_pb2_grpc.FrameServiceServicer):
@@ -141,28 +157,3 @@ class FrameServicer(jobs_pb2_grpc.FrameServiceServicer):
         elif messages:
             await self._presence.pass_on(messages)
         return jobs_pb2.DeliverResponse()
-
-
-@asynccontextmanager
-async def _tasks(work: Iterable[Coroutine[Any, Any, T]]) -> AsyncIterator[list[asyncio.Task[T]]]:
-    """Tasks that end with the call, so that work whose caller has left is dropped."""
-    tasks = [asyncio.create_task(coroutine) for coroutine in work]
-    try:
-        yield tasks
-    finally:
-        for task in tasks:
-            if not task.cancel() and not task.cancelled():
-                task.exception()  # Marks it as seen: the call reports its first failure only.
-
-
-async def _as_finished(tasks: list[asyncio.Task[T]]) -> AsyncIterator[list[T]]:
-    """The tasks' results, in lists of those that finished together."""
-    finished: asyncio.Queue[asyncio.Task[T]] = asyncio.Queue()
-    for task in tasks:
-        task.add_done_callback(finished.put_nowait)
-    left = len(tasks)
-    while left:
-        together = [await finished.get()]
-        together += [finished.get_nowait() for _ in range(finished.qsize())]
-        left -= len(together)
-        yield [task.result() for task in together]

@@ -1,33 +1,50 @@
-"""The rule for the shape at which a request's pictures are compared."""
+"""Sources as pixels, and the rule for the shape at which they are compared."""
 
 import contextlib
+from collections.abc import Sequence
 
 from towerforge import wire
+from towerforge.arrays import Array
 from towerforge.errors import InputError
 from towerforge.limits import MAX_SCORE_SIDE, MIN_SCORE_SIDE
-from towerforge.pictures import Shape
-from towerforge.v1.reward_pb2 import ScoreRequest, Source
+from towerforge.pictures import Pixels, Shape
+from towerforge.v1.reward_pb2 import Source
 
 _PROGRAMS_SHAPE = (128, 128)
 
 
-def compared_shapes(request: ScoreRequest) -> list[Shape]:
+def is_picture(source: Source) -> bool:
+    return source.WhichOneof("content") in ("picture", "array")
+
+
+def pixels_in(source: Source) -> Pixels:
+    """Raises InputError unless it is a picture that can be read."""
+    if not is_picture(source):
+        raise InputError("neither a program nor a picture was given")
+    return Array._of(source.array)._pixels() if source.HasField("array") else wire.pixels_of(source.picture)
+
+
+def compared_shapes(target: Source | None, candidates: Sequence[Source], size: int) -> list[Shape]:
     """One for each candidate, which depends on no other candidate. See `ScoreRequest.size`."""
-    if request.size:
-        wire.check_score_size(request.size)
-    if not request.target.HasField("picture"):
-        return [_scaled(_own_shape(candidate), request.size) for candidate in request.candidates]
+    if size:
+        wire.check_score_size(size)
+    if not (target and is_picture(target)):
+        return [_scaled(_own_shape(candidate), size) for candidate in candidates]
     try:
-        return [_scaled(wire.shape_of(request.target.picture), request.size)] * len(request.candidates)
+        return [_scaled(_shape_of(target), size)] * len(candidates)
     except InputError as error:
         raise InputError(f"target: {error}") from None
 
 
+def _shape_of(source: Source) -> Shape:
+    return Array._of(source.array)._shape() if source.HasField("array") else wire.shape_of(source.picture)
+
+
 def _own_shape(candidate: Source) -> Shape:
-    if candidate.HasField("picture"):
+    if is_picture(candidate):
         # A candidate that cannot be read fails alone, later.
         with contextlib.suppress(InputError):
-            return wire.shape_of(candidate.picture)
+            return _shape_of(candidate)
     return _PROGRAMS_SHAPE
 
 

@@ -8,15 +8,33 @@ from typing import Any
 from prometheus_client import Counter, Gauge
 
 from towerforge.lru import Lru
+from towerforge_reward.attempt import Sight
 from towerforge_reward.scorer import Target
 
 _LOOKUPS = Counter("towerforge_target_cache_lookups_total", "Target cache lookups.", ["result"])
 _BYTES = Gauge("towerforge_target_cache_bytes", "Memory held by cached targets.")
 
 
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A target, ready to be compared with."""
+
+    sight: Sight
+    views: list[Target]
+    """Empty if no picture term is wanted."""
+
+    @property
+    def nbytes(self) -> int:
+        # A program's outline takes up to about this many bytes for each of its characters.
+        source = 32 * len(self.sight.program or "")
+        return (
+            source + sum(view.nbytes for view in self.sight.views) + sum(view.nbytes for view in self.views)
+        )
+
+
 @dataclass
 class _Making:
-    task: asyncio.Task[Target]
+    task: asyncio.Task[Reference]
     callers: int = 0
 
 
@@ -24,10 +42,10 @@ class TargetCache:
     """Callers who ask for a target while it is being made share it."""
 
     def __init__(self, budget_bytes: int) -> None:
-        self._ready: Lru[Target] = Lru(budget_bytes)
+        self._ready: Lru[Reference] = Lru(budget_bytes)
         self._making: dict[Hashable, _Making] = {}
 
-    async def get(self, key: Hashable, make: Callable[[], Coroutine[Any, Any, Target]]) -> Target:
+    async def get(self, key: Hashable, make: Callable[[], Coroutine[Any, Any, Reference]]) -> Reference:
         ready = self._ready.get(key)
         _LOOKUPS.labels("hit" if ready or key in self._making else "miss").inc()
         if ready:

@@ -1,4 +1,4 @@
-"""Finds the weights of a perceptual term: LPIPS if it can be had, else ResNet-18, else none."""
+"""Finds networks' weights: in a file that the operator named, in a cache, or by downloading them."""
 
 import concurrent.futures
 import contextlib
@@ -7,9 +7,9 @@ import threading
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import huggingface_hub
-import safetensors
 import safetensors.torch
 import structlog
 import torch
@@ -17,66 +17,81 @@ import torchvision
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from towerforge.errors import InputError
-from towerforge.settings.schema import Reward
+from towerforge.settings.reward import Reward
 from towerforge_reward.terms import perceptual
-from towerforge_reward.terms.term import Term
 
-_ALEXNET_URL: str = torchvision.models.AlexNet_Weights.IMAGENET1K_V1.url
-_RESNET_FILE = ("timm/resnet18.a1_in1k", "model.safetensors")
+
+class _Trunk(NamedTuple):
+    title: str
+    setting: str
+    url: str
+    megabytes: int
+
+
+_TRUNKS = {
+    "alex": _Trunk("AlexNet", "lpips_trunk", torchvision.models.AlexNet_Weights.IMAGENET1K_V1.url, 233),
+    "vgg": _Trunk("VGG-16", "vgg_trunk", torchvision.models.VGG16_Weights.IMAGENET1K_V1.url, 528),
+}
+_RESNET = "timm/resnet18.a1_in1k"
 _REACH_SECONDS = 3.0
 _STALL_SECONDS = 30.0
 
 log = structlog.get_logger()
 
 
-def perceptual_term(settings: Reward, device: torch.device) -> Term | None:
-    """Warns once if the result is not LPIPS. A trunk that the user named must load, or it is an error."""
-    if settings.lpips_trunk:
-        return _lpips_from(settings.lpips_trunk, "reward.lpips_trunk", device)
-    if path := _alexnet(settings.download):
-        return _lpips_from(path, "torchvision's cache", device)
-
-    path = _resnet(settings.download)
-    instead = (
-        "ResNet-18 features stand in, as the term `resnet18`"
-        if path
-        else "the reward is SSIM and colour alone"
-    )
-    log.warning(
-        f"LPIPS is off, because its AlexNet weights are neither cached nor downloadable; {instead}. "
-        f"To turn it on, fetch {_ALEXNET_URL} and name the file in reward.lpips_trunk"
-    )
-    return perceptual.resnet18(safetensors.torch.load_file(path), device) if path else None
-
-
-def _lpips_from(path: Path, origin: str, device: torch.device) -> Term:
+def lpips_trunk(net: perceptual.Net, settings: Reward) -> dict[str, torch.Tensor]:
+    """Raises FileNotFoundError if there is none to be had, and InputError for a file that will not load."""
+    trunk = _TRUNKS[net]
+    named: Path | None = getattr(settings, trunk.setting)
+    path = named or _from_torchvision(trunk, settings.download)
+    origin = f"reward.{trunk.setting}" if named else "torchvision's cache"
     if not path.is_file():
         raise InputError(f"{origin}: there is no file {path}")
     try:
         if path.suffix == ".safetensors":
-            return perceptual.lpips(safetensors.torch.load_file(path), device)
-        return perceptual.lpips(torch.load(path, "cpu", weights_only=True), device)
+            return perceptual.trunk_weights(net, safetensors.torch.load_file(path))
+        return perceptual.trunk_weights(net, torch.load(path, "cpu", weights_only=True))
     except Exception:  # noqa: BLE001 (torch.load raises almost anything for a file that is not its own)
-        raise InputError(f"{origin}: {path} does not hold torchvision's AlexNet weights") from None
+        raise InputError(f"{origin}: {path} does not hold torchvision's {trunk.title} weights") from None
 
 
-def _alexnet(download: bool) -> Path | None:
-    path = Path(torch.hub.get_dir()) / "checkpoints" / _ALEXNET_URL.rpartition("/")[2]
-    if not path.is_file() and download and _within_reach(_ALEXNET_URL):
-        with _downloading("AlexNet's weights for LPIPS (233 MB)"):
+def resnet18(settings: Reward) -> dict[str, torch.Tensor]:
+    return safetensors.torch.load_file(_from_hub(_RESNET, "model.safetensors", settings.download))
+
+
+def dino_folder(settings: Reward) -> Path:
+    if (folder := Path(settings.dino_model)).is_absolute() or folder.is_dir():
+        if not (folder / "config.json").is_file():
+            raise InputError(f"reward.dino_model: there is no file {folder / 'config.json'}")
+        return folder
+    _from_hub(settings.dino_model, "config.json", settings.download)
+    return _from_hub(settings.dino_model, "model.safetensors", settings.download).parent
+
+
+def _from_torchvision(trunk: _Trunk, download: bool) -> Path:
+    path = Path(torch.hub.get_dir()) / "checkpoints" / trunk.url.rpartition("/")[2]
+    if not path.is_file() and download and _within_reach(trunk.url):
+        with _downloading(f"{trunk.title}'s weights for LPIPS ({trunk.megabytes} MB)"):
             path.parent.mkdir(parents=True, exist_ok=True)
             checksum = path.stem.rpartition("-")[2]
-            torch.hub.download_url_to_file(_ALEXNET_URL, str(path), checksum, progress=False)
-    return path if path.is_file() else None
+            torch.hub.download_url_to_file(trunk.url, str(path), checksum, progress=False)
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"its {trunk.title} weights are neither cached nor downloadable; "
+            f"fetch {trunk.url} and name the file in reward.{trunk.setting}"
+        )
+    return path
 
 
-def _resnet(download: bool) -> Path | None:
-    path = huggingface_hub.try_to_load_from_cache(*_RESNET_FILE)
-    if not isinstance(path, str) and download and _within_reach(huggingface_hub.hf_hub_url(*_RESNET_FILE)):
-        with _downloading("ResNet-18's weights (47 MB)"):
+def _from_hub(model: str, file: str, download: bool) -> Path:
+    path = huggingface_hub.try_to_load_from_cache(model, file)
+    if not isinstance(path, str) and download and _within_reach(huggingface_hub.hf_hub_url(model, file)):
+        with _downloading(f"{file} of {model}"):
             disable_progress_bars()
-            path = huggingface_hub.hf_hub_download(*_RESNET_FILE)
-    return Path(path) if isinstance(path, str) else None
+            path = huggingface_hub.hf_hub_download(model, file)
+    if not isinstance(path, str):
+        raise FileNotFoundError(f"{model} is neither cached nor downloadable from huggingface.co")
+    return Path(path)
 
 
 def _within_reach(url: str) -> bool:

@@ -1,12 +1,13 @@
-"""Towerforge's public Python surface: the names below, and those of `towerforge.levels`."""
+"""Towerforge's public Python surface: the names below, and those of `levels`, `game` and `integrations`."""
 
 import importlib
 from typing import TYPE_CHECKING
 
-from towerforge.errors import InputError, ProgramError, TowerforgeError, UnavailableError
+from towerforge.errors import ConflictError, InputError, ProgramError, TowerforgeError, UnavailableError
 
 if TYPE_CHECKING:
     from towerforge.client import (
+        Array,
         AsyncClient,
         Client,
         Orbit,
@@ -14,13 +15,17 @@ if TYPE_CHECKING:
         Render,
         RenderOptions,
         Score,
+        ScoreOptions,
         Statistics,
+        Swing,
         View,
     )
 
 __all__ = [
+    "Array",
     "AsyncClient",
     "Client",
+    "ConflictError",
     "InputError",
     "Orbit",
     "Pose",
@@ -28,7 +33,9 @@ __all__ = [
     "Render",
     "RenderOptions",
     "Score",
+    "ScoreOptions",
     "Statistics",
+    "Swing",
     "TowerforgeError",
     "UnavailableError",
     "View",

@@ -3,7 +3,10 @@
 import codecs
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from towerforge.errors import InputError
 
@@ -41,12 +44,18 @@ def decode_text(data: bytes) -> str:
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Replaces `path`, so that readers, and the disk after a crash, see the old or the new content."""
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that replaces `path` when done, so that readers and a crash see the old or the new content."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

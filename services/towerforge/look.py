@@ -1,7 +1,7 @@
 """Render options, checked and with their defaults filled in."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 from towerforge import limits
@@ -61,6 +61,29 @@ class Pose:
         _check("a camera's fov", self.fov, 1, 170)
 
 
+@dataclass(frozen=True)
+class Swing:
+    """The program's own camera, carried `azimuth` degrees around what it looks at.
+
+    It ends up `elevation` degrees above the horizon, at `distance` times its own.
+    """
+
+    azimuth: float
+    elevation: float = 30
+    distance: float = 1
+
+    def __post_init__(self) -> None:
+        _check("a camera's azimuth", self.azimuth, -3600, 3600)
+        _check("a camera's elevation", self.elevation, -90, 90)
+        if not 0 < self.distance <= 100:
+            raise InputError(
+                f"a swing's distance must be above 0 and at most 100, not {quote(self.distance)}"
+            )
+
+
+Viewpoint = Orbit | Pose | Swing
+
+
 class Look(NamedTuple):
     """Equal looks give equal results for a program, so they share jobs and cache entries."""
 
@@ -70,7 +93,7 @@ class Look(NamedTuple):
     png: bool = False
     seed: int = 0
     time: float = 0
-    cameras: tuple[Orbit | Pose, ...] = ()
+    cameras: tuple[Viewpoint, ...] = ()
     outputs: tuple[OutputKind, ...] = ()
     turntable_frames: int = _TURNTABLE_FRAMES
     capture: Capture = "auto"
@@ -110,8 +133,8 @@ class Look(NamedTuple):
         _check("time", self.time, 0, limits.MAX_CLOCK_SECONDS)
         _check("turntable_frames", self.turntable_frames, 2, limits.MAX_TURNTABLE_FRAMES)
         _check("the number of cameras", len(self.cameras), 0, limits.MAX_CAMERAS)
-        if not all(isinstance(camera, Orbit | Pose) for camera in self.cameras):
-            raise InputError("each camera must be an Orbit or a Pose")
+        if not all(isinstance(camera, Viewpoint) for camera in self.cameras):
+            raise InputError("each camera must be an Orbit, a Pose or a Swing")
         if self.all_pixels > limits.MAX_PIXELS_PER_PROGRAM:
             raise InputError(
                 f"one program's images may hold {limits.MAX_PIXELS_PER_PROGRAM:,} pixels in all, and these "
@@ -180,14 +203,18 @@ def _word(enum: Any, number: int) -> Any:
     return word_of(enum, number) or number or "auto"
 
 
-def _camera_of(message: pb.Camera) -> Orbit | Pose:
-    fov, orbit, pose = message.fov or _FOV, message.orbit, message.pose
+def _camera_of(message: pb.Camera) -> Viewpoint:
+    fov, orbit, pose, swing = message.fov or _FOV, message.orbit, message.pose, message.swing
+    if message.HasField("swing"):
+        return Swing(swing.azimuth, swing.elevation, swing.distance or 1)
     if message.HasField("pose"):
         return Pose(tuple(pose.position), tuple(pose.target) or (0, 0, 0), fov)  # type: ignore[arg-type]
     return Orbit(orbit.azimuth, orbit.elevation, orbit.distance or None, fov)
 
 
-def _camera_message(camera: Orbit | Pose) -> pb.Camera:
+def _camera_message(camera: Viewpoint) -> pb.Camera:
+    if isinstance(camera, Swing):
+        return pb.Camera(swing=pb.Swing(**asdict(camera)))
     if isinstance(camera, Pose):
         return pb.Camera(pose=pb.Pose(position=camera.position, target=camera.target), fov=camera.fov)
     orbit = pb.Orbit(azimuth=camera.azimuth, elevation=camera.elevation, distance=camera.distance or 0)

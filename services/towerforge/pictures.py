@@ -3,11 +3,11 @@
 import io
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from towerforge.errors import InputError
 from towerforge.limits import MAX_PICTURE_PIXELS
@@ -37,8 +37,8 @@ def shape_of_file(data: bytes) -> Shape:
 
 
 def from_image(image: Image.Image) -> Pixels:
-    """Upright by its EXIF data, with anything transparent laid over white."""
-    image = ImageOps.exif_transpose(image)
+    """Upright by its EXIF data, in sRGB, with anything transparent laid over white."""
+    image = _in_srgb(ImageOps.exif_transpose(image))
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
@@ -74,6 +74,16 @@ def resized(pixels: Pixels, shape: Shape) -> Pixels:
     if shape_of(pixels) == shape:
         return pixels
     return np.asarray(Image.fromarray(pixels).resize(shape, Image.Resampling.LANCZOS))
+
+
+def _in_srgb(image: Image.Image) -> Image.Image:
+    """A colour profile that cannot be applied is ignored, as in a browser."""
+    if (profile := image.info.get("icc_profile")) and image.mode in ("RGB", "RGBA", "CMYK"):
+        mode = "RGBA" if image.mode == "RGBA" else "RGB"
+        with suppress(ImageCms.PyCMSError):
+            srgb = ImageCms.createProfile("sRGB")
+            return ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode=mode) or image
+    return image
 
 
 @contextmanager

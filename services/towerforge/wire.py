@@ -13,6 +13,7 @@ from towerforge.pictures import Pixels, Shape
 from towerforge.v1 import picture_pb2, renderer_pb2
 
 COLOR_OUTPUT = "color"
+HASH = r"sha256:[0-9a-fA-F]{64}"
 # Well under the 4 MiB that gRPC clients accept by default.
 CHUNK_BYTES = limits.MIB
 

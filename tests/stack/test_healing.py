@@ -11,7 +11,7 @@ from tests.stack.conftest import PASSWORD
 from tests.support.containers import Load, all_serving, is_healthy, metric_of, replicas, signal_in
 from tests.support.services import eventually, settings_with
 from towerforge import Client
-from towerforge.cli.trainer_calls import TrainerClient
+from towerforge.client.trainer import TrainerClient
 from towerforge.levels import generate_level
 from towerforge.stores.connection import connect
 from towerforge.stores.jobs import GROUP, STREAMS

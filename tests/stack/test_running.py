@@ -6,6 +6,7 @@ import re
 import subprocess
 import time
 
+import httpx
 import pytest
 import yaml
 from kubernetes_validate import validate
@@ -29,7 +30,8 @@ def runs(compose, *arguments):
 def test_it_prints_its_addresses_and_a_command_that_works(compose):
     banner = compose.run("logs", "--no-log-prefix", "front")
     assert all(
-        compose.address(name) in banner for name in ("reward", "trainer", "orchestrator", "prometheus")
+        compose.address(name) in banner
+        for name in ("reward", "gateway", "trainer", "orchestrator", "prometheus")
     )
     arguments = re.search(rf"docker compose -p {compose.project} (.*)", banner)[1].split()
     assert "after RL" in compose.run(*arguments)
@@ -58,6 +60,7 @@ def test_a_run_improves_while_renderers_come_and_go(compose, tmp_path):
         "renderer",
         "reward",
         "trainer",
+        "gateway",
         "orchestrator",
     }
     assert not query(compose, "up == 0")
@@ -134,6 +137,21 @@ def test_grpcurl_scores_a_pair_by_reflection_alone(compose):
     assert json.loads(printed)["scores"][0]["reward"] == 1
 
 
+def test_the_gateway_serves_and_an_upload_outlives_its_reward_container(compose):
+    source = (ROOT / "examples/river-crossing.js").read_text()
+    with httpx.Client(
+        base_url=f"http://{compose.address('gateway')}/v1", timeout=120, trust_env=False
+    ) as http:
+        name = http.post("/targets", json={"target": source}).json()["hash"]
+        compose.run("up", "--detach", "--no-deps", "--force-recreate", "--wait", "reward")
+        assert (
+            http.post("/score", json={"target": name, "candidates": [source]}).json()["scores"][0]["reward"]
+            == 1
+        )
+        assert http.post("/playtest", json={"level": source}).json()["playable"]
+        assert "runs" in http.get("/runs").json()
+
+
 def test_containers_have_no_more_than_they_need(compose):
     for container in compose.containers():
         service, host = container.labels["com.docker.compose.service"], container.attrs["HostConfig"]
@@ -154,12 +172,13 @@ def test_containers_have_no_more_than_they_need(compose):
     )
     installed = {
         s: python_in(compose.containers(s)[0], find).split()
-        for s in ("renderer", "reward", "trainer", "orchestrator")
+        for s in ("renderer", "reward", "trainer", "gateway", "orchestrator")
     }
     assert installed == {
         "renderer": ["playwright"],
         "reward": ["lpips", "torch"],
         "trainer": ["torch"],
+        "gateway": [],
         "orchestrator": ["docker"],
     }
 
@@ -180,6 +199,7 @@ with socket.socket() as probe:
         "redis": 6379,
         "reward": 7710,
         "trainer": 7711,
+        "gateway": 7714,
         "orchestrator": 7712,
         "prometheus": 9090,
         "front": 7710,
@@ -216,6 +236,6 @@ def test_the_overrides_and_the_kustomization_are_valid(compose):
         ["kubectl", "kustomize", ROOT / "deploy/kubernetes"], capture_output=True, check=True
     ).stdout
     resources = list(yaml.safe_load_all(built))
-    assert len(resources) == 11
+    assert len(resources) == 12
     for resource in resources:
         validate(resource, "1.33", strict=True)

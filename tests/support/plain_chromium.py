@@ -20,6 +20,7 @@ from towerforge_renderer.browser import BACKEND_FLAGS, ENVIRONMENT
 
 THREE = ROOT / "node_modules/three"
 ORIGIN = "http://plain.invalid"
+TYPES = {"css": "text/css", "json": "application/json"}
 IMPORTS = {
     "three": "/build/three.module.js",
     "three/addons/": "/examples/jsm/",
@@ -159,12 +160,8 @@ def plain_chromium(backend):
         def answer(route):
             path = "/" + route.request.url.split("/", 3)[3]
             body = files.get(path) or ASSETS.get(path[1:]) or library_file(path)
-            types = {
-                "/": "text/html",
-                "/style.css": "text/css",
-                "/kit/tower-defense.json": "application/json",
-            }
-            headers = {"content-type": f"{types.get(path, 'text/javascript')}; charset=utf-8"}
+            kind = "text/html" if path == "/" else TYPES.get(path.rpartition(".")[2], "text/javascript")
+            headers = {"content-type": f"{kind}; charset=utf-8"}
             route.fulfill(
                 body=body, headers=headers | {"access-control-allow-origin": "*"}
             ) if body else route.abort()

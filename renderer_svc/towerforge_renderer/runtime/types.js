@@ -3,6 +3,7 @@
  *
  * @typedef {{ azimuth: number, elevation: number, distance: number | null, fov: number }} Orbit
  * @typedef {{ position: number[], target: number[], fov: number }} Pose
+ * @typedef {{ azimuth: number, elevation: number, distance: number }} Swing
  *
  * @typedef {object} Look
  * @property {number} width
@@ -10,7 +11,7 @@
  * @property {"fast" | "fine"} quality
  * @property {number} seed
  * @property {number} time Seconds.
- * @property {(Orbit | Pose)[]} cameras
+ * @property {(Orbit | Pose | Swing)[]} cameras
  * @property {("depth" | "ids" | "turntable" | "glb")[]} outputs
  * @property {number} turntable_frames
  * @property {"auto" | "window" | "canvas"} capture

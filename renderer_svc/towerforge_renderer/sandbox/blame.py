@@ -3,11 +3,11 @@
 import contextlib
 
 from towerforge.errors import ProgramError
+from towerforge.sources.answers import Code
 from towerforge_renderer.sandbox.documents import FOLDER_URL
 from towerforge_renderer.sandbox.library import ADDONS_URL
 from towerforge_renderer.sandbox.reports import Report, level_of
 from towerforge_renderer.sandbox.site import Site
-from towerforge_renderer.sources.answers import Code
 
 _UNLOADED_MODULE = ("a module cannot be loaded", "Failed to fetch dynamically imported module")
 _WHY = "programs have three.js and their request's assets, and no network"

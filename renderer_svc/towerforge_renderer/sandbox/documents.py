@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urljoin
 
+from towerforge.sources.answers import Code
+from towerforge.sources.forms import Program
+from towerforge.sources.scripts import bare, is_module, uncalled_function, with_tracked_imports
 from towerforge_renderer.sandbox.library import ORIGIN, Library
-from towerforge_renderer.sources.answers import Code
-from towerforge_renderer.sources.forms import Program
-from towerforge_renderer.sources.scripts import bare, is_module, uncalled_function, with_tracked_imports
 
 FOLDER_URL = f"{ORIGIN}/program/"
 PAGE_URL = f"{FOLDER_URL}towerforge-page.html"

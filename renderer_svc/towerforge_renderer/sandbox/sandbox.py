@@ -14,6 +14,8 @@ from towerforge.levels.data import level_to_data
 from towerforge.limits import MIB
 from towerforge.look import Look
 from towerforge.settings.schema import Renderer
+from towerforge.sources.answers import Code
+from towerforge.sources.forms import Program
 from towerforge_renderer.browser import BrowserError, guarded
 from towerforge_renderer.results import Drawing
 from towerforge_renderer.sandbox import blame, reports
@@ -23,8 +25,6 @@ from towerforge_renderer.sandbox.documents import SCRIPT_URL, Document, document
 from towerforge_renderer.sandbox.host import Host
 from towerforge_renderer.sandbox.library import Library
 from towerforge_renderer.sandbox.site import Site
-from towerforge_renderer.sources.answers import Code
-from towerforge_renderer.sources.forms import Program
 
 T = TypeVar("T")
 

@@ -1,1 +1,1 @@
-"""The terms of the reward. Each is one way of saying how far two pictures are apart."""
+"""The terms of the reward. Each measures one thing about a candidate."""

@@ -1,43 +1,46 @@
 """Distances between a network's features: LPIPS (Zhang et al., 2018), and a stand-in for it."""
 
 import importlib.util
+import itertools
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 import torch
 import torchvision
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from towerforge_reward.terms.convolutions import tuned
-from towerforge_reward.terms.term import Features, Term
+from towerforge.settings.reward import LpipsBackend
+from towerforge_reward.terms.networks import Runtime
+from towerforge_reward.terms.term import Features, PictureTerm
 
-# ImageNet's statistics. LPIPS's own shift and scale are these, restated for pictures from -1 to 1.
-_MEAN = (0.485, 0.456, 0.406)
-_DEVIATION = (0.229, 0.224, 0.225)
+Net = Literal["alex", "vgg"]
+
+_NAMES = {"alex": "lpips", "vgg": "lpips_vgg"}
+_TRUNKS = {"alex": torchvision.models.alexnet, "vgg": torchvision.models.vgg16}
+_STAGE_ENDS = {"alex": (2, 5, 8, 10, 12), "vgg": (4, 9, 16, 23, 30)}
 _EPSILON = 1e-10
 
 
-class FeatureDistance(Term):
+class FeatureDistance(PictureTerm):
     """The sum over stages of the weighted squared distance between unit-length feature vectors."""
 
-    floor = 1e-3
+    slow = True
 
     def __init__(
-        self, name: str, stages: Sequence[nn.Module], channel_weights: Sequence[Tensor], device: torch.device
+        self, stages: Sequence[nn.Module], channel_weights: Sequence[Tensor], runtime: Runtime
     ) -> None:
-        self.name = name
-        self._stages = [tuned(stage, device) for stage in stages]
-        self._channel_weights = [weights.flatten().to(device) for weights in channel_weights]
-        self._mean = torch.tensor(_MEAN, device=device)[:, None, None]
-        self._deviation = torch.tensor(_DEVIATION, device=device)[:, None, None]
+        self._standardise = runtime.standardiser()
+        self._stages = [runtime.frozen(stage) for stage in stages]
+        self._channel_weights = [weights.flatten().to(runtime.device) for weights in channel_weights]
 
     def features(self, pictures: Tensor) -> Features:
-        x = (pictures - self._mean).div_(self._deviation).contiguous(memory_format=torch.channels_last)
-        features = []
+        x, features = self._standardise(pictures), []
         for stage in self._stages:
             x = stage(x)
-            vectors = x.permute(0, 2, 3, 1).flatten(1, 2)  # [batch, position, channel]
+            vectors = x.float().permute(0, 2, 3, 1).flatten(1, 2)  # [batch, position, channel]
             features.append(vectors / torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).add_(_EPSILON))
         return features
 
@@ -46,23 +49,58 @@ class FeatureDistance(Term):
         return torch.stack([((x - y).square_() @ weights).mean(dim=1) for x, y, weights in stages]).sum(dim=0)
 
 
-def lpips(alexnet: Mapping[str, Tensor], device: torch.device) -> FeatureDistance:
-    """LPIPS v0.1, from torchvision's AlexNet weights and the linear layers in the `lpips` package."""
-    with torch.device("meta"):
-        trunk = torchvision.models.alexnet().features
+class _LibraryLpips(PictureTerm):
+    """A library's network takes pairs, so it passes over the target again for each candidate."""
+
+    slow = True
+
+    def __init__(
+        self, backend: LpipsBackend, net: Net, weights: Mapping[str, Tensor], device: torch.device
+    ) -> None:
+        if backend == "lpips":
+            from lpips import LPIPS as Network
+        else:
+            # The public class would download a trunk of its own, and keeps every score that it gives.
+            from torchmetrics.functional.image.lpips import _NoTrainLpips as Network
+
+        with warnings.catch_warnings(action="ignore"):
+            self._network = Network(
+                net=net, pnet_rand=True, **({"verbose": False} if backend == "lpips" else {})
+            )
+        trunk = self._network.net
+        trunk.load_state_dict({name: weights[name.partition(".")[2]] for name in trunk.state_dict()})
+        self._network.eval().to(device)
+
+    def features(self, pictures: Tensor) -> Features:
+        return [pictures]
+
+    def compare(self, candidates: Features, target: Features) -> Tensor:
+        return self._network(candidates[0], target[0].expand_as(candidates[0]), normalize=True).flatten()
+
+
+def trunk_weights(net: Net, checkpoint: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The part of a torchvision checkpoint that LPIPS uses. Raises if it is another network's."""
+    trunk = _bare_trunk(net)
     trunk.load_state_dict(
-        {name: alexnet[f"features.{name}"].float() for name in trunk.state_dict()}, assign=True
+        {name: checkpoint[f"features.{name}"].float() for name in trunk.state_dict()}, assign=True
     )
-    stages = [trunk[start:end] for start, end in ((0, 2), (2, 5), (5, 8), (8, 10), (10, 12))]
-
-    # Importing the package would bring in SciPy, for the sake of one small file.
-    package = importlib.util.find_spec("lpips")
-    assert package and package.origin
-    linear = torch.load(Path(package.origin).parent / "weights/v0.1/alex.pth", "cpu", weights_only=True)
-    return FeatureDistance("lpips", stages, [linear[f"lin{i}.model.1.weight"] for i in range(5)], device)
+    return dict(trunk.state_dict())
 
 
-def resnet18(weights: Mapping[str, Tensor], device: torch.device) -> FeatureDistance:
+def lpips(backend: LpipsBackend, net: Net, weights: Mapping[str, Tensor], runtime: Runtime) -> PictureTerm:
+    """LPIPS v0.1, from `trunk_weights` and the linear layers in the `lpips` package."""
+    if backend == "tuned":
+        (trunk := _bare_trunk(net)).load_state_dict(weights, assign=True)
+        stages = [trunk[start:end] for start, end in itertools.pairwise((0, *_STAGE_ENDS[net]))]
+        term: PictureTerm = FeatureDistance(stages, _linear_layers(net), runtime)
+    else:
+        runtime = Runtime(runtime.device)
+        term = _LibraryLpips(backend, net, weights, runtime.device)
+    term.name, term.backend = _NAMES[net], runtime.describe(f"{backend} {net}", weights)
+    return term
+
+
+def resnet18(weights: Mapping[str, Tensor], runtime: Runtime) -> PictureTerm:
     """The same distance over ResNet-18's stem and first two layers, with all channels weighted alike.
 
     It was never fitted to human judgements, so it is not LPIPS and its values are not comparable.
@@ -75,4 +113,20 @@ def resnet18(weights: Mapping[str, Tensor], device: torch.device) -> FeatureDist
         block.conv2, block.bn2 = fuse_conv_bn_eval(block.conv2, block.bn2), nn.Identity()
     stem = nn.Sequential(fuse_conv_bn_eval(net.conv1, net.bn1), net.relu)
     stages = [stem, nn.Sequential(net.maxpool, net.layer1), net.layer2]
-    return FeatureDistance("resnet18", stages, [torch.full((n,), 1 / 3) for n in (64, 64, 128)], device)
+    term = FeatureDistance(stages, [torch.full((n,), 1 / 3) for n in (64, 64, 128)], runtime)
+    term.name, term.backend = "resnet18", runtime.describe("tuned resnet18", weights)
+    return term
+
+
+def _bare_trunk(net: Net) -> nn.Sequential:
+    with torch.device("meta"):
+        return _TRUNKS[net]().features
+
+
+def _linear_layers(net: Net) -> list[Tensor]:
+    # Importing the package would bring in SciPy, for the sake of one small file.
+    package = importlib.util.find_spec("lpips")
+    if not (package and package.origin):
+        raise ModuleNotFoundError("the lpips package is not installed")
+    linear = torch.load(Path(package.origin).parent / f"weights/v0.1/{net}.pth", "cpu", weights_only=True)
+    return [linear[f"lin{stage}.model.1.weight"] for stage in range(5)]

@@ -4,7 +4,20 @@ import sys
 
 import typer
 
-from towerforge.cli import build, config, doctor, export, game, generate, render, runs, score, stack, train
+from towerforge.cli import (
+    build,
+    config,
+    dataset,
+    doctor,
+    export,
+    game,
+    generate,
+    render,
+    runs,
+    score,
+    stack,
+    train,
+)
 from towerforge.cli.output import complain
 from towerforge.errors import TowerforgeError
 
@@ -24,6 +37,7 @@ for command in (
     game.playtest,
     game.balance,
     export.export,
+    dataset.dataset,
     stack.up,
     stack.status,
     doctor.doctor,

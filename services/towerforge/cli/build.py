@@ -14,7 +14,7 @@ from towerforge.errors import InputError, NotFoundError
 from towerforge.files import write_atomically
 
 if TYPE_CHECKING:
-    from towerforge.cli.trainer_calls import TrainerClient
+    from towerforge.client.trainer import TrainerClient
     from towerforge.v1.trainer_pb2 import BuildLevelResponse
 
 # Below this, the level is more likely a misreading than a near miss.
@@ -39,7 +39,7 @@ def build(
 ) -> None:
     """Turn pictures into level programs with a trained agent."""
     from towerforge.cli import services
-    from towerforge.cli.trainer_calls import TrainerClient
+    from towerforge.client.trainer import TrainerClient
 
     run, size = model.resolve(), board_size(grid)
     own = [f"trainer.runs_dir={run.parent}", "trainer.resume=false"]

@@ -16,7 +16,7 @@ from towerforge.errors import TowerforgeError, UnavailableError, quote
 from towerforge.files import write_atomically
 
 if TYPE_CHECKING:
-    from towerforge.cli.trainer_calls import TrainerClient
+    from towerforge.client.trainer import TrainerClient
     from towerforge.v1.trainer_pb2 import Run
 
 _COMPOSE_ADDRESS = "127.0.0.1:7711"
@@ -131,7 +131,7 @@ def build(
 
 
 def _trainer(server: str | None, config: Path | None) -> "TrainerClient":
-    from towerforge.cli.trainer_calls import TrainerClient
+    from towerforge.client.trainer import TrainerClient
     from towerforge.processes.stack import list_replicas, running_stacks
 
     settings = options.resolve(None, config, None)
@@ -165,11 +165,9 @@ def _follow(trainer: "TrainerClient", name: str, as_json: bool) -> None:
 
 
 def _data(run: "Run") -> dict[str, Any]:
-    from towerforge.v1.trainer_pb2 import RunState
+    from towerforge.client.trainer import run_data
 
-    state = RunState.Name(run.state).removeprefix("RUN_STATE_").lower()
-    details = {"phase": run.phase, "progress": run.progress, "figures": dict(run.figures), "error": run.error}
-    return {"name": run.name, "state": state, **details}
+    return run_data(run)
 
 
 def _state(run: "Run") -> str:

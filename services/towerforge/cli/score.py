@@ -9,21 +9,29 @@ from towerforge.cli import options, output
 from towerforge.errors import InputError
 
 if TYPE_CHECKING:
+    from towerforge.client import ScoreOptions
+    from towerforge.settings import Settings
     from towerforge.settings.schema import Role
 
 
 def score(
     candidate: Annotated[Path, typer.Argument(metavar="CANDIDATE", help="A picture or a program.")],
-    target: Annotated[Path, typer.Option(metavar="FILE", help="The picture or program to match.")],
-    terms: Annotated[str, typer.Option(metavar="A,B", help="Some of ssim, lpips and color.")] = "",
+    target: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The picture or program to match.")
+    ] = None,
+    terms: Annotated[str, typer.Option(metavar="A,B", help="Only these, such as ssim,lpips.")] = "",
+    preset: Annotated[str, typer.Option(metavar="NAME", help="picture, fast, code, level or design.")] = "",
     baseline: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="What earns 0. Default: the target's empty board, or its mean colour."
+            metavar="FILE", help="What earns 0. Default: the target's empty board, or a blank frame."
         ),
     ] = None,
     size: Annotated[
         int | None, typer.Option(metavar="PIXELS", help="The longer side at which to compare.")
+    ] = None,
+    difficulty: Annotated[
+        float | None, typer.Option(metavar="0..1", help="For the term of that name.")
     ] = None,
     server: options.Server = None,
     as_json: options.Json = False,
@@ -33,26 +41,37 @@ def score(
 ) -> None:
     """Say how closely a candidate matches a target: 1 is perfect, 0 the baseline, -1 a broken program."""
     from towerforge.cli import inputs, services
-    from towerforge.settings import with_changes
 
     names = terms.lower().replace(",", " ").split()
+    if not (target or names or preset):
+        raise InputError("give --target, or with --terms or --preset name terms that need none")
     settings = options.resolve(profile, config, changes, server)
-    weights = settings.reward.weights
-    if names and set(names) <= {"ssim", "color"} and (weights.ssim or weights.color):
-        settings = with_changes(settings, ["reward.weights.lpips=0"])  # Spares loading a network.
-    sources = [inputs.read_either(path) for path in (candidate, target, baseline) if path]
-    has_program = any(isinstance(source, str) for source in sources)
+    sources = [inputs.read_either(path) if path else None for path in (target, baseline)]
+    source = inputs.read_either(candidate)
+    has_program = any(isinstance(each, str) for each in (source, *sources))
     roles: list[Role] = ["redis", "renderer", "reward"] if has_program else ["reward"]
+    asked: ScoreOptions = {"baseline": sources[1], "size": size, "terms": names, "preset": preset.lower()}
+    if difficulty is not None:
+        asked["difficulty"] = difficulty
 
-    with services.client_for(settings, roles) as client:
-        (result,) = client.score(
-            sources[:1], sources[1], baseline=sources[2] if baseline else None, size=size, terms=names
-        )
+    with services.client_for(_without_unused_network(settings, names), roles) as client:
+        (result,) = client.score([source], sources[0], **asked)
     if as_json:
+        fields = ("reward", "terms", "shares", "hidden_terms", "backends", "fingerprint")
         error = {"error": str(result.error)} if result.error else {}
-        output.print_json({"reward": result.reward, "terms": result.terms, **error})
+        output.print_json({field: getattr(result, field) for field in fields} | error)
     else:
-        for name, value in {"reward": result.reward, **result.terms}.items():
-            output.results.print(f"{name:<9}{value: .4f}")
+        output.results.print(f"reward {result.reward:.4f}")
+        rows = ([name, f"{value:.4f}", f"{result.shares[name]:+.4f}"] for name, value in result.terms.items())
+        if result.terms:
+            output.print_table(["term", "value", "share"], rows)
     if result.error:
         raise InputError(f"{candidate}: {result.error}")
+
+
+def _without_unused_network(settings: "Settings", names: list[str]) -> "Settings":
+    """A service that the command starts would otherwise load LPIPS first."""
+    from towerforge.settings import with_changes
+
+    unused = names and "lpips" not in names and settings.reward.all_weights.keys() - {"lpips"}
+    return with_changes(settings, ["reward.weights.lpips=0"]) if unused else settings

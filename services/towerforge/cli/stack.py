@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from towerforge.v1.orchestrator_pb2 import Replica
 
 _COLUMNS = ("name", "state", "address", "metrics", "pid", "restarts")
+_CALLED = ("reward", "gateway")
 
 
 def up(
@@ -46,14 +47,18 @@ def up(
         services.local_stack(settings, settings.orchestrator.roles, log, port) as stack,
     ):
         rows = list(map(_row, stack.replicas()))
-        reward = next((row["address"] for row in rows if row["role"] == "reward"), None)
+        reward, gateway = (next((r["address"] for r in rows if r["role"] == role), None) for role in _CALLED)
         if as_json:
-            output.print_json({"server": reward, "orchestrator": stack.address, "replicas": rows})
+            output.print_json(
+                {"server": reward, "gateway": gateway, "orchestrator": stack.address, "replicas": rows}
+            )
         else:
             _print_rows(rows)
             output.results.print(
                 f"\nReady. Other commands use it with --server {reward}" if reward else "\nReady."
             )
+            if gateway:
+                output.results.print(f"HTTP is at {gateway}, and {gateway}/openapi.json describes it")
         while True:
             stack.check()
             time.sleep(0.5)
@@ -120,7 +125,7 @@ def _row(replica: "Replica") -> dict[str, Any]:
         "name": replica.name,
         "role": replica.role,
         "state": ReplicaState.Name(replica.state).removeprefix("REPLICA_STATE_").lower(),
-        "address": replica.address,
+        "address": replica.url or replica.address,
         "metrics": replica.metrics_address and f"http://{replica.metrics_address}/metrics",
         "pid": replica.pid or None,
         "restarts": replica.restarts,

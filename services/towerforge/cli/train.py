@@ -67,7 +67,7 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
 def _train_to_the_end(settings: "Settings", folder: Path) -> None:
     from towerforge.cli import services
     from towerforge.cli.run_display import RunDisplay
-    from towerforge.cli.trainer_calls import TrainerClient
+    from towerforge.client.trainer import TrainerClient
     from towerforge.settings import with_changes
     from towerforge.settings.loading import to_assignments
     from towerforge.v1 import trainer_pb2 as pb

@@ -1,9 +1,23 @@
 """Typed clients for rendering and scoring, in a blocking and an asyncio form."""
 
+from towerforge.arrays import Array
 from towerforge.client.asynchronous import AsyncClient
 from towerforge.client.blocking import Client
 from towerforge.client.renders import Render, RenderOptions, Statistics, View
-from towerforge.client.values import Score
-from towerforge.look import Orbit, Pose
+from towerforge.client.scores import Score, ScoreOptions
+from towerforge.look import Orbit, Pose, Swing
 
-__all__ = ["AsyncClient", "Client", "Orbit", "Pose", "Render", "RenderOptions", "Score", "Statistics", "View"]
+__all__ = [
+    "Array",
+    "AsyncClient",
+    "Client",
+    "Orbit",
+    "Pose",
+    "Render",
+    "RenderOptions",
+    "Score",
+    "ScoreOptions",
+    "Statistics",
+    "Swing",
+    "View",
+]

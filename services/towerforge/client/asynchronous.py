@@ -1,21 +1,23 @@
 """The asyncio client."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable, Sequence
+import copy
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import aclosing
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, Unpack
 
 from towerforge.client import requests
 from towerforge.client.connection import AsyncConnection
 from towerforge.client.renders import Render, RenderOptions
-from towerforge.client.values import Program, Score, Source
+from towerforge.client.scores import Group, Score, ScoreOptions
+from towerforge.client.values import Program, Source
 from towerforge.security import SERVER_NAME, Access
+from towerforge.tasks import together
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
-from towerforge.v1.reward_pb2 import GetTermsRequest
+from towerforge.v1.reward_pb2 import GetTermsRequest, GetTermsResponse
 from towerforge.v1.reward_pb2_grpc import RewardServiceStub
-
-T = TypeVar("T")
 
 
 class AsyncClient:
@@ -52,47 +54,66 @@ class AsyncClient:
         return [render for replies in parts for render in requests.renders_in(replies)]
 
     async def score(
-        self,
-        candidates: Sequence[Source],
-        target: Source,
-        *,
-        baseline: Source | None = None,
-        size: int | None = None,
-        terms: Sequence[str] = (),
-        frames: bool = False,
+        self, candidates: Sequence[Source], target: Source | None, **options: Unpack[ScoreOptions]
     ) -> list[Score]:
         """See `Client.score`."""
-        method = RewardServiceStub(self._connection.channel).Score
-        sending = requests.score_requests(candidates, target, baseline, size, terms, frames)
-        parts = await self._streams(method, sending, self._score_slots)
-        return [score for replies in parts for score in requests.scores_in(replies)]
+        sending, scores = requests.score_requests(candidates, target, options), list[Score]()
+        for replies in await self._streams(self._reward.Score, sending, self._score_slots):
+            scores += requests.scores_in(replies, len(scores))
+        return scores
 
     async def score_groups(
-        self,
-        groups: Iterable[tuple[Sequence[Source], Source]],
-        *,
-        baseline: Source | None = None,
-        size: int | None = None,
-        terms: Sequence[str] = (),
-        frames: bool = False,
+        self, groups: Iterable[Group], **options: Unpack[ScoreOptions]
     ) -> list[list[Score]]:
         """See `Client.score_groups`."""
-        return await _together(
-            self.score(candidates, target, baseline=baseline, size=size, terms=terms, frames=frames)
-            for candidates, target in groups
+        return await together(
+            self.score(candidates, target, **(options | own[0] if own else options))
+            for candidates, target, *own in groups
         )
+
+    async def stream_scores(
+        self,
+        candidates: Sequence[Source],
+        target: Source | None,
+        *,
+        early: bool = False,
+        **options: Unpack[ScoreOptions],
+    ) -> AsyncIterator[Score]:
+        """See `Client.stream_scores`."""
+        offset, seen = 0, set[tuple[int, bool]]()
+        for request in requests.score_requests(candidates, target, options, early):
+            async with aclosing(self._connection.stream(self._reward.Score, request)) as replies:
+                async for reply in replies:
+                    for score in requests.unseen(requests.scores_in([reply], offset), seen):
+                        yield score
+            offset += len(request.candidates)
+
+    async def upload(self, target: Source) -> str:
+        """See `Client.upload`."""
+        return (await self._connection.unary(self._reward.UploadTarget, requests.upload_request(target))).hash
 
     async def terms(self) -> dict[str, float]:
         """See `Client.terms`."""
-        stub = RewardServiceStub(self._connection.channel)
-        reply = await self._connection.call(
-            lambda left: stub.GetTerms(GetTermsRequest(), timeout=left, metadata=self._connection.metadata)
-        )
-        return dict(sorted(reply.weights.items()))
+        return dict(sorted((await self._offer()).weights.items()))
+
+    async def _offer(self) -> GetTermsResponse:
+        return await self._connection.unary(self._reward.GetTerms, GetTermsRequest())
+
+    def _for_caller(self, name: str) -> Self:
+        """A client on the same channel that takes turns with other callers, as if it had its own."""
+        other = copy.copy(self)
+        other._connection = self._connection.for_caller(name)
+        other._render_slots = asyncio.Semaphore(requests.RENDERS_IN_FLIGHT)
+        other._score_slots = asyncio.Semaphore(requests.SCORES_IN_FLIGHT)
+        return other
 
     @cached_property
     def _connection(self) -> AsyncConnection:
         return AsyncConnection(self._address, self._access, self._timeout)
+
+    @cached_property
+    def _reward(self) -> Any:
+        return RewardServiceStub(self._connection.channel)
 
     async def _streams(
         self, method: Any, sending: Iterable[Any], slots: asyncio.Semaphore
@@ -108,15 +129,4 @@ class AsyncClient:
             async with slots:
                 return await self._connection.call(attempt)
 
-        return await _together(map(replies, sending))
-
-
-async def _together(calls: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """Like `asyncio.gather`, but the first failure cancels the rest, so the server drops their work."""
-    tasks: list[asyncio.Task[T]] = []
-    try:
-        tasks.extend(map(asyncio.create_task, calls))
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
+        return await together(map(replies, sending))

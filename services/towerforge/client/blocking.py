@@ -7,7 +7,8 @@ from typing import Self, Unpack
 from towerforge.client import requests
 from towerforge.client.connection import Connection
 from towerforge.client.renders import Render, RenderOptions
-from towerforge.client.values import Program, Score, Source
+from towerforge.client.scores import Group, Score, ScoreOptions
+from towerforge.client.values import Program, Source
 from towerforge.security import SERVER_NAME, Access
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
 from towerforge.v1.reward_pb2 import GetTermsRequest, ScoreRequest
@@ -54,51 +55,56 @@ class Client:
         return [render for replies in parts for render in requests.renders_in(replies)]
 
     def score(
-        self,
-        candidates: Sequence[Source],
-        target: Source,
-        *,
-        baseline: Source | None = None,
-        size: int | None = None,
-        terms: Sequence[str] = (),
-        frames: bool = False,
+        self, candidates: Sequence[Source], target: Source | None, **options: Unpack[ScoreOptions]
     ) -> list[Score]:
-        """One score for each candidate, in order.
+        """One score for each candidate, in order. `ScoreOptions` describes each option.
 
-        `baseline` is what earns 0: by default a target level's empty board, or any other target's
-        mean colour. `size` is the longer side at which to compare. `terms` narrows the reward to some
-        of `self.terms()`. With `frames`, each score has the pixels that were compared.
+        The target may be a hash from `upload`, or None if no wanted term needs one.
         """
-        return self.score_groups(
-            [(candidates, target)], baseline=baseline, size=size, terms=terms, frames=frames
-        )[0]
+        return self.score_groups([(candidates, target)], **options)[0]
 
-    def score_groups(
-        self,
-        groups: Iterable[tuple[Sequence[Source], Source]],
-        *,
-        baseline: Source | None = None,
-        size: int | None = None,
-        terms: Sequence[str] = (),
-        frames: bool = False,
-    ) -> list[list[Score]]:
-        """`score` for each `(candidates, target)`, all at once, so that the service can batch them."""
+    def score_groups(self, groups: Iterable[Group], **options: Unpack[ScoreOptions]) -> list[list[Score]]:
+        """`score` for each `(candidates, target)`, all at once, so that the service can batch them.
+
+        A third item in a group holds options for that group alone.
+        """
         scores: list[list[Score]] = []
         owners: list[list[Score]] = []
 
         def sending() -> Iterator[ScoreRequest]:
-            for candidates, target in groups:
+            for candidates, target, *own in groups:
                 scores.append([])
-                for request in requests.score_requests(candidates, target, baseline, size, terms, frames):
+                for request in requests.score_requests(
+                    candidates, target, options | own[0] if own else options
+                ):
                     owners.append(scores[-1])
                     yield request
 
         parts = self._connection.streams(self._reward.Score, sending(), requests.SCORES_IN_FLIGHT)
         for position, replies in enumerate(parts):
-            owners[position] += requests.scores_in(replies)
+            owners[position] += requests.scores_in(replies, len(owners[position]))
         return scores
 
+    def stream_scores(
+        self,
+        candidates: Sequence[Source],
+        target: Source | None,
+        *,
+        early: bool = False,
+        **options: Unpack[ScoreOptions],
+    ) -> Iterator[Score]:
+        """Each score as it is ready. With `early`, a `partial` one of the quick terms comes before it."""
+        offset, seen = 0, set[tuple[int, bool]]()
+        for request in requests.score_requests(candidates, target, options, early):
+            for reply in self._connection.stream(self._reward.Score, request):
+                yield from requests.unseen(requests.scores_in([reply], offset), seen)
+            offset += len(request.candidates)
+
+    def upload(self, target: Source) -> str:
+        """Has the service keep a target for good, and returns the hash that stands for it from then on."""
+        return self._connection.unary(self._reward.UploadTarget, requests.upload_request(target)).hash
+
     def terms(self) -> dict[str, float]:
-        """The terms that the service can compute, with their weights."""
+        """The terms that count unless a call says otherwise, with their weights."""
         reply = self._connection.unary(self._reward.GetTerms, GetTermsRequest())
         return dict(sorted(reply.weights.items()))

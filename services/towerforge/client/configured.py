@@ -1,11 +1,26 @@
 """Clients for a stack's own services and commands, with the credentials in the settings."""
 
+from typing import Any
+
 from towerforge.client.blocking import Client
 from towerforge.security import Access
-from towerforge.settings import Settings
+from towerforge.settings import Settings, load_settings
+
+COMPOSE_ADDRESS = "127.0.0.1:7710"
 
 
 def client_of(address: str, settings: Settings, *, renderer: bool = False, timeout: float = 120) -> Client:
+    return Client(address, timeout=timeout, **credentials(settings, renderer))
+
+
+def client_from_environment(address: str | None, timeout: float = 120) -> Client:
+    """For code that a framework starts: the token, TLS and default address come from `TOWERFORGE_*`."""
+    settings = load_settings()
+    return client_of(address or settings.reward.address or COMPOSE_ADDRESS, settings, timeout=timeout)
+
+
+def credentials(settings: Settings, renderer: bool = False) -> dict[str, Any]:
+    """As arguments of either client."""
     access = Access.to_renderers(settings) if renderer else Access.to_services(settings)
     ca = settings.security.tls_dir and settings.security.tls_dir / "ca.pem"
-    return Client(address, timeout=timeout, token=access.token, ca=ca, server_name=access.server_name)
+    return {"token": access.token, "ca": ca, "server_name": access.server_name}

@@ -1,13 +1,14 @@
 """Channels whose calls wait out an outage. Every Towerforge call is safe to send again."""
 
 import asyncio
+import copy
 import itertools
 import random
 import re
 import time
 import uuid
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
@@ -78,6 +79,15 @@ def _introduction(access: Access) -> tuple[tuple[str, str], ...]:
     return (*access.metadata, (CALLER_HEADER, uuid.uuid4().hex))
 
 
+@contextmanager
+def ending(call: Any) -> Iterator[Any]:
+    """A stream that its reader leaves early is cancelled, so that the server drops its work."""
+    try:
+        yield call
+    finally:
+        call.cancel()
+
+
 class Connection:
     def __init__(self, address: str, access: Access, timeout: float) -> None:
         self.address = address
@@ -114,6 +124,23 @@ class Connection:
 
     def unary(self, method: "grpc.UnaryUnaryMultiCallable[Any, T]", request: Any) -> T:
         return self.call(lambda left: method(request, timeout=left, metadata=self.metadata))
+
+    def stream(self, method: "grpc.UnaryStreamMultiCallable[Any, T]", request: Any) -> Iterator[T]:
+        """Replies as they come. After an outage they start again from the first."""
+        patience = _Patience(self.address, self._timeout)
+        while True:
+            try:
+                with (
+                    self._while_open(),
+                    ending(method(request, timeout=patience.left, metadata=self.metadata)) as call,
+                ):
+                    for reply in call:
+                        self._reached = True
+                        yield reply
+                return
+            except grpc.RpcError as failure:
+                self._reached |= not _no_connection(failure)
+                time.sleep(patience.pause_after(failure, self._reached))
 
     def streams(
         self, method: "grpc.UnaryStreamMultiCallable[Any, T]", requests: Iterable[Any], at_once: int
@@ -174,3 +201,26 @@ class AsyncConnection:
             else:
                 self._reached = True
                 return result
+
+    async def unary(self, method: Any, request: Any) -> Any:
+        return await self.call(lambda left: method(request, timeout=left, metadata=self.metadata))
+
+    async def stream(self, method: Any, request: Any) -> AsyncGenerator[Any, None]:
+        """See `Connection.stream`."""
+        patience = _Patience(self.address, self._timeout)
+        while True:
+            try:
+                with ending(method(request, timeout=patience.left, metadata=self.metadata)) as call:
+                    async for reply in call:
+                        self._reached = True
+                        yield reply
+                return
+            except grpc.RpcError as failure:
+                self._reached |= not _no_connection(failure)
+                await asyncio.sleep(patience.pause_after(failure, self._reached))
+
+    def for_caller(self, name: str) -> Self:
+        """For a relay, whose address is known to be right, so that silence there is an outage to wait out."""
+        other = copy.copy(self)
+        other.metadata, other._reached = (*self.metadata[:-1], (CALLER_HEADER, name)), True
+        return other

@@ -12,7 +12,7 @@ from towerforge import pictures, wire
 from towerforge.enums import word_of
 from towerforge.errors import ProgramError
 from towerforge.levels import Level, level_from_json
-from towerforge.look import Capture, Orbit, OutputKind, Pose, Quality
+from towerforge.look import Capture, OutputKind, Quality, Viewpoint
 from towerforge.pictures import Pixels
 from towerforge.v1 import renderer_pb2
 
@@ -27,7 +27,7 @@ class RenderOptions(TypedDict, total=False):
     """Starts the program's random numbers."""
     time: float
     """Seconds on the program's clock at which the picture is taken."""
-    cameras: Sequence[Orbit | Pose]
+    cameras: Sequence[Viewpoint]
     """Views besides the program's own."""
     outputs: Sequence[OutputKind]
     turntable_frames: int

@@ -1,22 +1,25 @@
 """Turns a client's arguments into requests that respect the limits, and replies into results."""
 
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from towerforge import limits, wire
-from towerforge.assets import Assets
+from towerforge.assets import Assets, check_assets
 from towerforge.client.renders import Render, RenderOptions
-from towerforge.client.values import Program, Score, Source, program_text, source_message
+from towerforge.client.scores import Score, ScoreOptions
+from towerforge.client.values import Program, Source, named_source, program_text, source_message
 from towerforge.errors import InputError, unknown
 from towerforge.levels.parser import may_be_level
 from towerforge.look import Look
+from towerforge.v1 import reward_pb2
 from towerforge.v1.renderer_pb2 import RenderRequest, RenderResponse
-from towerforge.v1.reward_pb2 import ScoreRequest, ScoreResponse
+from towerforge.v1.reward_pb2 import ScoreRequest, ScoreResponse, UploadTargetRequest
 
 T = TypeVar("T")
-Request = TypeVar("Request", RenderRequest, ScoreRequest)
+Request = TypeVar("Request", RenderRequest, ScoreRequest, UploadTargetRequest)
 
 # Enough requests under way to keep a stack busy, and few enough that a long list does not flood it.
 RENDERS_IN_FLIGHT = 4
@@ -51,27 +54,35 @@ def render_requests(programs: Sequence[Program], options: RenderOptions) -> Iter
 
 
 def score_requests(
-    candidates: Sequence[Source],
-    target: Source,
-    baseline: Source | None,
-    size: int | None,
-    terms: Sequence[str],
-    frames: bool,
+    candidates: Sequence[Source], target: Source | None, options: ScoreOptions, early: bool = False
 ) -> Iterator[ScoreRequest]:
-    if size is not None:
-        wire.check_score_size(size)
-    sources = ((source, source.ByteSize()) for source in map(source_message, _several(candidates)))
+    for name in options.keys() - ScoreOptions.__annotations__:
+        raise TypeError(unknown("option", name, ScoreOptions.__annotations__))
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if "size" in given:
+        wire.check_score_size(given["size"])
+    if not 0 <= given.get("hidden_views", 0) <= limits.MAX_HIDDEN_VIEWS:
+        raise InputError(f"hidden_views must be from 0 to {limits.MAX_HIDDEN_VIEWS}")
+    if drawing := {name: given[name] for name in ("seed", "time", "capture") if name in given}:
+        given["capture"] = Look(256, 256, **drawing).checked().to_message().capture
+    given |= {name: named_source(given.get(name)) for name in ("baseline", "previous")}
+    given |= {"target": named_source(target), "return_frames": given.pop("frames", False), "early": early}
+    _several(given.get("terms", ()))
+    check_assets(given.get("assets", {}))
+
+    def weight(source: reward_pb2.Source) -> int:
+        must_run = source.HasField("program") and not may_be_level(source.program)
+        return _BYTES_PER_REQUEST // _RUN_PER_REQUEST if must_run else source.ByteSize()
+
+    sources = ((source, weight(source)) for source in map(source_message, _several(candidates)))
     for part in _slices(sources, _SCORES_PER_REQUEST):
         yield _checked(
-            ScoreRequest(
-                candidates=part,
-                target=source_message(target),
-                baseline=None if baseline is None else source_message(baseline),
-                size=size or 0,
-                terms=_several(terms),
-                return_frames=frames,
-            )
+            ScoreRequest(candidates=part, id=uuid.uuid4().hex if "group" in given else "", **given)
         )
+
+
+def upload_request(target: Source) -> UploadTargetRequest:
+    return _checked(UploadTargetRequest(target=source_message(target)))
 
 
 def renders_in(replies: Iterable[RenderResponse]) -> list[Render]:
@@ -80,10 +91,18 @@ def renders_in(replies: Iterable[RenderResponse]) -> list[Render]:
     return [Render(result) for result in sorted(results, key=lambda result: result.index)]
 
 
-def scores_in(replies: Iterable[ScoreResponse]) -> list[Score]:
-    """All replies to one request, in the order of its candidates."""
+def scores_in(replies: Iterable[ScoreResponse], offset: int) -> list[Score]:
+    """Replies to one request, in the order of its candidates, of which the first has the index `offset`."""
     scores = (score for reply in replies for score in reply.scores)
-    return [Score._of(score) for score in sorted(scores, key=lambda score: score.index)]
+    return [Score._of(score, offset) for score in sorted(scores, key=lambda score: score.index)]
+
+
+def unseen(scores: Iterable[Score], seen: set[tuple[int, bool]]) -> Iterator[Score]:
+    """Without those that a stream repeats after an outage."""
+    for score in scores:
+        if (score.index, score.partial) not in seen:
+            seen.update([(score.index, score.partial), (score.index, True)])
+            yield score
 
 
 def _several(items: Sequence[T]) -> Sequence[T]:

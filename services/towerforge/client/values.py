@@ -1,14 +1,13 @@
-"""What the clients take and what they give back."""
+"""Programs and pictures, in all the forms that the clients take."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Self
+import re
 
 import numpy as np
 from PIL import Image
 
 from towerforge import pictures, wire
-from towerforge.errors import InputError, ProgramError
+from towerforge.arrays import Array
+from towerforge.errors import InputError
 from towerforge.levels import Level, print_program
 from towerforge.pictures import Pixels
 from towerforge.v1 import picture_pb2, reward_pb2
@@ -16,34 +15,8 @@ from towerforge.v1 import picture_pb2, reward_pb2
 Program = str | Level
 """The source of a level, a snippet or a page, or a level to be printed."""
 
-Source = Program | bytes | Pixels | Image.Image
-"""A program, an image file's content, an array of `[height, width, 3]` uint8, or a Pillow image."""
-
-
-@dataclass(frozen=True, eq=False)
-class Score:
-    reward: float
-    """1 for a perfect match, 0 for the baseline, above -1 for any picture, and -1 with an `error`."""
-    terms: Mapping[str, float]
-    """Each term's raw value."""
-    error: ProgramError | None
-    frame: Pixels | None
-    """The pixels that were compared, if they were asked for."""
-    render_seconds: float
-    """How long the candidate waited for its pixels."""
-    score_seconds: float
-    """How long it then waited for its score."""
-
-    @classmethod
-    def _of(cls, message: reward_pb2.Score) -> Self:
-        return cls(
-            message.reward,
-            dict(sorted(message.terms.items())),
-            wire.error_of(message.error) if message.HasField("error") else None,
-            wire.pixels_of(message.frame) if message.HasField("frame") else None,
-            message.render_seconds,
-            message.score_seconds,
-        )
+Source = Program | bytes | Pixels | Image.Image | Array | reward_pb2.Source
+"""A program, an image file's content, `[height, width, 3]` uint8, a Pillow image, or any other `Array`."""
 
 
 def program_text(program: Program) -> str:
@@ -53,20 +26,32 @@ def program_text(program: Program) -> str:
     return program if program.isascii() else program.encode(errors="replace").decode()
 
 
+def named_source(source: Source | None) -> reward_pb2.Source | None:
+    """For a target, a baseline or a previous step, which may also be a hash from `upload`."""
+    if isinstance(source, str) and re.fullmatch(wire.HASH, source):
+        return reward_pb2.Source(hash=source)
+    return None if source is None else source_message(source)
+
+
 def source_message(source: Source) -> reward_pb2.Source:
     match source:
+        case reward_pb2.Source():
+            return source
         case str() | Level():
             return reward_pb2.Source(program=program_text(source))
         case bytes():
             return reward_pb2.Source(picture=picture_pb2.Picture(data=source))
         case Image.Image():
             return reward_pb2.Source(picture=wire.picture_message(pictures.from_image(source)))
+        case Array():
+            return reward_pb2.Source(picture=wire.picture_message(source._pixels()))
         case np.ndarray() if source.dtype == np.uint8 and source.shape[2:] == (3,):
             return reward_pb2.Source(picture=wire.picture_message(source))
-        case np.ndarray():
-            raise InputError(
-                f"an array must be [height, width, 3] uint8, not {list(source.shape)} {source.dtype}"
-            )
+    if hasattr(source, "dtype"):
+        raise InputError(
+            "a bare array must be NumPy's [height, width, 3] uint8; for any other, state its scale, "
+            "as in towerforge.Array(values, range=(0, 1))"
+        )
     raise InputError(
         f"a {type(source).__name__} is neither a program (str or Level) nor a picture (bytes, array or image)"
     )

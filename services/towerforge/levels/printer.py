@@ -20,9 +20,9 @@ def print_program(level: Level) -> str:
             (x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == kind.symbol
         }
         if kind.shape == "path":
-            calls += [f"{name}([{_cells(*points)}])" for points in _paths(cells)]
+            calls += [f"{name}([{_cells(*points)}])" for points in paths(cells)]
         else:
-            calls += [f"{name}({_cells(*corners)})" for corners in _rectangles(cells)]
+            calls += [f"{name}({_cells(*corners)})" for corners in rectangles(cells)]
     calls += map(_placing, sorted(level.objects, key=lambda placement: _KIND_ORDER[placement.kind]))
     if (level.gold, level.lives) != (RULES["gold"], RULES["lives"]) or level.waves:
         calls.append(f"start({{ gold: {level.gold}, lives: {level.lives} }})")
@@ -52,7 +52,7 @@ def _placing(placement: Placement) -> str:
     return f"{statement}({kind}{_cells(placement.cell)}{options})"
 
 
-def _paths(cells: set[Cell]) -> Iterator[list[Cell]]:
+def paths(cells: set[Cell]) -> Iterator[list[Cell]]:
     """Covers `cells` with paths, given by their corners. Each starts at a loose end if there is one."""
     left = set(cells)
 
@@ -73,7 +73,7 @@ def _paths(cells: set[Cell]) -> Iterator[list[Cell]]:
         yield points
 
 
-def _rectangles(cells: set[Cell]) -> Iterator[list[Cell]]:
+def rectangles(cells: set[Cell]) -> Iterator[list[Cell]]:
     """Covers `cells` with rectangles, given by two corners, or by one for a single cell."""
     left = set(cells)
     for x0, z0 in sorted(cells, key=lambda cell: cell[::-1]):

@@ -16,10 +16,15 @@ _CONTROL = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0
 _KEYWORDS = {"true": True, "false": False, "null": None}
 
 
+def lenient_tree(source: str) -> Node:
+    """The root of `source`, with a node of its own for whatever does not parse."""
+    code = source.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace")
+    return Parser(_JAVASCRIPT).parse(code).root_node
+
+
 def syntax_tree(source: str) -> Node:
     """The root of `source`. Raises ProgramError at the first syntax error."""
-    code = source.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace")
-    root = Parser(_JAVASCRIPT).parse(code).root_node
+    root = lenient_tree(source)
     if root.has_error:
         raise _syntax_error(root)
     return root

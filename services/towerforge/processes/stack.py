@@ -33,6 +33,7 @@ EXTRA_MODULES = {
     "renderer": "playwright",
     "reward": "lpips",
     "trainer": "jinja2",
+    "gateway": "fastapi",
 }
 
 
@@ -93,7 +94,9 @@ class LocalStack:
         )
         self._reader.start()
         try:
-            self._addresses = {replica.role: replica.address for replica in self._wait_until_serving()}
+            self._addresses = {
+                replica.role: replica.url or replica.address for replica in self._wait_until_serving()
+            }
             self._announce()
         except BaseException:
             self.__exit__()
@@ -107,6 +110,7 @@ class LocalStack:
         self._reader.join(timeout=2)
 
     def address_of(self, role: Role) -> str:
+        """host:port for gRPC; a URL for Redis and the gateway."""
         return self._addresses[role]
 
     def replicas(self) -> list[Replica]:

@@ -7,10 +7,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from towerforge.settings.reward import Reward
 from towerforge.settings.section import AnyCase, Device, Listed, Location, Port, Seconds, Secret, Section
 from towerforge.settings.training import Training
 
-Role = Literal["redis", "renderer", "reward", "trainer"]
+Role = Literal["redis", "renderer", "reward", "trainer", "gateway"]
 
 
 class Log(Section):
@@ -42,11 +43,11 @@ class Server(Section):
 
 class Security(Section):
     token: Secret | None = Field(None, repr=False)
-    """Every gRPC call but health checks must then carry it. Needed to publish beyond loopback."""
+    """Every call but health checks must then carry it. Needed to publish beyond loopback."""
     renderer_token: Secret | None = Field(None, repr=False)
     """A renderer's credential, for frames and job keys only. Unset: made from `token`, or at random."""
     tls_dir: Location | None = None
-    """A folder from `deploy/make-certificates`. Every gRPC port then speaks TLS."""
+    """A folder from `deploy/make-certificates`. The gateway and every gRPC port then speak TLS."""
 
 
 class Redis(Section):
@@ -98,46 +99,16 @@ class Renderer(Section):
     """Keeps compiled shaders on disk. Pages then run twice as fast, but Chromium cannot confine Mesa."""
 
 
-class Weights(Section):
-    ssim: float = Field(1, ge=0)
-    """The share of structural similarity in the reward."""
-    lpips: float = Field(1, ge=0)
-    """The share of LPIPS, or of `resnet18` where that stands in. At 0, no network is loaded."""
-    color: float = Field(1, ge=0)
-    """The share of the mean colour difference."""
-
-    @model_validator(mode="after")
-    def _not_all_zero(self) -> Self:
-        if not any(self.model_dump().values()):
-            raise ValueError("at least one weight must be above 0")
-        return self
-
-
-class Reward(Section):
-    address: str | None = None
-    """host:port of the reward service that a trainer calls. Unset, a local stack starts its own."""
-    weights: Weights = Weights()
-    device: Device = "auto"
-    """Where terms are computed. `auto` takes CUDA when it is present."""
-    lpips_trunk: Location | None = None
-    """A file of torchvision's AlexNet weights (`.pth` or `.safetensors`). Unset: torchvision's download."""
-    download: bool = True
-    """Whether weights that are not yet cached may be downloaded."""
-    batch_size: int | None = Field(None, ge=1, le=4096)
-    """The most 128 px pairs computed together; fewer of larger ones. Unset: 8 on a CPU, 256 on CUDA."""
-    workers: int | None = Field(None, ge=1, le=256)
-    """Batches computed at once, on one thread each. Unset: one for each core, or 1 on CUDA."""
-    batch_wait_ms: float = Field(2, ge=0, le=1000)
-    """How long a part-filled batch or job waits for more callers."""
-    cache_mb: int = Field(128, ge=0)
-    """Memory for the features of recent targets."""
-    max_pending_megapixels: int = Field(256, ge=1)
-    """Work admitted at once, counting a picture as 128×128 or more. Past it: RESOURCE_EXHAUSTED."""
+class Gateway(Section):
+    port: Port = 0
+    """The gateway's HTTP port. 0 takes a free one."""
+    hosts: Annotated[tuple[str, ...], Listed] = ()
+    """Host names by which it may be called, besides `localhost`, `towerforge` and addresses in numbers."""
 
 
 class Trainer(Section):
     address: str | None = None
-    """host:port for `towerforge runs`. Unset: that of `towerforge up`, or else `127.0.0.1:7711`."""
+    """host:port for the gateway and `towerforge runs`. Unset: `towerforge up`'s, or `127.0.0.1:7711`."""
     resume: bool = False
     """Whether a starting trainer resumes the run that was under way when it last ended."""
     runs_dir: Location = Path("runs")
@@ -181,6 +152,7 @@ class Orchestrator(Section):
         "renderer",
         "reward",
         "trainer",
+        "gateway",
     )
     """What it looks after. Each command sets this to what it needs."""
     reward_port: Port = 0
@@ -205,7 +177,7 @@ def _is_loopback(host: str) -> bool:
 
 class Settings(Section):
     data_dir: Location = Field(default_factory=_data_dir)
-    """What all commands share, such as the list of running stacks."""
+    """What all commands share: uploaded targets, outlying scores and the list of running stacks."""
     log: Log = Log()
     server: Server = Server()
     security: Security = Security()
@@ -215,6 +187,7 @@ class Settings(Section):
     reward: Reward = Reward()
     trainer: Trainer = Field(default_factory=Trainer)
     training: Training = Training()
+    gateway: Gateway = Gateway()
     orchestrator: Orchestrator = Orchestrator()
 
     @model_validator(mode="after")

@@ -92,10 +92,11 @@ class Replica(_message.Message):
     METRICS_ADDRESS_FIELD_NUMBER: _builtins.int
     PID_FIELD_NUMBER: _builtins.int
     RESTARTS_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique in the stack, and the same after a restart."""
     role: _builtins.str
-    """"redis", "renderer", "reward" or "trainer"."""
+    """"redis", "renderer", "reward", "trainer" or "gateway"."""
     state: Global___ReplicaState.ValueType
     address: _builtins.str
     """host:port for gRPC; a URL for Redis."""
@@ -104,6 +105,8 @@ class Replica(_message.Message):
     pid: _builtins.int
     """The id of its process on the orchestrator's machine, or 0."""
     restarts: _builtins.int
+    url: _builtins.str
+    """Where a gateway on the orchestrator's machine serves HTTP."""
     def __init__(
         self,
         *,
@@ -114,10 +117,11 @@ class Replica(_message.Message):
         metrics_address: _builtins.str = ...,
         pid: _builtins.int = ...,
         restarts: _builtins.int = ...,
+        url: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "metrics_address", b"metrics_address", "name", b"name", "pid", b"pid", "restarts", b"restarts", "role", b"role", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "metrics_address", b"metrics_address", "name", b"name", "pid", b"pid", "restarts", b"restarts", "role", b"role", "state", b"state", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,15 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btowerforge/v1/picture.proto\x12\rtowerforge.v1\"a\n\x07Picture\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12)\n\x08\x65ncoding\x18\x02 \x01(\x0e\x32\x17.towerforge.v1.Encoding\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r*s\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x45NCODING_PNG\x10\x01\x12\x10\n\x0c\x45NCODING_RGB\x10\x02\x12\x14\n\x10\x45NCODING_FLOAT32\x10\x03\x12\x13\n\x0f\x45NCODING_UINT32\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btowerforge/v1/picture.proto\x12\rtowerforge.v1\"a\n\x07Picture\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12)\n\x08\x65ncoding\x18\x02 \x01(\x0e\x32\x17.towerforge.v1.Encoding\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\"\x95\x01\n\x05\x41rray\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\'\n\x04type\x18\x02 \x01(\x0e\x32\x19.towerforge.v1.NumberType\x12\r\n\x05shape\x18\x03 \x03(\r\x12\x16\n\x0e\x63hannels_first\x18\x04 \x01(\x08\x12\r\n\x05range\x18\x05 \x03(\x01\x12\x0c\n\x04mean\x18\x06 \x03(\x01\x12\x11\n\tdeviation\x18\x07 \x03(\x01*s\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x45NCODING_PNG\x10\x01\x12\x10\n\x0c\x45NCODING_RGB\x10\x02\x12\x14\n\x10\x45NCODING_FLOAT32\x10\x03\x12\x13\n\x0f\x45NCODING_UINT32\x10\x04*\xa3\x01\n\nNumberType\x12\x1b\n\x17NUMBER_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11NUMBER_TYPE_UINT8\x10\x01\x12\x16\n\x12NUMBER_TYPE_UINT16\x10\x02\x12\x17\n\x13NUMBER_TYPE_FLOAT16\x10\x03\x12\x17\n\x13NUMBER_TYPE_FLOAT32\x10\x04\x12\x17\n\x13NUMBER_TYPE_FLOAT64\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'towerforge.v1.picture_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ENCODING']._serialized_start=145
-  _globals['_ENCODING']._serialized_end=260
+  _globals['_ENCODING']._serialized_start=297
+  _globals['_ENCODING']._serialized_end=412
+  _globals['_NUMBERTYPE']._serialized_start=415
+  _globals['_NUMBERTYPE']._serialized_end=578
   _globals['_PICTURE']._serialized_start=46
   _globals['_PICTURE']._serialized_end=143
+  _globals['_ARRAY']._serialized_start=146
+  _globals['_ARRAY']._serialized_end=295
 # @@protoc_insertion_point(module_scope)

@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
@@ -45,6 +47,31 @@ ENCODING_FLOAT32: Encoding.ValueType  # 3
 ENCODING_UINT32: Encoding.ValueType  # 4
 Global___Encoding: _TypeAlias = Encoding  # noqa: Y015
 
+class _NumberType:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _NumberTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NumberType.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    NUMBER_TYPE_UNSPECIFIED: _NumberType.ValueType  # 0
+    """FLOAT32."""
+    NUMBER_TYPE_UINT8: _NumberType.ValueType  # 1
+    NUMBER_TYPE_UINT16: _NumberType.ValueType  # 2
+    NUMBER_TYPE_FLOAT16: _NumberType.ValueType  # 3
+    NUMBER_TYPE_FLOAT32: _NumberType.ValueType  # 4
+    NUMBER_TYPE_FLOAT64: _NumberType.ValueType  # 5
+
+class NumberType(_NumberType, metaclass=_NumberTypeEnumTypeWrapper): ...
+
+NUMBER_TYPE_UNSPECIFIED: NumberType.ValueType  # 0
+"""FLOAT32."""
+NUMBER_TYPE_UINT8: NumberType.ValueType  # 1
+NUMBER_TYPE_UINT16: NumberType.ValueType  # 2
+NUMBER_TYPE_FLOAT16: NumberType.ValueType  # 3
+NUMBER_TYPE_FLOAT32: NumberType.ValueType  # 4
+NUMBER_TYPE_FLOAT64: NumberType.ValueType  # 5
+Global___NumberType: _TypeAlias = NumberType  # noqa: Y015
+
 @_typing.final
 class Picture(_message.Message):
     """An image file (PNG, JPEG, WebP, BMP or GIF), or raw pixels."""
@@ -75,3 +102,56 @@ class Picture(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Picture: _TypeAlias = Picture  # noqa: Y015
+
+@_typing.final
+class Array(_message.Message):
+    """A picture as a tensor. Its values are rounded to 8 bits, and one outside the stated range is an error."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    SHAPE_FIELD_NUMBER: _builtins.int
+    CHANNELS_FIRST_FIELD_NUMBER: _builtins.int
+    RANGE_FIELD_NUMBER: _builtins.int
+    MEAN_FIELD_NUMBER: _builtins.int
+    DEVIATION_FIELD_NUMBER: _builtins.int
+    data: _builtins.bytes
+    """Little-endian numbers, in row-major order."""
+    type: Global___NumberType.ValueType
+    channels_first: _builtins.bool
+    """Whether the shape is [channels, height, width] instead."""
+    @_builtins.property
+    def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """[height, width] or [height, width, channels], with 1, 3 or 4 channels. The fourth is alpha."""
+
+    @_builtins.property
+    def range(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The values of black and white, such as [0, 1], [-1, 1] or [0, 255]."""
+
+    @_builtins.property
+    def mean(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """In place of `range`: values are (colour from 0 to 1 - mean) / deviation. One number, or one for
+        each channel.
+        """
+
+    @_builtins.property
+    def deviation(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        data: _builtins.bytes = ...,
+        type: Global___NumberType.ValueType = ...,
+        shape: _abc.Iterable[_builtins.int] | None = ...,
+        channels_first: _builtins.bool = ...,
+        range: _abc.Iterable[_builtins.float] | None = ...,
+        mean: _abc.Iterable[_builtins.float] | None = ...,
+        deviation: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels_first", b"channels_first", "data", b"data", "deviation", b"deviation", "mean", b"mean", "range", b"range", "shape", b"shape", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Array: _TypeAlias = Array  # noqa: Y015

@@ -329,31 +329,35 @@ Global___RenderOptions: _TypeAlias = RenderOptions  # noqa: Y015
 
 @_typing.final
 class Camera(_message.Message):
-    """A perspective camera with +Y up."""
+    """A camera with +Y up."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     ORBIT_FIELD_NUMBER: _builtins.int
     POSE_FIELD_NUMBER: _builtins.int
+    SWING_FIELD_NUMBER: _builtins.int
     FOV_FIELD_NUMBER: _builtins.int
     fov: _builtins.float
-    """The vertical field of view in degrees, 1 to 170. Defaults to 40."""
+    """The vertical field of view in degrees, 1 to 170. Defaults to 40. A swing keeps the program's own."""
     @_builtins.property
     def orbit(self) -> Global___Orbit: ...
     @_builtins.property
     def pose(self) -> Global___Pose: ...
+    @_builtins.property
+    def swing(self) -> Global___Swing: ...
     def __init__(
         self,
         *,
         orbit: Global___Orbit | None = ...,
         pose: Global___Pose | None = ...,
+        swing: Global___Swing | None = ...,
         fov: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["orbit", b"orbit", "placement", b"placement", "pose", b"pose"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["orbit", b"orbit", "placement", b"placement", "pose", b"pose", "swing", b"swing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fov", b"fov", "orbit", b"orbit", "placement", b"placement", "pose", b"pose"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fov", b"fov", "orbit", b"orbit", "placement", b"placement", "pose", b"pose", "swing", b"swing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_placement: _TypeAlias = _typing.Literal["orbit", "pose"]  # noqa: Y015
+    _WhichOneofReturnType_placement: _TypeAlias = _typing.Literal["orbit", "pose", "swing"]  # noqa: Y015
     _WhichOneofArgType_placement: _TypeAlias = _typing.Literal["placement", b"placement"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_placement) -> _WhichOneofReturnType_placement | None: ...
 
@@ -388,6 +392,36 @@ class Orbit(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Orbit: _TypeAlias = Orbit  # noqa: Y015
+
+@_typing.final
+class Swing(_message.Message):
+    """The program's own camera, carried around what it looks at."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AZIMUTH_FIELD_NUMBER: _builtins.int
+    ELEVATION_FIELD_NUMBER: _builtins.int
+    DISTANCE_FIELD_NUMBER: _builtins.int
+    azimuth: _builtins.float
+    """Degrees from where it stands."""
+    elevation: _builtins.float
+    """Degrees above the horizon, -90 to 90."""
+    distance: _builtins.float
+    """In multiples of its own distance, up to 100. Defaults to 1."""
+    def __init__(
+        self,
+        *,
+        azimuth: _builtins.float = ...,
+        elevation: _builtins.float = ...,
+        distance: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["azimuth", b"azimuth", "distance", b"distance", "elevation", b"elevation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Swing: _TypeAlias = Swing  # noqa: Y015
 
 @_typing.final
 class Pose(_message.Message):

@@ -28,20 +28,28 @@ class Source(_message.Message):
 
     PROGRAM_FIELD_NUMBER: _builtins.int
     PICTURE_FIELD_NUMBER: _builtins.int
+    ARRAY_FIELD_NUMBER: _builtins.int
+    HASH_FIELD_NUMBER: _builtins.int
     program: _builtins.str
+    hash: _builtins.str
+    """From UploadTarget. Not for candidates."""
     @_builtins.property
     def picture(self) -> _picture_pb2.Picture: ...
+    @_builtins.property
+    def array(self) -> _picture_pb2.Array: ...
     def __init__(
         self,
         *,
         program: _builtins.str = ...,
         picture: _picture_pb2.Picture | None = ...,
+        array: _picture_pb2.Array | None = ...,
+        hash: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "picture", b"picture", "program", b"program"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["array", b"array", "content", b"content", "hash", b"hash", "picture", b"picture", "program", b"program"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "picture", b"picture", "program", b"program"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["array", b"array", "content", b"content", "hash", b"hash", "picture", b"picture", "program", b"program"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["program", "picture"]  # noqa: Y015
+    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["program", "picture", "array", "hash"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_content) -> _WhichOneofReturnType_content | None: ...
 
@@ -51,12 +59,65 @@ Global___Source: _TypeAlias = Source  # noqa: Y015
 class ScoreRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class WeightsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class AssetsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     TARGET_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
     BASELINE_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     TERMS_FIELD_NUMBER: _builtins.int
     RETURN_FRAMES_FIELD_NUMBER: _builtins.int
+    PRESET_FIELD_NUMBER: _builtins.int
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    HIDDEN_VIEWS_FIELD_NUMBER: _builtins.int
+    PREVIOUS_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    DIFFICULTY_FIELD_NUMBER: _builtins.int
+    EARLY_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    CAPTURE_FIELD_NUMBER: _builtins.int
+    ASSETS_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """The longer side, 32 to 1,024 pixels, at which to compare. The shape is a target picture's; against
     a target program it is a candidate picture's, or square for two programs. 0: that picture's own
@@ -64,22 +125,54 @@ class ScoreRequest(_message.Message):
     """
     return_frames: _builtins.bool
     """Whether each score carries the pixels that were compared."""
+    preset: _builtins.str
+    """A set of weights from GetTerms, in place of the server's own."""
+    hidden_views: _builtins.int
+    """When a program is compared with a program: from how many further cameras, up to 8. Unset: the
+    server's `reward.hidden_views`.
+    """
+    group: _builtins.str
+    """Candidates of all requests with this name are each other's peers, for "diversity" and "repetition"."""
+    id: _builtins.str
+    """Makes a request that is sent again count once in its group. Unset: it counts each time."""
+    difficulty: _builtins.float
+    """From 0 to 1, for the term "difficulty"."""
+    early: _builtins.bool
+    """Whether a partial score, with only the quick terms, comes before each picture's final one."""
+    fingerprint: _builtins.str
+    """From an earlier score. If this request would have another, it fails."""
+    seed: _builtins.int
+    """How programs are drawn: see RenderOptions and RenderRequest."""
+    time: _builtins.float
+    capture: _renderer_pb2.Capture.ValueType
     @_builtins.property
-    def target(self) -> Global___Source: ...
+    def target(self) -> Global___Source:
+        """Unset, only terms that need no target are computed."""
+
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
         """1 to 1,024."""
 
     @_builtins.property
     def baseline(self) -> Global___Source:
-        """What earns a reward of 0. Unset: the empty board of a target level, or the mean colour of any
-        other target.
+        """What earns a reward of 0. Unset: the empty board of a target level, or for any other target a
+        blank frame of its median colour. Hidden views always use that default.
         """
 
     @_builtins.property
     def terms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Terms to compute, from GetTerms. Empty: all whose weight is above 0."""
+        """The terms to compute. If none of them has a weight, they count alike. Empty: all that have a weight."""
 
+    @_builtins.property
+    def weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Changes to the server's or the preset's weights, each from 0 to 1,000,000."""
+
+    @_builtins.property
+    def previous(self) -> Global___Source:
+        """The step before the candidates, for the term "gain"."""
+
+    @_builtins.property
+    def assets(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
     def __init__(
         self,
         *,
@@ -89,12 +182,32 @@ class ScoreRequest(_message.Message):
         size: _builtins.int = ...,
         terms: _abc.Iterable[_builtins.str] | None = ...,
         return_frames: _builtins.bool = ...,
+        preset: _builtins.str = ...,
+        weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        hidden_views: _builtins.int | None = ...,
+        previous: Global___Source | None = ...,
+        group: _builtins.str = ...,
+        id: _builtins.str = ...,
+        difficulty: _builtins.float | None = ...,
+        early: _builtins.bool = ...,
+        fingerprint: _builtins.str = ...,
+        seed: _builtins.int = ...,
+        time: _builtins.float = ...,
+        capture: _renderer_pb2.Capture.ValueType = ...,
+        assets: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "target", b"target"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "_hidden_views", b"_hidden_views", "baseline", b"baseline", "difficulty", b"difficulty", "hidden_views", b"hidden_views", "previous", b"previous", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "candidates", b"candidates", "return_frames", b"return_frames", "size", b"size", "target", b"target", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "_hidden_views", b"_hidden_views", "assets", b"assets", "baseline", b"baseline", "candidates", b"candidates", "capture", b"capture", "difficulty", b"difficulty", "early", b"early", "fingerprint", b"fingerprint", "group", b"group", "hidden_views", b"hidden_views", "id", b"id", "preset", b"preset", "previous", b"previous", "return_frames", b"return_frames", "seed", b"seed", "size", b"size", "target", b"target", "terms", b"terms", "time", b"time", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
+    _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015
+    _WhichOneofReturnType__hidden_views: _TypeAlias = _typing.Literal["hidden_views"]  # noqa: Y015
+    _WhichOneofArgType__hidden_views: _TypeAlias = _typing.Literal["_hidden_views", b"_hidden_views"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__difficulty) -> _WhichOneofReturnType__difficulty | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__hidden_views) -> _WhichOneofReturnType__hidden_views | None: ...
 
 Global___ScoreRequest: _TypeAlias = ScoreRequest  # noqa: Y015
 
@@ -142,6 +255,66 @@ class Score(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class SharesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class HiddenTermsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class BackendsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     INDEX_FIELD_NUMBER: _builtins.int
     REWARD_FIELD_NUMBER: _builtins.int
     TERMS_FIELD_NUMBER: _builtins.int
@@ -149,15 +322,26 @@ class Score(_message.Message):
     FRAME_FIELD_NUMBER: _builtins.int
     RENDER_SECONDS_FIELD_NUMBER: _builtins.int
     SCORE_SECONDS_FIELD_NUMBER: _builtins.int
+    SHARES_FIELD_NUMBER: _builtins.int
+    HIDDEN_TERMS_FIELD_NUMBER: _builtins.int
+    BACKENDS_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    PARTIAL_FIELD_NUMBER: _builtins.int
     index: _builtins.int
     """The candidate's position in the request."""
     reward: _builtins.float
-    """1 for a perfect match, 0 for the baseline, above -1 for any picture, and -1 for an error.
-    Always set, so that JSON shows a reward of 0.
+    """At most 1, for a perfect match, and 0 for the baseline. An error earns less than any picture: -1,
+    and a little more if "correctness" has a weight. Always set, so that JSON shows a reward of 0.
     """
     render_seconds: _builtins.float
     """How long the candidate waited for its pixels, and then for its score."""
     score_seconds: _builtins.float
+    fingerprint: _builtins.str
+    """A hash of the terms, weights, networks and number of hidden views; then, if a program was drawn, a
+    dash and a hash of the render backend. A pin's second part is checked only against a second part.
+    """
+    partial: _builtins.bool
+    """The reward is that of the quick terms alone, and the final score follows."""
     @_builtins.property
     def terms(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Each term's raw, textbook value."""
@@ -166,6 +350,18 @@ class Score(_message.Message):
     def error(self) -> _renderer_pb2.ProgramError: ...
     @_builtins.property
     def frame(self) -> _picture_pb2.Picture: ...
+    @_builtins.property
+    def shares(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Each term's part of the reward. They add up to it."""
+
+    @_builtins.property
+    def hidden_terms(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """The picture terms' mean raw values in the hidden views, if there were any."""
+
+    @_builtins.property
+    def backends(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """What computed each term that has a network, such as "tuned alex 5f0c9a1e"."""
+
     def __init__(
         self,
         *,
@@ -176,16 +372,63 @@ class Score(_message.Message):
         frame: _picture_pb2.Picture | None = ...,
         render_seconds: _builtins.float = ...,
         score_seconds: _builtins.float = ...,
+        shares: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        hidden_terms: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        backends: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        fingerprint: _builtins.str = ...,
+        partial: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_reward", b"_reward", "error", b"error", "frame", b"frame", "reward", b"reward"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward", b"_reward", "error", b"error", "frame", b"frame", "index", b"index", "render_seconds", b"render_seconds", "reward", b"reward", "score_seconds", b"score_seconds", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward", b"_reward", "backends", b"backends", "error", b"error", "fingerprint", b"fingerprint", "frame", b"frame", "hidden_terms", b"hidden_terms", "index", b"index", "partial", b"partial", "render_seconds", b"render_seconds", "reward", b"reward", "score_seconds", b"score_seconds", "shares", b"shares", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__reward: _TypeAlias = _typing.Literal["reward"]  # noqa: Y015
     _WhichOneofArgType__reward: _TypeAlias = _typing.Literal["_reward", b"_reward"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__reward) -> _WhichOneofReturnType__reward | None: ...
 
 Global___Score: _TypeAlias = Score  # noqa: Y015
+
+@_typing.final
+class UploadTargetRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TARGET_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def target(self) -> Global___Source: ...
+    def __init__(
+        self,
+        *,
+        target: Global___Source | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadTargetRequest: _TypeAlias = UploadTargetRequest  # noqa: Y015
+
+@_typing.final
+class UploadTargetResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HASH_FIELD_NUMBER: _builtins.int
+    hash: _builtins.str
+    """"sha256:" and the hexadecimal SHA-256 of the file, or of the program in UTF-8. Raw pixels are kept,
+    and hashed, as a PNG file.
+    """
+    def __init__(
+        self,
+        *,
+        hash: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hash", b"hash"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadTargetResponse: _TypeAlias = UploadTargetResponse  # noqa: Y015
 
 @_typing.final
 class GetTermsRequest(_message.Message):
@@ -226,24 +469,95 @@ class GetTermsResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class PresetsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Preset: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Preset | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     WEIGHTS_FIELD_NUMBER: _builtins.int
     DEVICE_FIELD_NUMBER: _builtins.int
+    TERMS_FIELD_NUMBER: _builtins.int
+    PRESETS_FIELD_NUMBER: _builtins.int
     device: _builtins.str
     """Where terms are computed, such as "cpu" or "cuda:0"."""
     @_builtins.property
     def weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """Term name to weight."""
+        """The terms that count unless a request says otherwise, with their weights."""
 
+    @_builtins.property
+    def terms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Every term that a request may name."""
+
+    @_builtins.property
+    def presets(self) -> _containers.MessageMap[_builtins.str, Global___Preset]: ...
     def __init__(
         self,
         *,
         weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         device: _builtins.str = ...,
+        terms: _abc.Iterable[_builtins.str] | None = ...,
+        presets: _abc.Mapping[_builtins.str, Global___Preset] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["device", b"device", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["device", b"device", "presets", b"presets", "terms", b"terms", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetTermsResponse: _TypeAlias = GetTermsResponse  # noqa: Y015
+
+@_typing.final
+class Preset(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class WeightsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["weights", b"weights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Preset: _TypeAlias = Preset  # noqa: Y015

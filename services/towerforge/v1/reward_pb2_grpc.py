@@ -40,6 +40,11 @@ class RewardServiceStub:
                 request_serializer=towerforge_dot_v1_dot_reward__pb2.ScoreRequest.SerializeToString,
                 response_deserializer=towerforge_dot_v1_dot_reward__pb2.ScoreResponse.FromString,
                 _registered_method=True)
+        self.UploadTarget = channel.unary_unary(
+                '/towerforge.v1.RewardService/UploadTarget',
+                request_serializer=towerforge_dot_v1_dot_reward__pb2.UploadTargetRequest.SerializeToString,
+                response_deserializer=towerforge_dot_v1_dot_reward__pb2.UploadTargetResponse.FromString,
+                _registered_method=True)
         self.GetTerms = channel.unary_unary(
                 '/towerforge.v1.RewardService/GetTerms',
                 request_serializer=towerforge_dot_v1_dot_reward__pb2.GetTermsRequest.SerializeToString,
@@ -52,18 +57,29 @@ class RewardServiceServicer:
     """
 
     def Score(self, request, context):
-        """Streams exactly one score for each candidate, in any order.
+        """Streams exactly one final score for each candidate, as each is ready.
 
-        A bad candidate is a score with `error` set and reward -1. A bad target or option fails the call
-        with INVALID_ARGUMENT. An outage or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED and
-        is never turned into a score; it is then safe to send the request again.
+        A bad candidate is a score with `error` set. A bad target or option fails the call with
+        INVALID_ARGUMENT, and an unknown hash with NOT_FOUND. A term that was asked for by name and cannot
+        be loaded, or another fingerprint than the pinned one, fails it with FAILED_PRECONDITION. An outage
+        or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED, and it is then safe to send the
+        request again. A term that breaks fails it with INTERNAL. None of these ever becomes a score.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UploadTarget(self, request, context):
+        """Keeps a picture file or a program on disk, to be named by its hash from then on.
+
+        INVALID_ARGUMENT: a picture that cannot be read. FAILED_PRECONDITION: the store is full.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetTerms(self, request, context):
-        """Names the terms that this server can compute.
+        """Names this server's terms and presets.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -76,6 +92,11 @@ def add_RewardServiceServicer_to_server(servicer, server):
                     servicer.Score,
                     request_deserializer=towerforge_dot_v1_dot_reward__pb2.ScoreRequest.FromString,
                     response_serializer=towerforge_dot_v1_dot_reward__pb2.ScoreResponse.SerializeToString,
+            ),
+            'UploadTarget': grpc.unary_unary_rpc_method_handler(
+                    servicer.UploadTarget,
+                    request_deserializer=towerforge_dot_v1_dot_reward__pb2.UploadTargetRequest.FromString,
+                    response_serializer=towerforge_dot_v1_dot_reward__pb2.UploadTargetResponse.SerializeToString,
             ),
             'GetTerms': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTerms,
@@ -111,6 +132,33 @@ class RewardService:
             '/towerforge.v1.RewardService/Score',
             towerforge_dot_v1_dot_reward__pb2.ScoreRequest.SerializeToString,
             towerforge_dot_v1_dot_reward__pb2.ScoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadTarget(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/towerforge.v1.RewardService/UploadTarget',
+            towerforge_dot_v1_dot_reward__pb2.UploadTargetRequest.SerializeToString,
+            towerforge_dot_v1_dot_reward__pb2.UploadTargetResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,14 +34,21 @@ class RewardServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> RewardServiceAsyncStub: ...
     Score: _grpc.UnaryStreamMultiCallable[_reward_pb2.ScoreRequest, _reward_pb2.ScoreResponse]
-    """Streams exactly one score for each candidate, in any order.
+    """Streams exactly one final score for each candidate, as each is ready.
 
-    A bad candidate is a score with `error` set and reward -1. A bad target or option fails the call
-    with INVALID_ARGUMENT. An outage or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED and
-    is never turned into a score; it is then safe to send the request again.
+    A bad candidate is a score with `error` set. A bad target or option fails the call with
+    INVALID_ARGUMENT, and an unknown hash with NOT_FOUND. A term that was asked for by name and cannot
+    be loaded, or another fingerprint than the pinned one, fails it with FAILED_PRECONDITION. An outage
+    or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED, and it is then safe to send the
+    request again. A term that breaks fails it with INTERNAL. None of these ever becomes a score.
+    """
+    UploadTarget: _grpc.UnaryUnaryMultiCallable[_reward_pb2.UploadTargetRequest, _reward_pb2.UploadTargetResponse]
+    """Keeps a picture file or a program on disk, to be named by its hash from then on.
+
+    INVALID_ARGUMENT: a picture that cannot be read. FAILED_PRECONDITION: the store is full.
     """
     GetTerms: _grpc.UnaryUnaryMultiCallable[_reward_pb2.GetTermsRequest, _reward_pb2.GetTermsResponse]
-    """Names the terms that this server can compute."""
+    """Names this server's terms and presets."""
 
 @_typing.type_check_only
 class RewardServiceAsyncStub(RewardServiceStub):
@@ -49,14 +56,21 @@ class RewardServiceAsyncStub(RewardServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Score: _aio.UnaryStreamMultiCallable[_reward_pb2.ScoreRequest, _reward_pb2.ScoreResponse]  # type: ignore[assignment]
-    """Streams exactly one score for each candidate, in any order.
+    """Streams exactly one final score for each candidate, as each is ready.
 
-    A bad candidate is a score with `error` set and reward -1. A bad target or option fails the call
-    with INVALID_ARGUMENT. An outage or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED and
-    is never turned into a score; it is then safe to send the request again.
+    A bad candidate is a score with `error` set. A bad target or option fails the call with
+    INVALID_ARGUMENT, and an unknown hash with NOT_FOUND. A term that was asked for by name and cannot
+    be loaded, or another fingerprint than the pinned one, fails it with FAILED_PRECONDITION. An outage
+    or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED, and it is then safe to send the
+    request again. A term that breaks fails it with INTERNAL. None of these ever becomes a score.
+    """
+    UploadTarget: _aio.UnaryUnaryMultiCallable[_reward_pb2.UploadTargetRequest, _reward_pb2.UploadTargetResponse]  # type: ignore[assignment]
+    """Keeps a picture file or a program on disk, to be named by its hash from then on.
+
+    INVALID_ARGUMENT: a picture that cannot be read. FAILED_PRECONDITION: the store is full.
     """
     GetTerms: _aio.UnaryUnaryMultiCallable[_reward_pb2.GetTermsRequest, _reward_pb2.GetTermsResponse]  # type: ignore[assignment]
-    """Names the terms that this server can compute."""
+    """Names this server's terms and presets."""
 
 class RewardServiceServicer(metaclass=_abc_1.ABCMeta):
     """Says how closely programs or pictures match a target. Work from all callers is batched together."""
@@ -67,11 +81,24 @@ class RewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _reward_pb2.ScoreRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_reward_pb2.ScoreResponse], _abc.AsyncIterator[_reward_pb2.ScoreResponse]]:
-        """Streams exactly one score for each candidate, in any order.
+        """Streams exactly one final score for each candidate, as each is ready.
 
-        A bad candidate is a score with `error` set and reward -1. A bad target or option fails the call
-        with INVALID_ARGUMENT. An outage or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED and
-        is never turned into a score; it is then safe to send the request again.
+        A bad candidate is a score with `error` set. A bad target or option fails the call with
+        INVALID_ARGUMENT, and an unknown hash with NOT_FOUND. A term that was asked for by name and cannot
+        be loaded, or another fingerprint than the pinned one, fails it with FAILED_PRECONDITION. An outage
+        or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED, and it is then safe to send the
+        request again. A term that breaks fails it with INTERNAL. None of these ever becomes a score.
+        """
+
+    @_abc_1.abstractmethod
+    def UploadTarget(
+        self,
+        request: _reward_pb2.UploadTargetRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reward_pb2.UploadTargetResponse, _abc.Awaitable[_reward_pb2.UploadTargetResponse]]:
+        """Keeps a picture file or a program on disk, to be named by its hash from then on.
+
+        INVALID_ARGUMENT: a picture that cannot be read. FAILED_PRECONDITION: the store is full.
         """
 
     @_abc_1.abstractmethod
@@ -80,6 +107,6 @@ class RewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _reward_pb2.GetTermsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_reward_pb2.GetTermsResponse, _abc.Awaitable[_reward_pb2.GetTermsResponse]]:
-        """Names the terms that this server can compute."""
+        """Names this server's terms and presets."""
 
 def add_RewardServiceServicer_to_server(servicer: RewardServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

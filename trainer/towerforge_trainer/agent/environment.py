@@ -19,7 +19,7 @@ class Environment:
         self._client = client
         self._board = board
         self._side = side
-        self._terms: set[tuple[str, ...]] = set()
+        self._pinned = ""
         self.renders = 0
         """Candidate programs rendered so far."""
         self.render_share = 0.0
@@ -47,11 +47,11 @@ class Environment:
             for episode, group in zip(episodes, distinct, strict=True)
         ]
         groups = zip(levels, targets or [episode.target for episode in episodes], strict=True)
-        scores = self._client.score_groups(groups, baseline=self._board_frame, frames=True)
-        # Replicas that found different weights would otherwise teach two rewards at once.
-        self._terms |= {tuple(score.terms) for group in scores for score in group if score.terms}
-        if len(self._terms) > 1:
-            raise TowerforgeError(f"the reward's terms changed while training: {sorted(self._terms)}")
+        # Replicas with other networks or render backends would otherwise teach two rewards at once.
+        scores = self._client.score_groups(
+            groups, baseline=self._board_frame, frames=True, fingerprint=self._pinned
+        )
+        self._pinned = scores[0][0].fingerprint
         self.renders += sum(map(len, levels))
         waits = np.array([(s.render_seconds, s.score_seconds) for group in scores for s in group]).sum(axis=0)
         self.render_share = float(waits[0] / waits.sum())

@@ -1,10 +1,10 @@
 /** Where cameras stand to show a scene. */
 
-import { BackSide, Box3, MathUtils, OrthographicCamera, PerspectiveCamera, Vector3 } from "three";
+import { BackSide, Box3, Euler, MathUtils, OrthographicCamera, PerspectiveCamera, Ray, Vector3 } from "three";
 import { drawables } from "./contents.js";
 
 /** @import { Camera, Object3D } from "three" */
-/** @import { Orbit, Pose } from "../types.js" */
+/** @import { Orbit, Pose, Swing } from "../types.js" */
 
 /** A floor or a sky is left out of the frame if it is this many times larger than the rest. */
 const BACKDROP_RATIO = 3;
@@ -65,6 +65,25 @@ export class Framing {
       camera.translateZ(wanted.distance || this.#fittingDistance(camera));
     }
     return this.#clip(camera);
+  }
+
+  /**
+   * @param {Camera} own
+   * @param {Swing} swing
+   */
+  swing(own, { azimuth, elevation, distance }) {
+    const sight = new Ray(own.position, own.getWorldDirection(new Vector3()));
+    // Programs with the same camera should swing alike whatever they hold, so the origin is preferred.
+    const nearOrigin = sight.closestPointToPoint(new Vector3(), new Vector3());
+    const central = this.#subject.distanceToPoint(nearOrigin) < nearOrigin.distanceTo(own.position) / 2;
+    const pivot = central ? nearOrigin : sight.closestPointToPoint(this.centre, new Vector3());
+
+    const camera = snapshot(own);
+    const heading = new Euler().setFromQuaternion(own.quaternion, "YXZ").y + MathUtils.degToRad(azimuth);
+    camera.rotation.set(-MathUtils.degToRad(elevation), heading, 0, "YXZ");
+    camera.position.copy(pivot);
+    camera.translateZ(distance * pivot.distanceTo(own.position)).updateMatrixWorld();
+    return camera;
   }
 
   /**

@@ -34,7 +34,10 @@ export async function makeOutputs(subject, look, first, afterEach) {
   const { renderer, scene, solids = scene } = subject;
   const [aspect, framing, own] = [look.width / look.height, new Framing(solids), snapshot(subject.camera)];
   const reshaped = widen(own, renderer.domElement, look);
-  const cameras = [own, ...look.cameras.map((wanted) => framing.camera(wanted, aspect))];
+  const further = look.cameras.map((wanted) =>
+    "fov" in wanted ? framing.camera(wanted, aspect) : framing.swing(own, wanted),
+  );
+  const cameras = [own, ...further];
   const draw = (/** @type {Camera} */ camera) => {
     afterEach();
     renderer.render(scene, camera);
@@ -43,7 +46,7 @@ export async function makeOutputs(subject, look, first, afterEach) {
 
   takeOver(renderer, look);
   // Depth and ids must line up with the picture, which they would not with the black bars of a fitted canvas.
-  const colors = [first && reshaped && wantsGeometry(look) ? draw(own) : first, ...cameras.slice(1).map(draw)];
+  const colors = [first && reshaped && wantsGeometry(look) ? draw(own) : first, ...further.map(draw)];
   const turning = look.outputs.includes("turntable") ? look.turntable_frames : 0;
   const turntable = turning ? framing.turn(own, turning, subject.framed ?? false).map(draw) : [];
   const glb = look.outputs.includes("glb") ? [await toGlb(solids, own)] : [];

@@ -1,4 +1,4 @@
-"""The command line's side of the trainer's API."""
+"""The trainer's API, for the command line and the gateway."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeVar
@@ -6,7 +6,8 @@ from typing import Any, Self, TypeVar
 import grpc
 
 from towerforge.channels import error_for
-from towerforge.client.connection import Connection
+from towerforge.client.connection import Connection, ending
+from towerforge.enums import word_of
 from towerforge.security import Access
 from towerforge.settings import Settings
 from towerforge.v1 import picture_pb2
@@ -62,6 +63,13 @@ class TrainerClient:
 
     def _stream(self, method: "grpc.UnaryStreamMultiCallable[Any, T]", request: Any) -> Iterator[T]:
         try:
-            yield from method(request, metadata=self._connection.metadata)
+            with ending(method(request, metadata=self._connection.metadata)) as replies:
+                yield from replies
         except grpc.RpcError as failure:
             raise error_for(failure, self._connection.address) from None
+
+
+def run_data(run: pb.Run) -> dict[str, Any]:
+    """A run as plain values, for JSON."""
+    details = {"phase": run.phase, "progress": run.progress, "figures": dict(run.figures), "error": run.error}
+    return {"name": run.name, "state": word_of(pb.RunState, run.state), **details}

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from towerforge.errors import ProgramError
 from towerforge.levels import Level, parse_program
 from towerforge.levels.parser import may_be_level, too_large
-from towerforge_renderer.sources.answers import Code, find_code
-from towerforge_renderer.sources.scripts import bare
+from towerforge.sources.answers import Code, find_code
+from towerforge.sources.scripts import bare
 
 Form = Literal["level", "snippet", "page"]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from towerforge_renderer.sources.scripts import bare
+from towerforge.sources.scripts import bare
 
 _OPENING = re.compile(
     r"[ \t]*+(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)[^`]*+|[^`]*+(```)(html|js|javascript|css)[ \t]*+"

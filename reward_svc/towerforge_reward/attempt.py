@@ -1,0 +1,84 @@
+"""What terms get to look at."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from towerforge.client.renders import Statistics
+from towerforge.errors import ProgramError
+from towerforge.game import Playtest, playtest
+from towerforge.levels import Level, level_from_json
+from towerforge.pictures import Pixels
+from towerforge_reward.outline import Outline, outline_of
+
+if TYPE_CHECKING:
+    from towerforge_reward.groups import Peers
+
+
+@dataclass(eq=False)
+class Sight:
+    """A candidate or a target, as it turned out."""
+
+    program: str | None
+    """The source as it was sent. None for a picture."""
+    views: Sequence[Pixels] = ()
+    """Its own picture, then the hidden views. Empty with an error."""
+    error: ProgramError | None = None
+    statistics: Statistics | None = None
+    """The work of drawing it, if it is a program."""
+    backend: str = ""
+    """What drew it."""
+    _level_json: str = ""
+
+    @property
+    def pixels(self) -> Pixels:
+        """`[height, width, 3]` uint8, at the compared size."""
+        return self.views[0]
+
+    # Before Python 3.12, `cached_property` holds one lock for all instances, and so suits only quick work.
+    @cached_property
+    def level(self) -> Level | None:
+        """What a level program built."""
+        return level_from_json(self._level_json) if self._level_json else None
+
+    def playtest(self) -> Playtest | None:
+        """The bots' verdict on the level, if there is one."""
+        if self._playtest is None and self.level:
+            self._playtest = playtest(self.level)
+        return self._playtest
+
+    def _outlined(self) -> Outline:
+        self._outline = self._outline or outline_of(self.program or "")
+        return self._outline
+
+    _playtest: Playtest | None = field(default=None, init=False, repr=False)
+    _outline: Outline | None = field(default=None, init=False, repr=False)
+
+
+class Compared(NamedTuple):
+    """A picture term's values against the target, by view."""
+
+    values: Sequence[float]
+    baselines: Sequence[float]
+
+    @property
+    def hidden(self) -> float:
+        return statistics.fmean(self.values[1:])
+
+
+@dataclass(eq=False)
+class Attempt:
+    """One candidate, with all that it is measured against. A term's `needs` say what is sure to be set."""
+
+    candidate: Sight
+    target: Sight | None = None
+    difficulty: float | None = None
+    """The one that the request asks for."""
+    likeness: float = 1
+    """What the picture terms alone would pay, or 1 if there are none."""
+    previous_likeness: float | None = None
+    """The same for the request's previous step."""
+    _compared: dict[str, Compared] = field(default_factory=dict)
+    _peers: "Peers | None" = None

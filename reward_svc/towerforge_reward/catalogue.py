@@ -1,0 +1,149 @@
+"""Every term by name. A network is loaded when it is first needed, by the first backend that works."""
+
+import asyncio
+import importlib.metadata
+import pkgutil
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import get_args
+
+import numpy as np
+import structlog
+import torch
+
+from towerforge.errors import ConflictError, InputError, unknown
+from towerforge.serving.devices import choose_device
+from towerforge.settings.reward import Reward
+from towerforge_reward.formula import TermError
+from towerforge_reward.scorer import Preparation, Scorer
+from towerforge_reward.terms import code, color, game, relative, running, ssim
+from towerforge_reward.terms.networks import Runtime
+from towerforge_reward.terms.term import Need, PictureTerm, Term
+
+ENTRY_POINT = "towerforge.terms"
+
+_PLAIN = (
+    *(ssim.Ssim(), ssim.MultiScaleSsim(), color.Color()),
+    *(code.Syntax(), code.Quality(), running.Correctness(), running.Cost()),
+    *(game.Playable(), game.Difficulty()),
+    *(relative.Gain(), relative.Diversity(), relative.Repetition()),
+)
+_NETWORKS = ("lpips", "lpips_vgg", "resnet18", "dino")
+
+Maker = Callable[[], PictureTerm]
+
+log = structlog.get_logger()
+
+
+class Catalogue:
+    def __init__(self, settings: Reward) -> None:
+        device = choose_device("reward.device", settings.device)
+        # TF32 keeps ten bits of mantissa, too few for scores that must agree whatever their batch.
+        torch.backends.cuda.matmul.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = False
+        self.runtime = Runtime(device, settings.mixed_precision and device.type == "cuda", settings.compile)
+        self._settings = settings
+        self._plain: dict[str, Term] = {term.name: term for term in _PLAIN}
+        self._networks: dict[str, asyncio.Future[Term | ConflictError]] = {}
+        self._spares: dict[str, list[Maker]] = {}
+        for origin, path in _plugin_paths(settings):
+            term = _plugin(origin, path)
+            if term.name in self.names:
+                raise InputError(f"{origin}: there already is a term named {term.name}")
+            self._plain[term.name] = term
+
+    @property
+    def names(self) -> list[str]:
+        return [*self._plain, *_NETWORKS]
+
+    async def get(self, name: str) -> Term:
+        """The term, or for `lpips` perhaps its stand-in. Raises ConflictError if there is neither."""
+        if name in self._plain:
+            return self._plain[name]
+        if name not in self._networks:
+            self._networks[name] = asyncio.ensure_future(self._load(name))
+        # A caller who leaves must not cancel a download that the next one needs.
+        found = await asyncio.shield(self._networks[name])
+        if isinstance(found, ConflictError):
+            raise ConflictError(*found.args)
+        return found
+
+    def retire(self, broken: TermError) -> bool:
+        """Whether another backend takes over from the term that broke."""
+        name = broken.term.name
+        if (current := self._networks.get(name)) is None:
+            return False
+        if not current.done() or current.result() is not broken.term:
+            return True
+        if not self._spares.get(name):
+            return False
+        log.warning(f"{broken}; its next backend takes over")
+        self._networks[name] = asyncio.ensure_future(asyncio.to_thread(self._next_working, name))
+        return True
+
+    async def _load(self, name: str) -> Term | ConflictError:
+        try:
+            self._spares[name] = await asyncio.to_thread(self._backends, name)
+        except FileNotFoundError as missing:
+            off = ConflictError(f"the term {name} is off, because {missing}")
+        else:
+            return await asyncio.to_thread(self._next_working, name)
+        if name != "lpips":
+            return off
+        try:
+            stand_in = await self.get("resnet18")
+        except ConflictError:
+            return off
+        log.warning(f"{off}. ResNet-18 features stand in, as the term resnet18")
+        return stand_in
+
+    def _backends(self, name: str) -> list[Maker]:
+        # torchvision takes a second to import, and transformers several.
+        from towerforge_reward import trunks
+        from towerforge_reward.terms import perceptual
+
+        if name == "dino":
+            folder = trunks.dino_folder(self._settings)
+            return [lambda: pkgutil.resolve_name("towerforge_reward.terms.dino:Dino")(folder, self.runtime)]
+        if name == "resnet18":
+            return [partial(perceptual.resnet18, trunks.resnet18(self._settings), self.runtime)]
+        net: perceptual.Net = "alex" if name == "lpips" else "vgg"
+        weights = trunks.lpips_trunk(net, self._settings)
+        return [
+            partial(perceptual.lpips, each, net, weights, self.runtime)
+            for each in self._settings.lpips_backends
+        ]
+
+    def _next_working(self, name: str) -> Term | ConflictError:
+        cause = None
+        while self._spares[name]:
+            if cause:
+                log.warning(f"a backend of the term {name} does not work, so the next is tried: {cause}")
+            try:
+                term = self._spares[name].pop(0)()
+                pictures = np.random.default_rng(0).integers(0, 256, (2, 128, 128, 3), np.uint8)
+                Scorer(self.runtime.device).run([term], [Preparation(*pictures)])
+            except Exception as error:  # noqa: BLE001 (whatever is wrong with one backend, the next may work)
+                cause = repr(error)
+            else:
+                return term
+        return ConflictError(f"the term {name} is off, because no backend works: {cause}")
+
+
+def _plugin_paths(settings: Reward) -> Iterator[tuple[str, str]]:
+    declared = {entry.value: entry.name for entry in importlib.metadata.entry_points(group=ENTRY_POINT)}
+    for path in dict.fromkeys([*declared, *settings.plugins]):
+        yield (f"the entry point {declared[path]}" if path in declared else "reward.plugins"), path
+
+
+def _plugin(origin: str, path: str) -> Term:
+    try:
+        term = pkgutil.resolve_name(path)()
+    except Exception as error:  # noqa: BLE001 (the operator's own code, which may raise anything)
+        raise InputError(f"{origin}: cannot load {path}: {error!r}") from None
+    if not (isinstance(term, Term) and re.fullmatch(r"[a-z][a-z0-9_]*", str(getattr(term, "name", "")))):
+        raise InputError(f"{origin}: {path} must be a towerforge_reward.Term with a lower-case `name`")
+    for need in set(term.needs) - set(get_args(Need)):
+        raise InputError(f"{origin}: {path}: {unknown('need', need, get_args(Need))}")
+    return term

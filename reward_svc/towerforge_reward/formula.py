@@ -1,0 +1,75 @@
+"""From the terms' merits to one reward, and each term's share of it."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from towerforge.errors import TowerforgeError
+from towerforge_reward.attempt import Attempt
+from towerforge_reward.terms.term import PictureTerm, Term
+
+Weights = Mapping[Term, float]
+
+_LOSS_EXPONENT = 1 / 8
+
+
+class TermError(TowerforgeError):
+    """A term broke. That is never the candidate's fault, so it never becomes a score."""
+
+    def __init__(self, term: Term, cause: object) -> None:
+        super().__init__(f"the term {term.name} failed: {cause}")
+        self.term = term
+
+
+class Reading(NamedTuple):
+    value: float
+    merit: float
+
+
+def read(term: Term, attempt: Attempt) -> Reading:
+    try:
+        value = float(term.value(attempt))
+        merit = float(term.merit(value, attempt))
+    except Exception as error:
+        raise TermError(term, repr(error)) from error
+    least = -math.inf if isinstance(term, PictureTerm) else 0 if term.scaled else -1
+    if not (math.isfinite(value) and math.isfinite(merit) and least <= merit <= 1):
+        raise TermError(term, f"its value is {value} and its merit {merit}, which must be from {least} to 1")
+    return Reading(value, merit)
+
+
+def squash(merit: float) -> float:
+    """A merit of any size as a reward in (-1, 1].
+
+    Below the baseline it falls slowly and never stops. So the better of two poor pictures earns more, all
+    of them far more than a crash, and a policy loses little by trying where it could stay blank.
+    """
+    return merit if merit >= 0 else (1 - merit) ** -_LOSS_EXPONENT - 1
+
+
+def likeness_of(weights: Weights, readings: Mapping[Term, Reading]) -> float:
+    """What the picture terms alone would pay, or 1 without any that has a weight."""
+    return squash(_picture_merit(weights, readings))
+
+
+def shares_of(weights: Weights, readings: Mapping[Term, Reading], failed: bool) -> dict[str, float]:
+    """Parts that add up to the reward. For a candidate that failed, `readings` has only some terms."""
+    total = sum(weights.values()) or 1
+    merit = 1 if failed else _picture_merit(weights, readings)
+    likeness = squash(merit)
+
+    def pay(term: Term) -> float:
+        if failed:
+            return readings[term].merit - 1 if term in readings else -1
+        if isinstance(term, PictureTerm):
+            return readings[term].merit * (likeness / merit if merit < 0 else 1)
+        return readings[term].merit * (max(likeness, 0) if term.scaled else 1)
+
+    return {term.name: pay(term) * weight / total + 0.0 for term, weight in weights.items()}
+
+
+def _picture_merit(weights: Weights, readings: Mapping[Term, Reading]) -> float:
+    pictures = {term: weight for term, weight in weights.items() if isinstance(term, PictureTerm) and weight}
+    if not pictures:
+        return 1
+    return sum(weight * readings[term].merit for term, weight in pictures.items()) / sum(pictures.values())

@@ -1,0 +1,36 @@
+"""Cameras that a candidate cannot know.
+
+They follow from the target's source, which a policy does not see. So they need no secret, and are the same
+for every candidate, on every replica and after every restart.
+"""
+
+import random
+from dataclasses import replace
+
+from towerforge.levels import Camera, Level, print_program
+from towerforge.levels.camera import RANGES
+from towerforge.look import Swing
+from towerforge.sources import forms
+
+
+def swings_for(target: str, count: int) -> tuple[Swing, ...]:
+    """To either side in turn: far enough to expose a flat scene, near enough to show what the picture did."""
+    match forms.read(target):
+        case Level() as level:
+            seed = print_program(level)
+        case forms.Program(_, code):
+            seed = "".join("".join(code.texts).split())
+        case _:
+            seed = ""
+    chance = random.Random(seed)
+    return tuple(
+        Swing((-1) ** view * chance.uniform(35, 65), chance.uniform(25, 50), chance.uniform(1.1, 1.3))
+        for view in range(count)
+    )
+
+
+def swung(level: Level, swing: Swing) -> Level:
+    """The same view as a level of its own, which is drawn many times faster than a further camera."""
+    own = level.camera
+    distance = min(own.distance * swing.distance, RANGES["distance"][1])
+    return replace(level, camera=Camera((own.azimuth + swing.azimuth) % 360, swing.elevation, distance))

@@ -1,0 +1,240 @@
+"""What a program's syntax tree says about it, apart from formatting, names and the order of statements."""
+
+import contextlib
+import zlib
+from collections import ChainMap, Counter
+from collections.abc import Iterator
+from html.parser import HTMLParser
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from towerforge.errors import ProgramError
+from towerforge.levels.syntax import lenient_tree, literal, parts_of, text_of
+from towerforge.sources.answers import find_code
+
+# Python's stack is the limit. What lies deeper counts as one leaf.
+_DEEPEST = 150
+_LONGEST_LITERAL = 2000
+_COMMENT_ALLOWANCE = 0.5
+
+_NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
+_UNORDERED = ("program", "statement_block", "object", "named_imports", "class_body")
+_JUMPS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
+_VARIABLES = ("lexical_declaration", "variable_declaration")
+_FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition")
+_BINDING_FIELDS = {
+    "variable_declarator": "name",
+    "function_declaration": "name",
+    "function_expression": "name",
+    "class_declaration": "name",
+    "arrow_function": "parameter",
+    "for_in_statement": "left",
+    "catch_clause": "parameter",
+}
+# The renderer reads these by name, so they are in use even if the program never mentions them again.
+_READ_BY_RENDERER = (b"scene", b"camera", b"level")
+
+
+class Outline(NamedTuple):
+    subtrees: Counter[int]
+    """How often each subtree occurs, by a hash. Leaves and padding are left out."""
+    size: int
+    """Characters of code and comments, without white space."""
+    padding: int
+    """How many of those are dead or repeated code, embedded data, or comments longer than half the rest."""
+    nesting: int
+    """The depth of the deepest block."""
+
+
+def outline_of(source: str) -> Outline:
+    code = find_code(source)
+    scripts = [_scripts_in(code.text)] if code.is_html else [code.text]
+    scripts += [block.body for block in code.beside if block.language == "js"]
+    return _Walk(lenient_tree("\n".join(scripts))).outline
+
+
+class _Walk:
+    """A variable stands for what it was last given, so that only statements that share one have an order."""
+
+    def __init__(self, root: Node) -> None:
+        self._subtrees: Counter[int] = Counter()
+        self._mentions: Counter[bytes | None] = Counter()
+        self._declared: set[bytes | None] = set()
+        self._meanings: ChainMap[bytes | None, str] = ChainMap()
+        self._padding = self._comments = self._nesting = 0
+        for node in _descendants(root):
+            self._survey(node)
+        self._hash(root, 0, 0)
+        size = _size(root)
+        excess = max(0, self._comments - int(_COMMENT_ALLOWANCE * (size - self._comments)))
+        self.outline = Outline(self._subtrees, size, min(size, self._padding + excess), self._nesting)
+
+    def _survey(self, node: Node) -> None:
+        if node.type in _NAMES:
+            self._mentions[node.text] += 1
+        elif node.type == "comment":
+            self._comments += _size(node)
+        elif node.type == "formal_parameters":
+            self._declared.update(_names_bound_by(node))
+        elif (field := _BINDING_FIELDS.get(node.type)) and (bound := node.child_by_field_name(field)):
+            self._declared.update(_names_bound_by(bound))
+
+    def _hash(self, node: Node, depth: int, blocks: int) -> int:
+        kind, parts = node.type, parts_of(node)
+        if (
+            kind in ("parenthesized_expression", "expression_statement")
+            and len(parts) == 1
+            and depth < _DEEPEST
+        ):
+            return self._hash(parts[0], depth + 1, blocks)
+        if kind == "shorthand_property_identifier":
+            return self._counted("pair", [_digest(text_of(node)), _digest(self._label(node))])
+        if kind == "pair" and parts[0].type == "string" and depth < _DEEPEST:
+            key = _digest(text_of(parts[0])[1:-1])
+            return self._counted(kind, [key, self._hash(parts[1], depth + 1, blocks)])
+        if kind in ("string", "template_string", "array") and _is_data(node, parts):
+            self._padding += _size(node)
+            return _digest("data")
+        if not parts or kind == "string" or depth >= _DEEPEST:
+            return _digest(self._label(node))
+
+        outer = self._meanings
+        if kind in _FUNCTIONS:
+            # When it will be called is not known, and so neither is what outer variables hold.
+            self._meanings = ChainMap()
+        elif kind in ("statement_block", "for_statement"):
+            self._meanings = outer.new_child()
+        if kind in ("program", "statement_block"):
+            parts, blocks = self._live(parts, top=kind == "program"), blocks + (kind != "program")
+            self._nesting = max(self._nesting, blocks)
+        hashes = [self._hash(part, depth + 1, blocks) for part in parts]
+        self._meanings = outer
+        if kind in ("variable_declarator", "assignment_expression") and parts[0].type == "identifier":
+            self._meanings[parts[0].text] = _head(parts[-1], self._declared) if len(parts) > 1 else "variable"
+
+        operator = node.child_by_field_name("operator")
+        label = "variables" if kind in _VARIABLES else kind + (text_of(operator) if operator else "")
+        return self._counted(label, sorted(hashes) if kind in _UNORDERED else hashes)
+
+    def _counted(self, label: str, parts: list[int]) -> int:
+        digest = _digest(f"{label}{parts}")
+        self._subtrees[digest] += 1
+        return digest
+
+    def _label(self, leaf: Node) -> str:
+        if leaf.type in _NAMES and leaf.text in self._declared:
+            return self._meanings.get(leaf.text, "variable")
+        return _constant(leaf)
+
+    def _live(self, statements: list[Node], top: bool) -> list[Node]:
+        """Without the statements that can have no effect, which are counted as padding."""
+        # A snippet may leave all its work to a function that it never calls.
+        only_declares = top and all(node.type != "expression_statement" for node in statements)
+        live: list[Node] = []
+        reachable, repeats = True, 0
+        for before, node in zip([None, *statements], statements, strict=False):
+            repeats = repeats + 1 if before and before.text == node.text else 0
+            if node.type == "function_declaration":
+                dead = self._unused(node) and not only_declares
+            else:
+                dead = not reachable or repeats > 1 or self._idle(node)
+            if dead:
+                self._padding += _size(node)
+            else:
+                live.append(node)
+            reachable &= node.type not in _JUMPS
+        return live
+
+    def _idle(self, statement: Node) -> bool:
+        match statement.type, parts_of(statement):
+            case "empty_statement", _:
+                return True
+            case "expression_statement", [expression]:
+                return not parts_of(expression) or expression.type in ("string", "array")
+            case "if_statement" | "while_statement", [condition, _]:
+                return "".join(text_of(condition).split()) in ("(false)", "(0)", "(null)", "(!1)", "(!true)")
+            case kind, declarators if kind in _VARIABLES:
+                return all(self._unused(node) and not _may_act(node) for node in declarators)
+        return statement.type == "class_declaration" and self._unused(statement)
+
+    def _unused(self, declaration: Node) -> bool:
+        name = declaration.child_by_field_name("name")
+        return bool(name and self._mentions[name.text] == 1 and name.text not in _READ_BY_RENDERER)
+
+
+def _descendants(root: Node) -> Iterator[Node]:
+    waiting = [root]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += node.named_children
+
+
+def _names_bound_by(pattern: Node) -> Iterator[bytes | None]:
+    waiting = [pattern]
+    while waiting:
+        if (node := waiting.pop()).type in _NAMES:
+            yield node.text
+        # What follows the name is its default value.
+        waiting += node.named_children[: 1 if node.type.endswith("assignment_pattern") else None]
+
+
+def _may_act(declarator: Node) -> bool:
+    value = declarator.child_by_field_name("value")
+    return bool(value and value.type in ("call_expression", "await_expression"))
+
+
+def _is_data(node: Node, parts: list[Node]) -> bool:
+    """A long list of numbers, or a long text without spaces: not a shader, nor a page's wording."""
+    if node.end_byte - node.start_byte <= _LONGEST_LITERAL:
+        return False
+    if node.type == "array":
+        return all(part.type in ("number", "unary_expression") for part in parts)
+    return max(map(len, text_of(node).split())) > _LONGEST_LITERAL
+
+
+def _head(value: Node, declared: set[bytes | None]) -> str:
+    """What kind of thing a value is, without the details that would spread one change over all its uses."""
+    if value.type in ("number", "string"):
+        return _constant(value)
+    maker = value.child_by_field_name("constructor")
+    maker = (maker and maker.child_by_field_name("property")) or maker
+    return text_of(maker) if maker and maker.text not in declared else value.type
+
+
+def _constant(leaf: Node) -> str:
+    if leaf.type in ("number", "string"):
+        with contextlib.suppress(ProgramError):
+            return repr(literal(leaf))
+    return "".join(text_of(leaf).split())
+
+
+def _digest(text: str) -> int:
+    """The same in every process, unlike `hash`."""
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+def _size(node: Node) -> int:
+    return sum(map(len, text_of(node).split()))
+
+
+def _scripts_in(page: str) -> str:
+    class Scripts(HTMLParser):
+        inside = False
+
+        def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+            kind = (dict(attrs).get("type") or "module").lower()
+            self.inside = tag == "script" and kind in ("module", "text/javascript", "application/javascript")
+
+        def handle_endtag(self, tag: str) -> None:
+            self.inside = False
+
+        def handle_data(self, data: str) -> None:
+            if self.inside:
+                found.append(data)
+
+    found: list[str] = []
+    # The parser asserts on some malformed declarations.
+    with contextlib.suppress(AssertionError):
+        Scripts().feed(page)
+    return "\n".join(found)

@@ -1,0 +1,34 @@
+"""Terms that read the candidate's source."""
+
+from towerforge_reward.attempt import Attempt
+from towerforge_reward.terms.term import Term
+
+# A program may be this many times as long as the target before the rest counts as padding.
+_LENGTH_ALLOWANCE = 3
+_DEEPEST_NESTING = 6
+
+
+class Syntax(Term):
+    """The Dice coefficient of the two programs' subtrees, from 0 to 1."""
+
+    name = "syntax"
+    needs = ("program", "target program")
+
+    def value(self, attempt: Attempt) -> float:
+        assert attempt.target
+        ours, theirs = attempt.candidate._outlined().subtrees, attempt.target._outlined().subtrees
+        return 2 * (ours & theirs).total() / max(ours.total() + theirs.total(), 1)
+
+
+class Quality(Term):
+    """The share of the code that is not padding, less a tenth for each level of blocks past the sixth."""
+
+    name = "quality"
+    needs = ("program",)
+
+    def value(self, attempt: Attempt) -> float:
+        outline, target = attempt.candidate._outlined(), attempt.target
+        useful = outline.size - outline.padding
+        if target and target.program is not None:
+            useful = min(useful, _LENGTH_ALLOWANCE * target._outlined().size)
+        return useful / max(outline.size, 1) * 0.9 ** max(0, outline.nesting - _DEEPEST_NESTING)

@@ -1,0 +1,88 @@
+"""Turns sources into pixels: programs by way of the renderers, pictures by decoding them."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from towerforge import pictures, wire
+from towerforge.assets import Assets
+from towerforge.client.renders import Render
+from towerforge.errors import ConflictError, InputError, ProgramError, UnavailableError
+from towerforge.levels import Level, print_program
+from towerforge.levels.parser import may_be_level
+from towerforge.look import Look, Swing
+from towerforge.pictures import Pixels
+from towerforge.tasks import together
+from towerforge.v1 import picture_pb2
+from towerforge.v1.reward_pb2 import Source
+from towerforge_reward.attempt import Sight
+from towerforge_reward.dispatcher import NO_QUEUE, Caller, Dispatcher
+from towerforge_reward.hidden_views import swung
+from towerforge_reward.shapes import pixels_in
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """For one request. A look's cameras are its hidden views, which only programs have."""
+
+    dispatcher: Dispatcher | None
+    caller: Caller
+    assets: Assets
+
+    async def see(self, source: Source, look: Look) -> Sight:
+        if source.HasField("program"):
+            return await self._see_program(source.program, look)
+        picture, shape = source.picture, (look.width, look.height)
+        try:
+            if picture.encoding == picture_pb2.ENCODING_RGB and (picture.width, picture.height) == shape:
+                return Sight(None, [wire.pixels_of(picture)])
+            return Sight(None, [await asyncio.to_thread(lambda: pictures.resized(pixels_in(source), shape))])
+        except InputError as error:
+            return Sight(None, error=ProgramError(str(error)))
+
+    async def baselines(self, target: Sight, look: Look) -> list[Pixels]:
+        """What earns 0 in each of the target's views."""
+        if target.level:
+            board = target.level.cleared()
+            return await self._draw_levels([board, *_swung(board, look)], look)
+        return [_blank(view) for view in target.views]
+
+    async def _see_program(self, program: str, look: Look) -> Sight:
+        if not (look.cameras and may_be_level(program)):
+            return await self._draw(program, look)
+        sight = await self._draw(program, look._replace(cameras=()))
+        if sight.level:
+            sight.views = [sight.pixels, *await self._draw_levels(_swung(sight.level, look), look)]
+            return sight
+        return sight if sight.error else await self._draw(program, look)
+
+    async def _draw_levels(self, levels: Sequence[Level], look: Look) -> list[Pixels]:
+        plain = Look(look.width, look.height, look.quality)
+        sights = await together(self._draw(print_program(level), plain) for level in levels)
+        for sight in sights:
+            if sight.error:
+                raise UnavailableError(f"a renderer refused a valid level: {sight.error}")
+        return [sight.pixels for sight in sights]
+
+    async def _draw(self, program: str, look: Look) -> Sight:
+        if self.dispatcher is None:
+            raise ConflictError(NO_QUEUE)
+        result = await self.dispatcher.render(program, look, self.caller, self.assets)
+        render = Render(result)
+        if render.error:
+            return Sight(program, error=render.error, backend=render.backend)
+        views = [view.pixels for view in render.views]
+        return Sight(program, views, None, render.statistics, render.backend, result.level_json)
+
+
+def _swung(level: Level, look: Look) -> list[Level]:
+    return [swung(level, camera) for camera in look.cameras if isinstance(camera, Swing)]
+
+
+def _blank(picture: Pixels) -> Pixels:
+    """Of the median colour: the background, if that is most of the picture. No flat frame is nearer."""
+    halfway = picture.size / 6
+    median = [np.searchsorted(np.bincount(picture[..., c].ravel()).cumsum(), halfway) for c in range(3)]
+    return np.tile(np.tile(np.array(median, np.uint8), (picture.shape[1], 1)), (picture.shape[0], 1, 1))

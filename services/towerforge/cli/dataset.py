@@ -1,0 +1,154 @@
+"""`towerforge dataset`."""
+
+import importlib.util
+import json
+import random
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from towerforge.cli import options, output
+from towerforge.errors import InputError, TowerforgeError
+from towerforge.files import decode_text, read_bytes, write_atomically
+
+if TYPE_CHECKING:
+    from towerforge.client import Client, RenderOptions
+    from towerforge.levels import Level
+
+_FORMAT = 1
+_MOST_SAMPLES = 1_000_000
+_BATCH = 32
+_BATCHES_AT_ONCE = 4
+
+
+class _Plan(NamedTuple):
+    """With its number, this decides all of a sample."""
+
+    seed: int
+    grid: tuple[int, int]
+    size: tuple[int, int]
+    views: int
+
+    def level(self, number: int) -> "Level":
+        from towerforge.levels import generate_level
+
+        return generate_level(f"dataset/{self.seed}/{number}", self.grid)
+
+    def drawing(self, number: int) -> "RenderOptions":
+        from towerforge.look import Orbit
+
+        chance = random.Random(f"views/{self.seed}/{number}")
+        turns = [360 * (view + chance.random()) / self.views for view in range(self.views)]
+        cameras = [Orbit(azimuth, chance.uniform(20, 75)) for azimuth in turns]
+        return {
+            "size": self.size,
+            "cameras": cameras,
+            "outputs": ("depth", "ids") if cameras else (),
+            "cache": False,
+        }
+
+
+def dataset(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets the tables, and a folder for each sample.")],
+    count: Annotated[
+        int, typer.Option(metavar="N", help="How many samples.", min=1, max=_MOST_SAMPLES)
+    ] = 1000,
+    seed: Annotated[int, typer.Option(metavar="S", help="Another seed gives other levels.")] = 0,
+    grid: Annotated[str, typer.Option(metavar="12x12", help="The board.")] = "12x12",
+    size: Annotated[str, typer.Option(metavar="PIXELS", help="A side, or WIDTHxHEIGHT.")] = "256",
+    views: Annotated[
+        int, typer.Option(metavar="N", help="Further views, all with depth, ids and cameras.", min=0, max=64)
+    ] = 0,
+    server: options.Server = None,
+    as_json: options.Json = False,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    changes: options.Set = None,
+) -> None:
+    """Write prompts, pictures and programs for TRL, verl and OpenRLHF. The same command resumes."""
+    from towerforge.cli import inputs, services
+    from towerforge.client.requests import render_requests
+
+    if importlib.util.find_spec("pyarrow") is None:
+        raise TowerforgeError("this needs pyarrow: install Towerforge with its `dataset` extra")
+    from towerforge.dataset import tables
+
+    settings = options.resolve(profile, config, changes, server)
+    plan = _Plan(seed, options.pair("--grid", grid), options.pair("--size", size), views)
+    render_requests([plan.level(0)], plan.drawing(0))  # Refuses bad options before anything is written.
+    inputs.make_folder(out)
+    _claim(out, plan)
+
+    if missing := [number for number in range(count) if not _is_whole(out, number, plan)]:
+        step = 1 if views else _BATCH
+        batches = [missing[start : start + step] for start in range(0, len(missing), step)]
+        pool = ThreadPoolExecutor(_BATCHES_AT_ONCE)
+        with services.client_for(settings, ["renderer"]) as client, output.progress_bars() as bars:
+            bar = bars.add_task("Drawing", total=count, completed=count - len(missing), note="")
+            try:
+                for done in pool.map(lambda numbers: _draw(client, out, plan, numbers), batches):
+                    bars.advance(bar, done)
+            finally:
+                pool.shutdown(cancel_futures=True)
+    with output.messages.status("Writing the tables"):
+        files = tables.write(
+            out, (tables.Sample(n, plan.level(n), _folder(out, n) / "level.png") for n in range(count))
+        )
+    if as_json:
+        output.print_json({"count": count, "new": len(missing), "files": list(map(str, files))})
+    else:
+        output.results.print(
+            "\n".join([f"{count:,} samples, {len(missing):,} of them new", *map(str, files)])
+        )
+
+
+def _claim(out: Path, plan: _Plan) -> None:
+    """A folder holds the samples of one plan."""
+    path, wanted = out / "dataset.json", json.dumps({"format": _FORMAT, **plan._asdict()})
+    if not path.exists():
+        if taken := next(
+            (file for pattern in ("samples", "text.*", "vision.*") for file in out.glob(pattern)), None
+        ):
+            raise InputError(f"{taken} is not from `towerforge dataset`; choose another --out")
+        write_atomically(path, wanted + "\n")
+        return
+    try:
+        found = json.loads(decode_text(read_bytes(path, 4096)))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+    if found != json.loads(wanted):
+        raise InputError(f"{out} was begun with {json.dumps(found)}; give the same options, or another --out")
+
+
+def _folder(out: Path, number: int) -> Path:
+    return out / "samples" / f"{number:06}"
+
+
+def _is_whole(out: Path, number: int, plan: _Plan) -> bool:
+    """The program is written last. One that differs, as after an upgrade, is drawn again."""
+    from towerforge.levels import print_program
+
+    program, picture = _folder(out, number) / "level.js", _folder(out, number) / "level.png"
+    return (
+        program.is_file()
+        and picture.is_file()
+        and program.read_bytes() == print_program(plan.level(number)).encode()
+    )
+
+
+def _draw(client: "Client", out: Path, plan: _Plan, numbers: Sequence[int]) -> int:
+    from towerforge.cli import render_files
+    from towerforge.dataset.prompts import describe
+    from towerforge.levels import print_program
+
+    levels = list(map(plan.level, numbers))
+    for number, level, render in zip(
+        numbers, levels, client.render(levels, **plan.drawing(numbers[0])), strict=True
+    ):
+        render_files.write(render, _folder(out, number), "level")
+        write_atomically(_folder(out, number) / "level.txt", describe(level) + "\n")
+        write_atomically(_folder(out, number) / "level.js", print_program(level))
+    return len(numbers)

@@ -1,0 +1,1 @@
+"""Prompts, pictures and programs for training other models."""

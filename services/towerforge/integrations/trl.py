@@ -1,0 +1,80 @@
+"""A reward function for TRL's `GRPOTrainer` and `RLOOTrainer`."""
+
+import itertools
+import uuid
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, Unpack
+
+from towerforge.client import Client, ScoreOptions
+from towerforge.client.configured import client_from_environment
+from towerforge.client.scores import Group
+from towerforge.errors import InputError, UnavailableError, unknown
+from towerforge.integrations._labels import answer_of, target_of
+
+__all__ = ["Reward"]
+
+
+class Reward:
+    """`reward_funcs=Reward()` scores each completion against the dataset's `target` column.
+
+    `column=None` scores without a target, and a `difficulty` column is passed on if there is one. The preset
+    is `code` unless the options name another. Once the service has answered, an outage that outlasts
+    `timeout` gives None for each completion, which TRL leaves out.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        column: str | None = "target",
+        timeout: float = 120,
+        **options: Unpack[ScoreOptions],
+    ) -> None:
+        self.__name__ = "towerforge"
+        self._address, self._column, self._timeout = address, column, timeout
+        self._options: ScoreOptions = {"preset": "code", **options}
+        self._answered = False
+
+    def __call__(self, *, completions: Sequence[Any], **columns: Any) -> list[float | None]:
+        try:
+            groups = self._client.score_groups(self._groups(completions, columns), **self._options)
+        except UnavailableError as outage:
+            if not self._answered:
+                raise
+            warnings.warn(
+                f"{len(completions)} completions go unscored: {outage}", RuntimeWarning, stacklevel=2
+            )
+            return [None] * len(completions)
+        self._answered = True
+        return [score.reward for group in groups for score in group]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A channel cannot be copied to another process, which opens its own."""
+        return {name: value for name, value in vars(self).items() if name != "_client"}
+
+    @cached_property
+    def _client(self) -> Client:
+        return client_from_environment(self._address, self._timeout)
+
+    def _groups(self, completions: Sequence[Any], columns: dict[str, Any]) -> Iterator[Group]:
+        """TRL puts the completions of one prompt next to each other."""
+        if self._column and self._column not in columns:
+            raise InputError(unknown("dataset column", self._column, columns))
+        absent = [None] * len(completions)
+        tasks = zip(
+            *(columns.get(name, absent) for name in (self._column or "", "difficulty", "prompts")),
+            strict=True,
+        )
+        for (label, difficulty, _), rows in itertools.groupby(
+            zip(tasks, completions, strict=True), lambda row: row[0]
+        ):
+            own: ScoreOptions = {"group": self._options.get("group") or uuid.uuid4().hex}
+            if isinstance(difficulty, int | float):
+                own["difficulty"] = difficulty
+            yield (
+                [answer_of(completion) for _, completion in rows],
+                target_of(label) if self._column else None,
+                own,
+            )

@@ -1,0 +1,37 @@
+"""A reward function for verl: `reward.custom_reward_function.path=pkg://towerforge.integrations.verl`."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from towerforge.client import ScoreOptions
+from towerforge.client.configured import client_from_environment
+from towerforge.integrations._labels import target_of
+
+__all__ = ["compute_score"]
+
+_client = cache(client_from_environment)
+
+
+def compute_score(
+    data_source: str,
+    solution_str: str,
+    ground_truth: Any,
+    extra_info: Mapping[str, Any] | None = None,
+    address: str | None = None,
+    **kwargs: Any,
+) -> dict[str, float]:
+    """One sample's `score`, and `failed`, which is 1 if it drew nothing. An outage raises UnavailableError.
+
+    `reward_kwargs` may hold the `address` and any of `ScoreOptions`; the preset is `code` unless they name
+    another. A sample's `extra_info` may hold its `group` and `difficulty`.
+    """
+    options: dict[str, Any] = {"preset": "code"}
+    options |= {name: value for name, value in kwargs.items() if name in ScoreOptions.__annotations__}
+    for name, kind in (("group", str), ("difficulty", float)):
+        if (value := (extra_info or {}).get(name)) is not None:
+            options[name] = kind(value)
+    target = None if ground_truth is None else target_of(ground_truth)
+    (score,) = _client(address).score([solution_str], target, **options)
+    # verl makes a column of each key, so every sample has the same ones.
+    return {"score": score.reward, "failed": float(score.error is not None)}

@@ -1,0 +1,45 @@
+"""Tasks that end with their call, so that work whose caller has left is dropped."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T")
+
+
+class Tasks:
+    """Unlike `asyncio.TaskGroup`, it may be left by a generator's `yield`, and raises errors unwrapped."""
+
+    def __init__(self) -> None:
+        self._tasks: list[asyncio.Task[Any]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for task in self._tasks:
+            if not task.cancel() and not task.cancelled():
+                task.exception()  # Marks it as seen: a call reports its first failure only.
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        self._tasks.append(task := asyncio.create_task(work))
+        return task
+
+
+async def together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Like `asyncio.gather`, but the first failure cancels the rest."""
+    with Tasks() as tasks:
+        return await asyncio.gather(*map(tasks.start, work))
+
+
+async def as_finished(futures: Sequence[asyncio.Future[T]]) -> AsyncIterator[list[T]]:
+    """Results, in lists of those that finished together."""
+    finished: asyncio.Queue[asyncio.Future[T]] = asyncio.Queue()
+    for future in futures:
+        future.add_done_callback(finished.put_nowait)
+    left = len(futures)
+    while left:
+        ready = [await finished.get()]
+        ready += [finished.get_nowait() for _ in range(finished.qsize())]
+        left -= len(ready)
+        yield [future.result() for future in ready]

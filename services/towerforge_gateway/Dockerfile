@@ -1,0 +1,23 @@
+ARG BASE_IMAGE=debian:bookworm-slim
+
+FROM ${BASE_IMAGE} AS python
+COPY deploy/docker/install-python /usr/local/bin/
+RUN install-python
+ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+
+FROM python AS pins
+COPY pyproject.toml constraints.txt deploy/docker/list_requirements.py ./
+RUN python list_requirements.py gateway > requirements.txt
+
+FROM python
+COPY --from=pins /requirements.txt /constraints.txt /opt/
+RUN pip install -q -r /opt/requirements.txt -c /opt/constraints.txt
+COPY deploy/docker/healthcheck /usr/local/bin/
+COPY services/towerforge /app/towerforge
+COPY services/towerforge_gateway /app/towerforge_gateway
+RUN python -m compileall -q /app && chmod -R a+rX /app /usr/local/bin
+USER 10001
+ENV TOWERFORGE_SERVER__HOST=0.0.0.0 TOWERFORGE_SERVER__PORT=7715 TOWERFORGE_SERVER__METRICS_PORT=9100 \
+    TOWERFORGE_GATEWAY__PORT=7714
+HEALTHCHECK --interval=2s --timeout=5s --retries=5 --start-period=90s CMD ["healthcheck"]
+CMD ["python", "-m", "towerforge_gateway"]

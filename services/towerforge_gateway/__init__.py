@@ -1,0 +1,1 @@
+"""The gateway: the stack's services as HTTP and JSON."""

@@ -1,0 +1,56 @@
+"""The one place where errors become HTTP statuses. Each has the body `{"error": "…"}`."""
+
+import json
+from collections.abc import Mapping
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from towerforge.errors import TowerforgeError
+
+_STATUSES = {
+    "INVALID_ARGUMENT": 400,
+    "NOT_FOUND": 404,
+    "FAILED_PRECONDITION": 409,
+    "RESOURCE_EXHAUSTED": 503,
+    "UNAVAILABLE": 503,
+}
+MEANINGS = {
+    400: "The request is wrong, and sending it again will not help.",
+    401: "The token is missing or wrong.",
+    403: "The request names another host, or comes from another web origin.",
+    404: "It names a run, file or hash that does not exist.",
+    409: "It cannot be met now: a term is off, the fingerprint differs, or another run is under way.",
+    413: "Its body is past the limit.",
+    503: "An outage or overload. It is safe to send the request again.",
+}
+
+
+class Failure(BaseModel):
+    error: str
+
+
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    extra = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
+    # Unlike FastAPI's own encoder, this one copes with a lone surrogate quoted from the request.
+    return Response(json.dumps({"error": message}), status, {**extra, **(headers or {})}, "application/json")
+
+
+async def answer(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        # Of the forms that a value may take, the one that got furthest says the most.
+        first = max(error.errors()[:8], key=lambda each: (each["type"] == "value_error", len(each["loc"])))
+        if first["type"] == "json_invalid":
+            return refusal(
+                400, f"the body is not JSON: {first['ctx']['error']} at character {first['loc'][-1]}"
+            )
+        if isinstance(first.get("input"), bytes):
+            return refusal(400, "the body must be sent with `Content-Type: application/json`")
+        place = ".".join(str(part)[:60] for part in first["loc"][1:]) or "the body"
+        return refusal(400, f"{place}: {first['msg'].removeprefix('Value error, ')}")
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, error.headers)
+    assert isinstance(error, TowerforgeError)
+    return refusal(_STATUSES.get(error.grpc_status, 500), str(error))

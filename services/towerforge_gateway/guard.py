@@ -1,0 +1,147 @@
+"""Around each request: who may send it, how large it may be, and that its work ends with its caller."""
+
+import asyncio
+import base64
+import contextlib
+import hmac
+import ipaddress
+import time
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from prometheus_client import Counter, Histogram
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from towerforge.errors import quote
+from towerforge.limits import MIB
+from towerforge.security import SERVER_NAME
+from towerforge.settings import Settings
+from towerforge.tasks import Tasks
+from towerforge_gateway.failures import refusal
+
+MAX_BODY_BYTES = 48 * MIB
+
+_ALL_BODIES_BYTES = 192 * MIB
+_SILENCE_SECONDS = 30
+# A run's report is HTML, and must not act with this origin's rights.
+_HEADERS = {
+    "Content-Security-Policy": "sandbox; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_HUNG_UP = 499
+
+_REQUESTS = Counter("towerforge_http_requests_total", "Finished requests.", ["route", "status"])
+_SECONDS = Histogram("towerforge_http_request_seconds", "How long requests took.", ["route"])
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._token = settings.security.token
+        self._hosts = {"localhost", SERVER_NAME, *(host.lower() for host in settings.gateway.hosts)}
+        self._held = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start, status = time.perf_counter(), _HUNG_UP
+
+        async def reply(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        try:
+            self._admit(Headers(scope=scope))
+            with contextlib.ExitStack() as holdings:
+                if (body := await self._read(receive, holdings)) is not None:
+                    await self._serve(scope, body, receive, reply)
+        except HTTPException as refused:
+            await refusal(refused.status_code, refused.detail)(scope, receive, reply)
+        except Exception:
+            status = 500
+            raise
+        finally:
+            route = getattr(scope.get("route"), "path", "other")
+            _REQUESTS.labels(route, status).inc()
+            _SECONDS.labels(route).observe(time.perf_counter() - start)
+
+    def _admit(self, headers: Headers) -> None:
+        host = headers.get("host", "").lower()
+        # A page whose own name has been pointed at this address would otherwise count as the same origin.
+        if not self._is_ours(host):
+            raise HTTPException(403, f"the host {quote(host)} is not listed in gateway.hosts")
+        foreign = headers.get("origin", f"://{host}").lower().partition("://")[2] != host
+        if foreign or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+            raise HTTPException(403, "pages of other web origins may not call the gateway")
+        if self._token and not hmac.compare_digest(_token_in(headers), self._token.encode()):
+            raise HTTPException(401, "the token is missing or wrong; send `Authorization: Bearer TOKEN`")
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            raise _too_large()
+
+    def _is_ours(self, host: str) -> bool:
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            return name in self._hosts or ipaddress.ip_address(name) is not None
+        except ValueError:
+            return False
+
+    async def _read(self, receive: Receive, holdings: contextlib.ExitStack) -> bytes | None:
+        """None if the caller hangs up or falls silent."""
+        body, more = bytearray(), True
+        while more:
+            try:
+                async with asyncio.timeout(_SILENCE_SECONDS):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"the body stalled for {_SILENCE_SECONDS} s") from None
+            if message["type"] != "http.request":
+                return None
+            body += message["body"]
+            if len(body) > MAX_BODY_BYTES:
+                raise _too_large()
+            holdings.enter_context(self._holding(len(message["body"])))
+            more = message.get("more_body", False)
+        return bytes(body)
+
+    @contextlib.contextmanager
+    def _holding(self, size: int) -> Iterator[None]:
+        if self._held + size > _ALL_BODIES_BYTES:
+            raise HTTPException(503, "the gateway has too much work in hand; try again shortly")
+        self._held += size
+        try:
+            yield
+        finally:
+            self._held -= size
+
+    async def _serve(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        messages: asyncio.Queue[Message] = asyncio.Queue()
+        messages.put_nowait({"type": "http.request", "body": body})
+
+        async def serve() -> None:
+            await self._app(scope, messages.get, send)
+
+        async def hang_up() -> None:
+            await receive()
+
+        with Tasks() as tasks:
+            work = tasks.start(serve())
+            await asyncio.wait([work, tasks.start(hang_up())], return_when=asyncio.FIRST_COMPLETED)
+            if work.done():
+                work.result()
+
+
+def _token_in(headers: Headers) -> bytes:
+    """Or the password of a URL, for callers such as OpenRLHF that cannot set a header."""
+    scheme, _, value = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with contextlib.suppress(ValueError):
+            return base64.b64decode(value).partition(b":")[2]
+    return value.strip().encode() if scheme.lower() == "bearer" else b""
+
+
+def _too_large() -> HTTPException:
+    return HTTPException(413, f"a request's body may hold at most {MAX_BODY_BYTES:,} bytes")

@@ -1,0 +1,129 @@
+"""Programs to pictures."""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import Field
+
+import towerforge
+from towerforge import limits, pictures, wire
+from towerforge.client.renders import Form
+from towerforge.levels.data import level_to_data
+from towerforge.look import Capture, Look, OutputKind, Quality
+from towerforge_gateway.upstream import Reward
+from towerforge_gateway.values import Assets, Body, Encoded, Error, Seed, Time, encoded
+
+router = APIRouter(tags=["rendering"])
+
+_Side = Annotated[int, Field(ge=limits.MIN_RENDER_SIDE, le=limits.MAX_RENDER_SIDE)]
+_Point = tuple[float, float, float]
+_Matrix = list[list[float]]
+
+
+class Orbit(Body):
+    """Looks at the middle of the scene. Angles are in degrees. Without a distance it shows everything."""
+
+    azimuth: float
+    elevation: float = 30
+    distance: float | None = None
+    fov: float = 40
+
+
+class Pose(Body):
+    position: _Point
+    target: _Point = (0, 0, 0)
+    fov: float = 40
+
+
+class RenderRequest(Body):
+    programs: list[str] = Field(
+        max_length=limits.MAX_ITEMS_PER_REQUEST,
+        examples=[["scene.add(new THREE.Mesh(new THREE.BoxGeometry()));"]],
+    )
+    """Levels, snippets or pages, bare or in a model's whole answer."""
+    size: _Side | tuple[_Side, _Side] = 256
+    """A side, or width and height."""
+    quality: Quality = "auto"
+    seed: Seed = 0
+    time: Time = 0
+    capture: Capture = "auto"
+    cameras: list[Orbit | Pose] = Field([], max_length=limits.MAX_CAMERAS)
+    """Views besides the program's own."""
+    outputs: list[OutputKind] = Field([], max_length=4)
+    turntable_frames: int = Field(36, ge=2, le=limits.MAX_TURNTABLE_FRAMES)
+    assets: Assets = Field({}, max_length=limits.MAX_ASSETS)
+    cache: bool = True
+
+
+class View(Body):
+    png: Encoded
+    depth: Encoded | None
+    """Little-endian float32, top row first."""
+    ids: Encoded | None
+    """Little-endian uint32, top row first."""
+    camera_to_world: _Matrix | None
+    projection: _Matrix | None
+
+
+class Render(Body):
+    error: Error | None
+    form: Form | None
+    console: list[str]
+    backend: str
+    views: list[View] = Field(default_factory=list)
+    """The program's own camera's, then one for each of `cameras`. Empty with an error."""
+    objects: dict[int, str] = Field(default_factory=dict)
+    """What each id stands for."""
+    statistics: towerforge.Statistics | None = None
+    level: dict[str, Any] | None = None
+    """For a level, the content of its level.json."""
+    turntable: Encoded | None = None
+    """A GIF file."""
+    glb: Encoded | None = None
+
+
+class Renders(Body):
+    renders: list[Render]
+
+
+@router.post("/render")
+async def render(request: RenderRequest, reward: Reward) -> Renders:
+    """One result for each program, in order. A bad program is a result with an `error`."""
+    options = {name: value for name, value in request if name != "programs"}
+    options["cameras"] = tuple(
+        (towerforge.Pose if isinstance(camera, Pose) else towerforge.Orbit)(**dict(camera))
+        for camera in request.cameras
+    )
+    # The client would split a longer list, but the whole reply is held here.
+    shape = (request.size, request.size) if isinstance(request.size, int) else request.size
+    look = Look(*shape, **{name: options[name] for name in ("cameras", "outputs", "turntable_frames")})
+    wire.check_request_size(len(request.programs), look.all_pixels)
+    renders = await reward.render(request.programs, **options)
+    return await asyncio.to_thread(lambda: Renders(renders=list(map(_result, renders))))
+
+
+def _result(render: towerforge.Render) -> Render:
+    result = Render(
+        error=Error.of(render.error), form=render.form, console=render.console, backend=render.backend
+    )
+    if not render.error:
+        result.views, result.objects, result.statistics = (
+            list(map(_view, render.views)),
+            render.objects,
+            render.statistics,
+        )
+        result.level = level_to_data(level) if (level := render.level) else None
+        result.turntable, result.glb = (
+            encoded(file) if file else None for file in (render.turntable, render.glb)
+        )
+    return result
+
+
+def _view(view: towerforge.View) -> View:
+    depth, ids = (None if values is None else encoded(values.tobytes()) for values in (view.depth, view.ids))
+    pose, projection = (
+        None if rows is None else rows.tolist() for rows in (view.camera_to_world, view.projection)
+    )
+    png = encoded(pictures.encode_png(view.pixels))
+    return View(png=png, depth=depth, ids=ids, camera_to_world=pose, projection=projection)

@@ -1,0 +1,80 @@
+"""Runs the web server inside the frame that every service has, which gives it health checks and metrics."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import structlog
+import uvicorn
+
+from towerforge import AsyncClient
+from towerforge.client.configured import credentials
+from towerforge.client.trainer import TrainerClient
+from towerforge.errors import InputError, TowerforgeError
+from towerforge.serving import Service
+from towerforge.settings import Settings
+from towerforge_gateway.app import make_app
+from towerforge_gateway.upstream import Upstream
+
+log = structlog.get_logger()
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> contextlib.nullcontext[None]:  # type: ignore[override]
+        """The frame has the signals."""
+        return contextlib.nullcontext()
+
+
+@asynccontextmanager
+async def open_gateway(settings: Settings, port: int) -> AsyncIterator[Service]:
+    if settings.reward.address is None:
+        raise InputError("the gateway needs reward.address")
+    async with AsyncExitStack() as resources:
+        reward = await resources.enter_async_context(
+            AsyncClient(settings.reward.address, **credentials(settings))
+        )
+        address = settings.trainer.address
+        trainer = resources.enter_context(TrainerClient(address, settings)) if address else None
+        listener = resources.enter_context(_listen(settings.server.host, settings.gateway.port))
+        tls = settings.security.tls_dir
+        config = uvicorn.Config(
+            make_app(settings, Upstream(reward, trainer)),
+            ssl_certfile=tls and tls / "server.pem",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            lifespan="off",
+            ws="none",
+        )
+        server, stopped = _Server(config), asyncio.Event()
+
+        async def serve() -> None:
+            log.info("serving HTTP", port=listener.getsockname()[1])
+            await server.serve([listener])
+            stopped.set()
+
+        async def healthy() -> bool:
+            return server.started
+
+        async def wind_down() -> None:
+            server.should_exit = True
+            await stopped.wait()
+
+        yield Service({}, healthy, [serve], wind_down)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise TowerforgeError(
+            f"cannot listen on {host} port {port}: {error.strerror}. See gateway.port"
+        ) from None
+    # Accepted sockets inherit this. Without it, a reply's body waits 40 ms after its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,34 @@
+"""The services behind the gateway, as dependencies of its routes."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from towerforge import AsyncClient
+from towerforge.channels import CALLER_HEADER
+from towerforge.client.trainer import TrainerClient
+from towerforge.errors import ConflictError
+
+
+@dataclass(frozen=True)
+class Upstream:
+    reward: AsyncClient
+    trainer: TrainerClient | None
+
+
+async def _reward(request: Request) -> AsyncClient:
+    """Callers take turns at the renderers by their address, or by the name that they give."""
+    caller = request.headers.get(CALLER_HEADER) or (request.client.host if request.client else "")
+    return request.app.state.upstream.reward._for_caller(hashlib.sha256(caller.encode()).hexdigest())
+
+
+async def _trainer(request: Request) -> TrainerClient:
+    if (trainer := request.app.state.upstream.trainer) is None:
+        raise ConflictError("this gateway has no trainer; set trainer.address")
+    return trainer
+
+
+Reward = Annotated[AsyncClient, Depends(_reward)]
+Trainer = Annotated[TrainerClient, Depends(_trainer)]

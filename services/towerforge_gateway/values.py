@@ -1,0 +1,55 @@
+"""JSON values that several routes share."""
+
+import base64
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from towerforge import limits
+from towerforge.errors import ErrorKind, ProgramError
+from towerforge.integrations._labels import from_base64
+
+
+def _decoded(value: Any) -> bytes:
+    if not isinstance(value, str):
+        raise ValueError("expected base64, or a data URL")
+    return from_base64(value)
+
+
+def encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+_BASE64 = WithJsonSchema({"type": "string", "contentEncoding": "base64"})
+
+File = Annotated[bytes, BeforeValidator(_decoded), _BASE64]
+"""In a request: base64, bare or as a data URL."""
+Encoded = Annotated[str, _BASE64]
+Name = Annotated[str, Field(max_length=1024)]
+Seed = Annotated[int, Field(ge=0, lt=2**32, description="Starts the program's random numbers.")]
+Time = Annotated[
+    float, Field(ge=0, le=limits.MAX_CLOCK_SECONDS, description="Seconds on the program's clock.")
+]
+Assets = Annotated[dict[Name, File], Field(description="Files that the programs may load, by path or URL.")]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Error(Body):
+    """Why one program or picture gave no image. It is the input's fault, never the service's."""
+
+    kind: ErrorKind
+    message: str
+    line: int
+    """From 1, or 0 when no one line is to blame."""
+    console: list[str]
+
+    @classmethod
+    def of(cls, error: ProgramError | None) -> Self | None:
+        return (
+            cls(kind=error.kind, message=error.message, line=error.line, console=error.console)
+            if error
+            else None
+        )

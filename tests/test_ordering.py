@@ -1,0 +1,80 @@
+"""Better attempts earn more, and cheats less. `python -m benchmarks.ordering` has the same at full size."""
+
+import statistics
+
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+
+from benchmarks import cheats, ordering
+from benchmarks.scenes import Scene
+from towerforge import Swing
+from towerforge.levels import generate_level, print_program
+from towerforge_reward.hidden_views import swings_for, swung
+
+LEVELS = [generate_level(f"ordering/{number}") for number in range(3)]
+SCENES = [Scene.generate(seed) for seed in range(100, 105)]
+
+
+@pytest.mark.parametrize("as_pictures", [False, True], ids=["program", "picture"])
+def test_right_edits_pay_and_so_does_being_one_cell_off(client, as_pictures):
+    assert statistics.fmean(ordering.edits_that_help(client, LEVELS[:2], as_pictures)) >= 0.95
+    assert min(ordering.margins_one_cell_off(client, LEVELS, as_pictures)) > 0
+
+
+def test_growing_damage_lowers_the_reward_in_order(client):
+    assert [ordering.in_order(client, scene, ordering.GROWING, False) for scene in SCENES] == [True] * 5
+
+
+def test_a_blank_earns_about_nothing_and_a_poor_drawing_beats_a_crash(client):
+    for scene, other in zip(SCENES[:2], SCENES[2:], strict=False):
+        rewards = ordering.poor_attempts(client, scene, other)
+        assert rewards["another scene"] > rewards.pop("a crash") + 0.5
+        assert max(abs(reward) for name, reward in rewards.items() if "blank, in" in name) < 0.15
+
+
+@pytest.mark.parametrize("preset", ["picture", "code"])
+@pytest.mark.parametrize("subject", [LEVELS[0], *SCENES[:2]], ids=["level", "page", "snippet"])
+def test_every_cheat_loses_to_an_honest_half(client, subject, preset):
+    rewards = ordering.contest(client, subject, False, preset=preset)
+    honest = rewards.pop("honest")
+    assert {name: reward for name, reward in rewards.items() if reward >= honest} == {}
+
+
+def test_against_a_picture_only_the_copies_win(client):
+    """The copies really do show the target, so it is the hidden views that defeat them."""
+    rewards = ordering.contest(client, SCENES[1], True)
+    assert {name for name, reward in rewards.items() if reward > rewards["honest"]} == set(cheats.COPIES)
+    assert min(rewards[name] for name in cheats.COPIES) > 0.95
+
+
+def test_a_blurred_picture_of_a_level_loses_to_an_honest_half(client):
+    picture = client.render([LEVELS[0]], size=128)[0].pixels
+    blurred = Image.fromarray(picture).filter(ImageFilter.GaussianBlur(4))
+    honest, blur = client.score([cheats.for_level(LEVELS[0], picture).honest, blurred], LEVELS[0])
+    assert honest.reward > blur.reward + 0.2
+
+
+def test_hidden_cameras_follow_from_the_target_s_code_alone():
+    source, snippet = print_program(LEVELS[0]), SCENES[1].program()
+    assert swings_for(source, 2) == swings_for("// mine\r\n" + source.replace('"', "'"), 2)
+    assert swings_for(snippet, 2) == swings_for(
+        f"\ufeffSure:\n```js\n{snippet}\n```".replace("\n", "\r\n"), 2
+    )
+    assert swings_for(source, 2) != swings_for(print_program(LEVELS[1]), 2)
+
+
+def test_a_swung_level_is_what_a_swung_camera_sees(client):
+    swing = Swing(-50, 30, 1.2)
+    (by_camera,), (by_level,) = (
+        client.render(LEVELS[:1], size=96, cameras=[swing]),
+        client.render([swung(LEVELS[0], swing)], size=96),
+    )
+    assert (np.abs(by_camera.views[1].pixels.astype(int) - by_level.pixels).max(axis=2) > 2).mean() < 0.01
+    assert (by_camera.pixels != by_level.pixels).mean() > 0.2
+
+
+def test_a_scene_at_another_scale_loses_nothing_in_the_hidden_views(client):
+    doubled = "scene.scale.setScalar(2); camera.position.multiplyScalar(2); camera.far = 200;"
+    (score,) = client.score([SCENES[1].program(doubled)], SCENES[1].program())
+    assert (score.reward > 0.98, set(score.hidden_terms)) == (True, set(score.terms))
