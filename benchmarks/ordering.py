@@ -15,6 +15,7 @@ from benchmarks import cheats, trunks
 from benchmarks.scenes import Damage, Scene
 from towerforge import Client, ScoreOptions
 from towerforge.levels import Level, Placement, apply_edits, edits_between, generate_level
+from towerforge.pictures import Pixels
 from towerforge.processes.stack import LocalStack
 from towerforge.settings import load_settings
 
@@ -57,7 +58,7 @@ def in_order(client: Client, scene: Scene, damages: Sequence[Damage], as_picture
 
 def poor_attempts(client: Client, scene: Scene, other: Scene) -> dict[str, float]:
     picture = client.render([scene.program()], size=128)[0].pixels
-    attempts = {
+    attempts: dict[str, str | Pixels] = {
         "blank, in its background colour": cheats.flat(scene.background),
         "blank, in its mean colour": np.full_like(picture, picture.mean(axis=(0, 1)).round()),
         "blank, black": np.zeros_like(picture),

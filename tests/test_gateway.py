@@ -41,7 +41,9 @@ def stack_with_token(folder, *changes):
         Client(stack.address_of("reward"), token=TOKEN) as stack.client,
     ):
         stack.errors = lambda: [
-            record for record in logs if record["level"] in ("error", "critical", "output")
+            record
+            for record in logs
+            if record["level"] in ("error", "critical") or "Traceback" in record["event"]
         ]
         yield stack
 
@@ -161,7 +163,7 @@ def test_a_run_is_started_watched_fetched_and_built_with(own, http):
         ("score", '{"candidates": ', 400, "not JSON"),
         ("score", "[" * 100_000, 400, "body"),
         ("render", json.dumps({"programs": ["x"] * 5, "size": 4096}), 400, "one request takes at most"),
-        ("playtest", '{"level": {"format": 1}}', 400, "terrain"),
+        ("playtest", '{"level": {"format": 1}}', 400, "size must be"),
         ("playtest", '{"level": "scene.add(new THREE.AxesHelper())"}', 400, "snippet, not a level"),
         ("runs", '{"name": "x", "settings": ["reward.plugins=os:abort"]}', 400, "training."),
         ("build", '{"run": "none", "picture": ""}', 404, "none"),

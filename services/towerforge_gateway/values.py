@@ -1,6 +1,7 @@
 """JSON values that several routes share."""
 
 import base64
+import json
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
@@ -8,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 from towerforge import limits
 from towerforge.errors import ErrorKind, ProgramError
 from towerforge.integrations._labels import from_base64
+from towerforge.levels import Level, level_to_json
 
 
 def _decoded(value: Any) -> bytes:
@@ -18,6 +20,11 @@ def _decoded(value: Any) -> bytes:
 
 def encoded(data: bytes) -> str:
     return base64.b64encode(data).decode()
+
+
+def level_data(level: Level) -> dict[str, Any]:
+    """The content of its level.json."""
+    return json.loads(level_to_json(level))
 
 
 _BASE64 = WithJsonSchema({"type": "string", "contentEncoding": "base64"})

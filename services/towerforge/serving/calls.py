@@ -9,9 +9,10 @@ from typing import Any
 
 import grpc
 import structlog
+from google.protobuf.message import DecodeError
 from prometheus_client import Counter, Histogram
 
-from towerforge.errors import DeniedError, TowerforgeError, UnavailableError
+from towerforge.errors import DeniedError, InputError, TowerforgeError, UnavailableError
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -54,16 +55,24 @@ class Calls(grpc.aio.ServerInterceptor):
             return handler
         behaviour = getattr(handler, kind)
 
+        def read(request: Any) -> Any:
+            """gRPC itself would log a traceback for bytes that are no message, and answer UNKNOWN."""
+            try:
+                return request if handler.request_streaming else handler.request_deserializer(request)
+            except DecodeError as error:
+                raise InputError(f"the request is damaged: {error}") from None
+
         async def answer(request: Any, context: Context) -> Any:
             async with self._around(method, context):
-                return await behaviour(request, context)
+                return await behaviour(read(request), context)
 
         async def stream(request: Any, context: Context) -> None:
-            async with self._around(method, context), aclosing(behaviour(request, context)) as replies:
+            async with self._around(method, context), aclosing(behaviour(read(request), context)) as replies:
                 async for reply in replies:
                     await context.write(reply)
 
-        return handler._replace(**{kind: stream if handler.response_streaming else answer})
+        unread = {} if handler.request_streaming else {"request_deserializer": None}
+        return handler._replace(**unread, **{kind: stream if handler.response_streaming else answer})
 
     def _admits(self, details: grpc.HandlerCallDetails) -> bool:
         needed = self._frames_token if details.method.startswith(_FRAMES) else self._token

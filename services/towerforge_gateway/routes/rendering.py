@@ -9,10 +9,9 @@ from pydantic import Field
 import towerforge
 from towerforge import limits, pictures, wire
 from towerforge.client.renders import Form
-from towerforge.levels.data import level_to_data
 from towerforge.look import Capture, Look, OutputKind, Quality
 from towerforge_gateway.upstream import Reward
-from towerforge_gateway.values import Assets, Body, Encoded, Error, Seed, Time, encoded
+from towerforge_gateway.values import Assets, Body, Encoded, Error, Seed, Time, encoded, level_data
 
 router = APIRouter(tags=["rendering"])
 
@@ -113,7 +112,7 @@ def _result(render: towerforge.Render) -> Render:
             render.objects,
             render.statistics,
         )
-        result.level = level_to_data(level) if (level := render.level) else None
+        result.level = level_data(level) if (level := render.level) else None
         result.turntable, result.glb = (
             encoded(file) if file else None for file in (render.turntable, render.glb)
         )

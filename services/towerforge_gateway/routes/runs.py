@@ -9,10 +9,9 @@ from pydantic import Field
 from towerforge.client.trainer import run_data
 from towerforge.errors import NotFoundError, quote
 from towerforge.levels import parse_program
-from towerforge.levels.data import level_to_data
 from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
 from towerforge_gateway.upstream import Trainer
-from towerforge_gateway.values import Body, Encoded, File, Name, encoded
+from towerforge_gateway.values import Body, Encoded, File, Name, encoded, level_data
 
 router = APIRouter(tags=["runs"])
 
@@ -100,5 +99,5 @@ def get_run_file(name: _InPath, path: _InPath, trainer: Trainer) -> Response:
 def build(request: BuildRequest, trainer: Trainer) -> Built:
     """Turns a picture into a level with a run's latest checkpoint."""
     built = trainer.build(request.run, request.picture, request.grid or (0, 0))
-    level, png = level_to_data(parse_program(built.program)), encoded(built.render.data)
+    level, png = level_data(parse_program(built.program)), encoded(built.render.data)
     return Built(program=built.program, level=level, reward=built.reward, renders=built.renders, png=png)
