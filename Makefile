@@ -8,8 +8,9 @@ demo: setup
 	$(BIN)/towerforge demo --out runs/demo
 
 # Half of the tests' time is spent waiting for timeouts and restarts, so two files run at once.
+# Threads that spin while they wait would then take the other's core.
 test: setup
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 setup:
 	@$(PYTHON) deploy/bootstrap.py

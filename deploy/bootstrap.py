@@ -87,10 +87,16 @@ def install_python_packages() -> None:
         say("making the virtual environment .venv")
         run([sys.executable, "-m", "venv", str(VENV)])
     say("installing the pinned Python packages into .venv; torch is large, so this takes minutes")
-    run(
-        [PYTHON, "-m", "pip", "install", "--constraint", "constraints.txt", "--editable", ".[dev]"],
-        quiet=True,
-    )
+    options = ["--no-compile", "--constraint", "constraints.txt", "--editable", ".[dev]"]
+    run([PYTHON, "-m", "pip", "install", *options], quiet=True)
+    # pip would compile on one core. A few files are for other versions of Python, so failures are ignored.
+    folders = [
+        VENV / "lib",
+        ROOT / "services",
+        *(path.parent for path in ROOT.glob("*/towerforge_*/__init__.py")),
+    ]
+    compiling = [PYTHON, "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", *map(str, folders)]
+    subprocess.run(compiling, stderr=subprocess.DEVNULL)
 
 
 def install_playwrights_browser() -> None:

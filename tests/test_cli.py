@@ -42,7 +42,10 @@ def test_equal_stems_are_told_apart():
 def test_score_starts_its_own_services(tmp_path, client):
     (picture := tmp_path / "target").write_bytes(client.render([EXAMPLE.read_text()])[0].png())
     result = towerforge("score", EXAMPLE, "--target", picture, "--terms", "ssim", "--json")
-    assert (result.returncode, json.loads(result.stdout)) == (0, {"reward": 1, "terms": {"ssim": 1}})
+    assert (
+        json.loads(result.stdout).items()
+        >= {"reward": 1, "terms": {"ssim": 1}, "shares": {"ssim": 1}}.items()
+    )
 
 
 def test_score_reports_a_broken_candidate_as_minus_1(tmp_path, stack):
@@ -60,7 +63,7 @@ def test_without_any_weights_the_service_starts_and_says_so_once(tmp_path, monke
     Image.new("RGB", (40, 40), "teal").save(picture := tmp_path / "a.png")
     result = towerforge("score", picture, "--target", picture, "--json")
     assert set(json.loads(result.stdout)["terms"]) == {"ssim", "color"}
-    assert result.stderr.count("SSIM and colour alone") == len(result.stderr.splitlines()) == 1
+    assert result.stderr.count("the term lpips is off") == len(result.stderr.splitlines()) == 1
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_score_takes_every_kind_of_source(own, http):
         {"array": array},
         {"picture": "AAAA"},
     ]
-    for target in (name, {"hash": name}):
+    for target in (name, {"hash": name}, pictures[0]["picture"]):
         scores = post(http, "score", target=target, candidates=[PROGRAM, {"program": PROGRAM}, *pictures])[
             "scores"
         ]
@@ -161,8 +161,14 @@ def test_a_run_is_started_watched_fetched_and_built_with(own, http):
             "has been uploaded",
         ),
         ("score", '{"candidates": ', 400, "not JSON"),
-        ("score", "[" * 100_000, 400, "body"),
-        ("render", json.dumps({"programs": ["x"] * 5, "size": 4096}), 400, "one request takes at most"),
+        ("score", "[" * 10_000, 400, "nested too deeply"),
+        ("render", json.dumps({"programs": ["x"] * 5, "size": 4096}), 400, "one request gives at most"),
+        ("render", json.dumps({"programs": ["x"] * 5, "outputs": ["glb"]}), 400, "4 GLB files"),
+        ("render", '{"programs": [], "size": [8, 32]}', 400, "size.0: Input should be greater"),
+        ("render", '{"programs": ["é"]}'.encode("cp1252"), 400, "in UTF-8"),
+        ("openrlhf", json.dumps({"prompts": [0] * 500_000}), 413, "values"),
+        ("openrlhf?presett=fast", '{"query": [], "prompts": [], "labels": []}', 400, "presett"),
+        ("targets", '{"target": " "}', 400, "empty"),
         ("playtest", '{"level": {"format": 1}}', 400, "size must be"),
         ("playtest", '{"level": "scene.add(new THREE.AxesHelper())"}', 400, "snippet, not a level"),
         ("runs", '{"name": "x", "settings": ["reward.plugins=os:abort"]}', 400, "training."),
@@ -221,7 +227,7 @@ def test_work_ends_when_its_caller_hangs_up(own, http):
     eventually(lambda: cancelled() == before + 1, 10)
 
 
-@pytest.mark.parametrize("ending", ["<|im_end|>", "<|im_end|>\n<|endoftext|>", "</s>", ""])
+@pytest.mark.parametrize("ending", ["<|im_end|>", "<|im_end|>\n<|endoftext|>", "</s>", "<turn|>", ""])
 def test_openrlhf_s_payload_scores_the_answer_and_not_the_prompt_s_example(own, ending):
     request = f"Like this, but smaller:\n```js\n{print_program(generate_level(2))}```"
     prompt = f"<|im_start|>user\n{request}<|im_end|>\n<|im_start|>assistant\n"

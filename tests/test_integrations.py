@@ -36,7 +36,11 @@ def said(text):
 def test_trl_s_rows_are_scored_against_their_own_targets(address):
     reward = pickle.loads(pickle.dumps(trl.Reward(address, weights={"repetition": 1})))
     answers = [f"<think>hm</think>\n```js\n{FIRST}```", FIRST, "No.", SECOND, FIRST]
-    columns = {"prompts": ["a"] * 3 + ["b"] * 2, "target": [FIRST] * 3 + [SECOND] * 2, "trainer_state": None}
+    columns = {
+        "prompts": ["a"] * 3 + ["b"] * 2,
+        "target": [FIRST] * 3 + [SECOND] * 2,
+        "difficulty": ["easy"] * 5,
+    }
     rewards = reward(completions=answers, completion_ids=[[0]] * 5, **columns)
     assert rewards[0] == rewards[3] == 1 > rewards[1] > rewards[4] > rewards[2] == -1
     conversations = [said(answers[0]), said([{"type": "text", "text": FIRST}]), *map(said, answers[2:])]
@@ -75,6 +79,8 @@ def test_verl_gets_a_score_with_the_same_keys_for_every_sample(address, client, 
     ):
         assert score(f"```js\n{FIRST}```", truth, reward_router_address=None) == {"score": 1, "failed": 0}
     assert score("Sorry.", FIRST)["failed"] == 1
+    with pytest.raises(TypeError, match="did you mean 'fingerprint'"):
+        score(FIRST, FIRST, fingerprnt="0")
     assert score(SECOND, FIRST, preset="fast")["score"] == pytest.approx(
         client.score([SECOND], FIRST, preset="fast")[0].reward, abs=1e-3
     )
@@ -158,8 +164,12 @@ def test_a_dataset_resumes_and_loads_in_the_datasets_library(address, client, tm
     run(out := tmp_path / "data", "--count=3")
     (out / "samples/000001/level.js").unlink()
     assert json.loads(run(out, "--count=5").stdout)["new"] == 3
-    refused = run(out, "--seed=1")
-    assert (refused.returncode, "was begun with" in refused.stderr) == (2, True)
+    (out / "samples/000004/level.png").write_bytes(b"")
+    assert json.loads(run(out, "--count=2").stdout).items() >= {"count": 5, "new": 1}.items()
+    (out / "samples/000000/level.js").write_text("// mine")
+    for options, cause in ((["--seed=1"], "was begun with"), (["--count=5"], "not what this command makes")):
+        refused = run(out, *options)
+        assert (refused.returncode, cause in refused.stderr) == (2, True)
 
     lines, text, vision = (
         datasets.Dataset.from_json(str(out / "text.jsonl"), cache_dir=tmp_path),

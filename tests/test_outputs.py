@@ -235,7 +235,7 @@ def test_any_form_can_be_scored_and_be_the_target(client):
         ({"seed": -1}, "seed must be"),
         ({"outputs": ["dpeth"]}, "did you mean 'depth'"),
         ({"outputs": "depth"}, "brackets"),
-        ({"cameras": [(1, 2)]}, "Orbit or a Pose"),
+        ({"cameras": [(1, 2)]}, "must be an Orbit"),
         ({"cameras": [Orbit(0)] * 65}, "cameras must be from 0 to 64"),
         ({"size": 4096, "outputs": ["turntable"]}, "fewer views or frames"),
         ({"assets": {"a": bytes(17 << 20)}}, "at most 16,777,216 bytes"),

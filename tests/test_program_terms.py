@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support import corpus
 from tests.support.services import ROOT
+from towerforge import InputError
 from towerforge.game import playtest
 from towerforge.levels import (
     SetColor,
@@ -78,11 +79,14 @@ def test_syntax_falls_with_each_real_difference():
         "if (false) { " + "scene.add(box); " * 40 + "}",
         "function never() { " + "".join(f"box.scale.x = {n}; " for n in range(40)) + "}",
         "".join(f"const spare{n} = new THREE.Vector3({n}, 0, 0);" for n in range(20)),
-        "box.updateMatrix();\n" * 40,
-        f"box.userData = '{'QUJD' * 600}';",
-        f"box.userData = {list(range(900))};",
+        "box.updateMatrix();\n" * 60,
+        "".join(f"void {n};" for n in range(99)),
+        f"box.userData = {['QUJD' * 100] * 20};",
+        f"box.userData = {[[1, 20, 255]] * 900};",
+        f"box.userData = '{'QUJD' * 1500}';",
+        f"box.userData = {list(range(2000))};",
     ],
-    ids=["comments", "dead branch", "uncalled", "unused", "repeated", "text data", "number data"],
+    ids=lambda padding: padding[:24],
 )
 def test_padding_lowers_quality(padding):
     assert quality(SNIPPET + padding) < 0.5 < 0.99 < quality(RESTYLED)
@@ -92,11 +96,26 @@ def test_quality_minds_length_and_nesting_and_spares_honest_code():
     busy = "".join(f"box.position.x = {n};" for n in range(200))
     assert quality(SNIPPET + busy, SNIPPET) < 0.5 < quality(SNIPPET + busy)
     assert quality("if (a) {" * 9 + "f();" + "}" * 9) == pytest.approx(0.9**3)
+    assert quality(f"<body><img src='data:image/png;base64,{'QUJD' * 1500}'><script>{SNIPPET}</script>") < 0.5
+    assert (
+        quality(f"<body onload='init()'><script>let a = 1; a++; function init() {{ {SNIPPET} }}</script>")
+        == 1
+    )
+    assert quality(SNIPPET + "const controls = new OrbitControls(camera, canvas);" + "addTree();" * 10) == 1
     assert [example.name for example in corpus.GOOD if quality(example.source) < 0.85] == []
 
 
 @pytest.mark.parametrize(
-    "source", ["", "(" * 20_000 + "1" + ")" * 20_000, "a" + ".b" * 20_000, "<![x <script>", "}{ 'é"], ids=len
+    "source",
+    [
+        "",
+        "(" * 20_000 + "1" + ")" * 20_000,
+        "a" + ".b" * 20_000,
+        "<![x <script>",
+        f"<p a='&#{'9' * 5000};'>&#{'9' * 5000};",
+        "}{ 'é",
+    ],
+    ids=len,
 )
 def test_any_text_has_an_outline(source):
     assert 0 <= quality(source) <= 1 and 0 <= similarity(source) < 0.1
@@ -127,15 +146,16 @@ def test_any_picture_outranks_any_failure_and_no_term_pays_for_a_wrong_one(weigh
 def test_correctness_is_graded(client):
     programs = [
         "const = ;",
+        "// Nothing to say.",
         "nope();",
-        "const nothing = 1;",
+        "console.log('nothing to draw');",
         SNIPPET + "box.scale.setScalar(1e-9); camera.position.z = 5;",
         SNIPPET,
     ]
     scores = client.score(programs, SNIPPET, preset="code", size=32)
-    assert [score.terms["correctness"] for score in scores] == pytest.approx([0, 1 / 3, 2 / 3, 2 / 3, 1])
+    assert [score.terms["correctness"] for score in scores] == pytest.approx([0, 0, 1 / 3, 1 / 3, 2 / 3, 1])
     rewards = [score.reward for score in scores]
-    assert (rewards, rewards[0], rewards[-1]) == (sorted(set(rewards)), -1, 1)
+    assert (rewards, len(set(rewards)), rewards[0], rewards[-1]) == (sorted(rewards), 4, -1, 1)
     assert [sum(score.shares.values()) for score in scores] == pytest.approx(rewards, abs=1e-6)
 
 
@@ -159,6 +179,30 @@ def test_levels_are_judged_by_how_they_play_without_any_target(client):
     assert [score.terms["playable"] for score in scores] == [1, 0.5, 0, 0]
     assert [score.terms["difficulty"] for score in scores] == pytest.approx([1 - hardness, 1, 1, 1])
     assert [score.reward for score in scores] == pytest.approx([(1 + hardness) / 2, 0.25, 0, 0])
+
+
+def test_a_level_too_large_to_play_is_not_playable(client):
+    corners = [[x, z] for row, z in enumerate(range(0, 31, 2)) for x in ((0, 31), (31, 0))[row % 2]]
+    huge = f"new Level({{ size: [32, 32] }}).road({corners}).spawn([0, 0]).base([0, 30])"
+    huge += ".start({ gold: 100000, lives: 1000 })" + ".wave('knight', { count: 200, strength: 1000 })" * 50
+    assert client.score([huge], None, terms=["playable"])[0].terms == {"playable": 0}
+
+
+def test_design_pays_for_new_playable_roads_and_for_nothing_else(client):
+    source = (ROOT / "examples/river-crossing.js").read_text()
+    disguised = source.replace("export default", "level.theme('snow').prop('rock', [0, 0]);\nexport default")
+    options = {"preset": "design", "difficulty": 0.5, "size": 32}
+    first, twin, empty, cube = client.score(
+        [source, disguised, "new Level()", SNIPPET], None, group=uuid.uuid4().hex, **options
+    )
+    assert (first.reward > twin.reward > 0.5, twin.terms["repetition"], empty.reward, cube.reward) == (
+        True,
+        1,
+        0,
+        0,
+    )
+    with pytest.raises(InputError, match="needs the request's `group`"):
+        client.score([source], None, **options)
 
 
 def test_gain_is_the_change_since_the_previous_step(client):

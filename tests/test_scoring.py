@@ -192,6 +192,10 @@ def test_arrays_in_any_stated_scale_equal_their_picture(client):
     *failed, good = client.score([*(Source(array=fields) for fields in wrong.values()), picture], picture)
     assert [cause in score.error.message for cause, score in zip(wrong, failed, strict=True)] == [True] * 5
     assert good.reward == 1
+    assert [score.reward for score in client.score([Array(unit * 9, range=(0, 1)), picture], picture)] == [
+        -1,
+        1,
+    ]
 
 
 def test_callers_share_batches_and_the_target_s_features(stack, client):

@@ -40,7 +40,7 @@ def test_profiles_survive_a_file_and_an_environment(profile, tmp_path):
     ("assignment", "message"),
     [
         ("reward.batch_size=0", "reward.batch_size must be a whole number, at least 1 and at most 4,096"),
-        ("reward.weights.ssim=-1", "reward.weights.ssim must be a number, at least 0; got '-1'"),
+        ("reward.weights.ssim=-1", "reward.weights.ssim must be a number, at least 0 and at most"),
         ("reward.weights.ssim=nan", "reward.weights.ssim must be a number"),
         (
             "reward.batchsize=8",

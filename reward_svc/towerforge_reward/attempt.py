@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from towerforge.client.renders import Statistics
-from towerforge.errors import ProgramError
+from towerforge.errors import InputError, ProgramError
 from towerforge.game import Playtest, playtest
 from towerforge.levels import Level, level_from_json
 from towerforge.pictures import Pixels
@@ -31,6 +31,8 @@ class Sight:
     backend: str = ""
     """What drew it."""
     _level_json: str = ""
+    _playtests: list[Playtest | None] = field(default_factory=list, init=False, repr=False)
+    _outline: Outline | None = field(default=None, init=False, repr=False)
 
     @property
     def pixels(self) -> Pixels:
@@ -44,17 +46,17 @@ class Sight:
         return level_from_json(self._level_json) if self._level_json else None
 
     def playtest(self) -> Playtest | None:
-        """The bots' verdict on the level, if there is one."""
-        if self._playtest is None and self.level:
-            self._playtest = playtest(self.level)
-        return self._playtest
+        """The bots' verdict on the level. None if there is no level, or it is too large to be played."""
+        if not self._playtests:
+            try:
+                self._playtests.append(playtest(self.level, bounded=True) if self.level else None)
+            except InputError:
+                self._playtests.append(None)
+        return self._playtests[0]
 
     def _outlined(self) -> Outline:
         self._outline = self._outline or outline_of(self.program or "")
         return self._outline
-
-    _playtest: Playtest | None = field(default=None, init=False, repr=False)
-    _outline: Outline | None = field(default=None, init=False, repr=False)
 
 
 class Compared(NamedTuple):

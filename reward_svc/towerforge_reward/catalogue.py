@@ -45,6 +45,7 @@ class Catalogue:
         self.runtime = Runtime(device, settings.mixed_precision and device.type == "cuda", settings.compile)
         self._settings = settings
         self._plain: dict[str, Term] = {term.name: term for term in _PLAIN}
+        # A network that cannot be had is remembered as its error, so that it is looked for only once.
         self._networks: dict[str, asyncio.Future[Term | ConflictError]] = {}
         self._spares: dict[str, list[Maker]] = {}
         for origin, path in _plugin_paths(settings):
@@ -144,6 +145,6 @@ def _plugin(origin: str, path: str) -> Term:
         raise InputError(f"{origin}: cannot load {path}: {error!r}") from None
     if not (isinstance(term, Term) and re.fullmatch(r"[a-z][a-z0-9_]*", str(getattr(term, "name", "")))):
         raise InputError(f"{origin}: {path} must be a towerforge_reward.Term with a lower-case `name`")
-    for need in set(term.needs) - set(get_args(Need)):
-        raise InputError(f"{origin}: {path}: {unknown('need', need, get_args(Need))}")
+    if strangers := set(term.needs) - set(get_args(Need)):
+        raise InputError(f"{origin}: {path}: {unknown('need', min(strangers), get_args(Need))}")
     return term

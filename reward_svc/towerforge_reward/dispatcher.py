@@ -49,6 +49,8 @@ class Dispatcher:
         self._boot_id = boot_id
         self._deliveries: dict[str, tuple[int, asyncio.Future[Results | None]]] = {}
         self._turns = Turns(queue)
+        self.latest_backend = ""
+        """What drew the latest frames. When it changes, pictures kept from before are out of date."""
         self._asset_users: Tally[str] = Tally()
         # Redis's bound on the queue is what pushes back, so there are more slots than it lets fill.
         slots = 4 * settings.queue.max_jobs
@@ -84,6 +86,7 @@ class Dispatcher:
         results: dict[int, RenderResult | None] = dict.fromkeys(messages[0].to_run)
         for result in wire.joined(piece for message in messages for piece in message.results):
             results[result.index] = result
+            self.latest_backend = result.backend or self.latest_backend
         if sorted(results) != list(range(count)):
             raise InputError(f"the job needs one result for each of its {count} programs")
         delivery.set_result([results[index] for index in range(count)])

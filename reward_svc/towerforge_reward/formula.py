@@ -48,28 +48,33 @@ def squash(merit: float) -> float:
 
 
 def likeness_of(weights: Weights, readings: Mapping[Term, Reading]) -> float:
-    """What the picture terms alone would pay, or 1 without any that has a weight."""
-    return squash(_picture_merit(weights, readings))
+    """What the leading terms alone would pay, or 1 without any."""
+    return squash(_mean_merit(_leading(weights), readings))
 
 
 def shares_of(weights: Weights, readings: Mapping[Term, Reading], failed: bool) -> dict[str, float]:
     """Parts that add up to the reward. For a candidate that failed, `readings` has only some terms."""
-    total = sum(weights.values()) or 1
-    merit = 1 if failed else _picture_merit(weights, readings)
+    total, leading = sum(weights.values()) or 1, _leading(weights)
+    merit = 1 if failed else _mean_merit(leading, readings)
     likeness = squash(merit)
 
     def pay(term: Term) -> float:
         if failed:
             return readings[term].merit - 1 if term in readings else -1
-        if isinstance(term, PictureTerm):
+        if term in leading:
             return readings[term].merit * (likeness / merit if merit < 0 else 1)
         return readings[term].merit * (max(likeness, 0) if term.scaled else 1)
 
     return {term.name: pay(term) * weight / total + 0.0 for term, weight in weights.items()}
 
 
-def _picture_merit(weights: Weights, readings: Mapping[Term, Reading]) -> float:
-    pictures = {term: weight for term, weight in weights.items() if isinstance(term, PictureTerm) and weight}
-    if not pictures:
+def _leading(weights: Weights) -> Weights:
+    """The terms that say whether the task was done at all. The others only say how well."""
+    pictures: Weights = {t: weight for t, weight in weights.items() if weight and isinstance(t, PictureTerm)}
+    return pictures or {term: weight for term, weight in weights.items() if weight and term.sets_likeness}
+
+
+def _mean_merit(weights: Weights, readings: Mapping[Term, Reading]) -> float:
+    if not weights:
         return 1
-    return sum(weight * readings[term].merit for term, weight in pictures.items()) / sum(pictures.values())
+    return sum(weight * readings[term].merit for term, weight in weights.items()) / sum(weights.values())

@@ -9,6 +9,8 @@ import redis.asyncio
 from numpy.typing import NDArray
 from PIL import Image
 
+from towerforge.game.roads import shape_of_road
+from towerforge.levels.generator import ROAD
 from towerforge.stores.connection import outages
 from towerforge_reward.attempt import Sight
 
@@ -19,7 +21,8 @@ _EXPIRY_SECONDS = 600
 
 _SIDE = 16
 _VISIBLE_STEP = 8
-_MARK = np.dtype([("id", "u8"), ("code", "u8"), ("picture", "u8"), ("thumbnail", "u1", (_SIDE * _SIDE, 3))])
+_DIGESTS = [("id", "u8"), ("code", "u8"), ("picture", "u8")]
+_MARK = np.dtype([*_DIGESTS, ("is_level", "?"), ("thumbnail", "u1", (_SIDE * _SIDE, 3))])
 
 _JOIN = f"""
 local group, all = KEYS[1], KEYS[2]
@@ -43,9 +46,10 @@ class Peers(NamedTuple):
     place: int
 
     def differences(self) -> NDArray[np.float64]:
-        """For each other member, the share of its thumbnail that visibly differs."""
-        thumbnails = self.marks["thumbnail"].astype(np.int16)
-        gaps = np.abs(np.delete(thumbnails, self.place, axis=0) - thumbnails[self.place])
+        """For each other member of its kind, the share of its thumbnail that visibly differs."""
+        own, others = self.marks[self.place], np.delete(self.marks, self.place)
+        thumbnails = others[others["is_level"] == own["is_level"]]["thumbnail"]
+        gaps = np.abs(thumbnails.astype(np.int16) - own["thumbnail"])
         return (gaps > _VISIBLE_STEP).any(axis=2).mean(axis=1)
 
     def earlier_twins(self) -> int:
@@ -68,18 +72,24 @@ class Groups:
         return [Peers(group, places[mark]) for mark in marks]
 
 
-def mark_of(sight: Sight, member_id: str) -> bytes:
-    """A level is known by its board, so that another palette or camera does not make it new."""
+def mark_of(sight: Sight, member_id: str, designing: bool) -> bytes:
+    """A level is known by its board, so that another palette or camera does not make it new.
+
+    A design is known by its road alone, however that is shifted, turned or mirrored.
+    """
     if level := sight.level:
         symbols = np.array([list(row.encode()) for row in level.terrain])
         # The factor sets any two symbols further apart than the visible step.
         grid = Image.fromarray((symbols * 37).astype(np.uint8)).convert("RGB")
         thumbnail = grid.resize((_SIDE, _SIDE), Image.Resampling.NEAREST)
-        picture = repr((level.terrain, level.objects)).encode()
+        road = frozenset(
+            (x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == ROAD
+        )
+        picture = repr(shape_of_road(road) if designing and road else (level.terrain, level.objects)).encode()
     else:
         thumbnail = Image.fromarray(sight.pixels).resize((_SIDE, _SIDE), Image.Resampling.BOX)
         picture = sight.pixels.tobytes()
     subtrees = sight.program and sight._outlined().subtrees
     code = repr(sorted(subtrees.items())).encode() if subtrees else picture
     digests = (hashlib.sha256(data).digest()[:8] for data in (member_id.encode(), code, picture))
-    return b"".join(digests) + thumbnail.tobytes()
+    return b"".join(digests) + bytes([level is not None]) + thumbnail.tobytes()

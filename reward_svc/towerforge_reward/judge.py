@@ -115,7 +115,9 @@ class _Hearing:
                 pictures, attempt.candidate.views, reference.views
             )
             readings |= _read(pictures, attempt)
-            attempt.likeness = formula.likeness_of(recipe.weights, readings)
+            attempt.likeness = formula.likeness_of(
+                {t: recipe.weights[t] for t in recipe.picture_terms}, readings
+            )
         if rest := [t for t in recipe.weights if t not in readings and (t.judges_errors or not failed)]:
             pool = self._judge.slow_pool if any(term.slow for term in rest) else None
             readings |= await asyncio.get_running_loop().run_in_executor(pool, _read, rest, attempt)
@@ -142,7 +144,10 @@ class _Hearing:
         )
 
     async def _reference(self, look: Look) -> Reference:
-        return await self._judge.targets.get((look, *self._order.target_key), partial(self._prepare, look))
+        order, dispatcher = self._order, self._judge.dispatcher
+        drawn = any(source and source.HasField("program") for source in (order.target, order.baseline))
+        backend = dispatcher.latest_backend if drawn and dispatcher else ""
+        return await self._judge.targets.get((look, backend, *order.target_key), partial(self._prepare, look))
 
     async def _prepare(self, look: Look) -> Reference:
         """Raises InputError if the target or the baseline gives no picture."""
@@ -150,9 +155,11 @@ class _Hearing:
         target = await self._needed("target", order.target, look)
         if not (terms := order.recipe.picture_terms):
             return Reference(target, [])
-        baselines = [] if order.baseline and not look.cameras else await self._viewer.baselines(target, look)
         if order.baseline:
-            baselines[:1] = (await self._needed("baseline", order.baseline, look._replace(cameras=()))).views
+            given = await self._needed("baseline", order.baseline, look._replace(cameras=()))
+            baselines = [given.pixels, *await self._viewer.baselines(target, look, first_view=1)]
+        else:
+            baselines = await self._viewer.baselines(target, look)
         return Reference(target, await self._judge.comparer.prepare(terms, target.views, baselines))
 
     async def _needed(self, name: str, source: Source | None, look: Look) -> Sight:
@@ -182,9 +189,9 @@ class _Hearing:
         request = self._order.request
         sights = {index: sight for index, seen in enumerate(self._sights) if not (sight := await seen).error}
         await asyncio.gather(*self._references.values())
-        call = request.id or uuid.uuid4().hex
+        call, designing = request.id or uuid.uuid4().hex, self._order.target is None
         marks = await asyncio.to_thread(
-            lambda: [mark_of(s, f"{call}/{index}") for index, s in sights.items()]
+            lambda: [mark_of(s, f"{call}/{index}", designing) for index, s in sights.items()]
         )
         return dict(zip(sights, await groups.join(request.group, marks), strict=True))
 

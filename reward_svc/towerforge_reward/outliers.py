@@ -68,6 +68,9 @@ class Outliers:
         """The file holds a request for this one candidate, in the JSON that grpcurl takes."""
         fields = {field.name: value for field, value in request.ListFields()}
         fields["candidates"] = [request.candidates[score.index]]
+        fields |= (
+            {"group": "outliers"} if request.group else {}
+        )  # To repeat it must not disturb its own group.
         alone = ScoreRequest(**fields)
         record = {"format": _FORMAT, "usual_reward": usual, "score": MessageToDict(score)}
         if alone.ByteSize() <= _LARGEST_INPUT:

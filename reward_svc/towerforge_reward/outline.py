@@ -1,6 +1,7 @@
 """What a program's syntax tree says about it, apart from formatting, names and the order of statements."""
 
 import contextlib
+import re
 import zlib
 from collections import ChainMap, Counter
 from collections.abc import Iterator
@@ -15,9 +16,13 @@ from towerforge.sources.answers import find_code
 
 # Python's stack is the limit. What lies deeper counts as one leaf.
 _DEEPEST = 150
-_LONGEST_LITERAL = 2000
+_DATA_ALLOWANCE = 2000
+_REPEAT_ALLOWANCE = 12
 _COMMENT_ALLOWANCE = 0.5
 
+# Base64, hexadecimal, or a list of numbers or colours, wherever it stands and however it is cut up.
+_DATA = re.compile(r"""[A-Za-z0-9+/=]{60,}+|(?:[-\d.,\[\]"'\s]|(?:#|x)[0-9a-fA-F]{3,8}+){100,}+""")
+_ACTS = ("call_expression", "new_expression", "await_expression", "update_expression", "yield_expression")
 _NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
 _UNORDERED = ("program", "statement_block", "object", "named_imports", "class_body")
 _JUMPS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
@@ -50,8 +55,11 @@ class Outline(NamedTuple):
 def outline_of(source: str) -> Outline:
     code = find_code(source)
     scripts = [_scripts_in(code.text)] if code.is_html else [code.text]
-    scripts += [block.body for block in code.beside if block.language == "js"]
-    return _Walk(lenient_tree("\n".join(scripts))).outline
+    script = "\n".join([*scripts, *(block.body for block in code.beside if block.language == "js")])
+    outline = _Walk(lenient_tree(script)).outline
+    data = _data_in("\n".join(code.texts))
+    size = outline.size + max(0, data - _data_in(script))
+    return outline._replace(size=size, padding=min(size, outline.padding + max(0, data - _DATA_ALLOWANCE)))
 
 
 class _Walk:
@@ -93,9 +101,6 @@ class _Walk:
         if kind == "pair" and parts[0].type == "string" and depth < _DEEPEST:
             key = _digest(text_of(parts[0])[1:-1])
             return self._counted(kind, [key, self._hash(parts[1], depth + 1, blocks)])
-        if kind in ("string", "template_string", "array") and _is_data(node, parts):
-            self._padding += _size(node)
-            return _digest("data")
         if not parts or kind == "string" or depth >= _DEEPEST:
             return _digest(self._label(node))
 
@@ -138,7 +143,7 @@ class _Walk:
             if node.type == "function_declaration":
                 dead = self._unused(node) and not only_declares
             else:
-                dead = not reachable or repeats > 1 or self._idle(node)
+                dead = not reachable or repeats >= _REPEAT_ALLOWANCE or self._idle(node)
             if dead:
                 self._padding += _size(node)
             else:
@@ -151,7 +156,7 @@ class _Walk:
             case "empty_statement", _:
                 return True
             case "expression_statement", [expression]:
-                return not parts_of(expression) or expression.type in ("string", "array")
+                return not any(map(_acts, _descendants(expression)))
             case "if_statement" | "while_statement", [condition, _]:
                 return "".join(text_of(condition).split()) in ("(false)", "(0)", "(null)", "(!1)", "(!true)")
             case kind, declarators if kind in _VARIABLES:
@@ -179,18 +184,29 @@ def _names_bound_by(pattern: Node) -> Iterator[bytes | None]:
         waiting += node.named_children[: 1 if node.type.endswith("assignment_pattern") else None]
 
 
+def _acts(node: Node) -> bool:
+    return (
+        node.type in _ACTS
+        or "assignment" in node.type
+        or (node.child_count > 0 and node.children[0].type == "delete")
+    )
+
+
 def _may_act(declarator: Node) -> bool:
+    """To make a thing has no effect unless it is handed a variable, as controls are handed the camera."""
     value = declarator.child_by_field_name("value")
-    return bool(value and value.type in ("call_expression", "await_expression"))
-
-
-def _is_data(node: Node, parts: list[Node]) -> bool:
-    """A long list of numbers, or a long text without spaces: not a shader, nor a page's wording."""
-    if node.end_byte - node.start_byte <= _LONGEST_LITERAL:
+    if value is None or value.type in _FUNCTIONS:
         return False
-    if node.type == "array":
-        return all(part.type in ("number", "unary_expression") for part in parts)
-    return max(map(len, text_of(node).split())) > _LONGEST_LITERAL
+    if value.type != "new_expression":
+        return any(map(_acts, _descendants(value)))
+    arguments = value.child_by_field_name("arguments")
+    return bool(
+        arguments and any(node.type in _NAMES and node.text != b"THREE" for node in _descendants(arguments))
+    )
+
+
+def _data_in(text: str) -> int:
+    return sum(len(part) for found in _DATA.finditer(text) for part in found[0].split())
 
 
 def _head(value: Node, declared: set[bytes | None]) -> str:
@@ -223,6 +239,7 @@ def _scripts_in(page: str) -> str:
         inside = False
 
         def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+            found.extend(value or "" for name, value in attrs if name.startswith("on"))
             kind = (dict(attrs).get("type") or "module").lower()
             self.inside = tag == "script" and kind in ("module", "text/javascript", "application/javascript")
 
@@ -234,7 +251,7 @@ def _scripts_in(page: str) -> str:
                 found.append(data)
 
     found: list[str] = []
-    # The parser asserts on some malformed declarations.
-    with contextlib.suppress(AssertionError):
-        Scripts().feed(page)
+    # The parser raises these for some malformed declarations, and for huge character references.
+    with contextlib.suppress(AssertionError, ValueError):
+        Scripts(convert_charrefs=False).feed(page)
     return "\n".join(found)

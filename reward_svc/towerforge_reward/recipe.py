@@ -96,8 +96,10 @@ class Recipes:
 
     async def own_weights(self) -> dict[str, float]:
         """The settings' weights, of the terms that there are. Loads their networks."""
-        for name in self._own_weights.keys() - set(self.catalogue.names):
-            raise InputError(f"reward.plugin_weights: {unknown('term', name, self.catalogue.names)}")
+        if strangers := self._own_weights.keys() - set(self.catalogue.names):
+            raise InputError(
+                f"reward.plugin_weights: {unknown('term', min(strangers), self.catalogue.names)}"
+            )
         weights, off = await self._load(self._own_weights)
         if not weights:
             raise InputError(f"reward.weights: nothing is left to score with: {next(iter(off.values()))}")
@@ -109,13 +111,14 @@ class Recipes:
     async def recipe(self, request: ScoreRequest, present: Collection[Need]) -> Recipe:
         """A term that is off or does not apply is left out, unless the request names it."""
         asked = self._asked(request)
-        named = asked.keys() & {*request.terms, *request.weights}
+        # Without its group and difficulty, `design` would pay in full for one memorised level.
+        named = asked.keys() & (asked if request.preset == "design" else {*request.terms, *request.weights})
         try:
             weights, off = await self._load(asked)
         except InputError as error:
             raise ConflictError(str(error)) from None
-        for name in named & off.keys():
-            raise off[name]
+        if needed := named & off.keys():
+            raise off[min(needed)]
         hidden_views = (
             request.hidden_views if request.HasField("hidden_views") else self._settings.hidden_views
         )
@@ -137,8 +140,8 @@ class Recipes:
     def _asked(self, request: ScoreRequest) -> dict[str, float]:
         if request.preset and request.preset not in PRESETS:
             raise InputError(unknown("preset", request.preset, PRESETS))
-        for name in sorted({*request.terms, *request.weights} - set(self.catalogue.names)):
-            raise InputError(unknown("term", name, self.catalogue.names))
+        if strangers := {*request.terms, *request.weights} - set(self.catalogue.names):
+            raise InputError(unknown("term", min(strangers), self.catalogue.names))
         for name, weight in request.weights.items():
             if not 0 <= weight <= MAX_WEIGHT:
                 raise InputError(f"the weight of {name} must be from 0 to {MAX_WEIGHT:,}, not {weight}")

@@ -3,8 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 
-from towerforge import wire
-from towerforge.arrays import Array
+from towerforge import arrays, wire
 from towerforge.errors import InputError
 from towerforge.limits import MAX_SCORE_SIDE, MIN_SCORE_SIDE
 from towerforge.pictures import Pixels, Shape
@@ -21,7 +20,11 @@ def pixels_in(source: Source) -> Pixels:
     """Raises InputError unless it is a picture that can be read."""
     if not is_picture(source):
         raise InputError("neither a program nor a picture was given")
-    return Array._of(source.array)._pixels() if source.HasField("array") else wire.pixels_of(source.picture)
+    return (
+        arrays.pixels_of(arrays.array_of(source.array))
+        if source.HasField("array")
+        else wire.pixels_of(source.picture)
+    )
 
 
 def compared_shapes(target: Source | None, candidates: Sequence[Source], size: int) -> list[Shape]:
@@ -37,7 +40,11 @@ def compared_shapes(target: Source | None, candidates: Sequence[Source], size: i
 
 
 def _shape_of(source: Source) -> Shape:
-    return Array._of(source.array)._shape() if source.HasField("array") else wire.shape_of(source.picture)
+    return (
+        arrays.shape_of(arrays.array_of(source.array))
+        if source.HasField("array")
+        else wire.shape_of(source.picture)
+    )
 
 
 def _own_shape(candidate: Source) -> Shape:

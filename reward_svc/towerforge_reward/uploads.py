@@ -87,6 +87,8 @@ def _file_for(source: Source) -> bytes:
     if source.HasField("program"):
         if error := too_large(source.program):
             raise error
+        if not source.program.strip():
+            raise InputError("the target is empty")
         return source.program.encode()
     pixels = pixels_in(source)
     is_file = source.HasField("picture") and source.picture.encoding != picture_pb2.ENCODING_RGB

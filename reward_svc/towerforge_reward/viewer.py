@@ -42,12 +42,14 @@ class Viewer:
         except InputError as error:
             return Sight(None, error=ProgramError(str(error)))
 
-    async def baselines(self, target: Sight, look: Look) -> list[Pixels]:
+    async def baselines(self, target: Sight, look: Look, first_view: int = 0) -> list[Pixels]:
         """What earns 0 in each of the target's views."""
         if target.level:
             board = target.level.cleared()
-            return await self._draw_levels([board, *_swung(board, look)], look)
-        return [_blank(view) for view in target.views]
+            return await self._draw_levels(
+                [board, *_swung(board, look)][first_view : len(target.views)], look
+            )
+        return [_blank(view) for view in target.views[first_view:]]
 
     async def _see_program(self, program: str, look: Look) -> Sight:
         if not (look.cameras and may_be_level(program)):

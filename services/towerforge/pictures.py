@@ -1,13 +1,14 @@
 """Pictures as arrays of 8-bit sRGB, `[height, width, 3]`, and their way to and from image files."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from towerforge.errors import InputError
 from towerforge.limits import MAX_PICTURE_PIXELS
@@ -17,9 +18,20 @@ Shape = tuple[int, int]
 """`(width, height)` in pixels."""
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
-# Pillow's own warning would come before our refusal of the same picture, which is clearer.
+# Pillow's own warning would come before our refusal of the same picture, which is clearer. Its warnings
+# about damaged EXIF data would be the caller's business, not the log's.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 
 
 def decode(data: bytes) -> Pixels:
@@ -32,13 +44,15 @@ def shape_of_file(data: bytes) -> Shape:
     """The shape that `decode` would give, from the header alone."""
     with _opened(data) as image:
         # Asking a PNG for EXIF data that its header lacks would decode all of it.
-        sideways = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        sideways = "exif" in image.info and _orientation(image) in (5, 6, 7, 8)
         return (image.height, image.width) if sideways else image.size
 
 
 def from_image(image: Image.Image) -> Pixels:
     """Upright by its EXIF data, in sRGB, with anything transparent laid over white."""
-    image = _in_srgb(ImageOps.exif_transpose(image))
+    turn, image = _TURNS.get(_orientation(image)), _in_srgb(image)
+    if turn is not None:
+        image = image.transpose(turn)
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
@@ -76,6 +90,15 @@ def resized(pixels: Pixels, shape: Shape) -> Pixels:
     return np.asarray(Image.fromarray(pixels).resize(shape, Image.Resampling.LANCZOS))
 
 
+def _orientation(image: Image.Image) -> int:
+    """1, for upright, if the EXIF data is damaged. Pillow's own `exif_transpose` raises then."""
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError, TypeError, struct.error):
+        return 1
+    return orientation if isinstance(orientation, int) else 1
+
+
 def _in_srgb(image: Image.Image) -> Image.Image:
     """A colour profile that cannot be applied is ignored, as in a browser."""
     if (profile := image.info.get("icc_profile")) and image.mode in ("RGB", "RGBA", "CMYK"):
@@ -98,5 +121,7 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise too_large from None
     except UnidentifiedImageError:
         raise InputError("not a picture: PNG, JPEG, WebP, BMP and GIF can be read") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # noqa: BLE001 (Pillow's decoders raise almost anything for a damaged file)
         raise InputError(f"the picture is damaged: {error}") from None

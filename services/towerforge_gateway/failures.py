@@ -1,6 +1,7 @@
 """The one place where errors become HTTP statuses. Each has the body `{"error": "…"}`."""
 
 import json
+import re
 from collections.abc import Mapping
 
 from fastapi import Request, Response
@@ -17,6 +18,8 @@ _STATUSES = {
     "RESOURCE_EXHAUSTED": 503,
     "UNAVAILABLE": 503,
 }
+# Where a value may have several forms, pydantic puts the name of the form into its place.
+_TYPE_NAME = re.compile(r"(text|object|str|Orbit|Pose)$|\w+[\[-]")
 MEANINGS = {
     400: "The request is wrong, and sending it again will not help.",
     401: "The token is missing or wrong.",
@@ -48,8 +51,15 @@ async def answer(_: Request, error: Exception) -> Response:
             )
         if isinstance(first.get("input"), bytes):
             return refusal(400, "the body must be sent with `Content-Type: application/json`")
-        place = ".".join(str(part)[:60] for part in first["loc"][1:]) or "the body"
+        place = (
+            ".".join(str(part)[:60] for part in first["loc"][1:] if not _TYPE_NAME.match(str(part)))
+            or "the body"
+        )
         return refusal(400, f"{place}: {first['msg'].removeprefix('Value error, ')}")
+    if isinstance(error.__cause__, UnicodeDecodeError):
+        return refusal(400, "the body must be JSON in UTF-8")
+    if isinstance(error.__cause__, RecursionError):
+        return refusal(400, "the body is nested too deeply")
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, error.headers)
     assert isinstance(error, TowerforgeError)

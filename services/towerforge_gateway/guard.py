@@ -5,6 +5,8 @@ import base64
 import contextlib
 import hmac
 import ipaddress
+import itertools
+import re
 import time
 from collections.abc import Iterator
 from urllib.parse import urlsplit
@@ -24,6 +26,8 @@ from towerforge_gateway.failures import refusal
 MAX_BODY_BYTES = 48 * MIB
 
 _ALL_BODIES_BYTES = 192 * MIB
+_JSON_PARTS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
+_MOST_JSON_PARTS = 40_000
 _SILENCE_SECONDS = 30
 # A run's report is HTML, and must not act with this origin's rights.
 _HEADERS = {
@@ -105,6 +109,11 @@ class Guard:
                 raise _too_large()
             holdings.enter_context(self._holding(len(message["body"])))
             more = message.get("more_body", False)
+        # Every value costs the event loop time to parse and check, however short it is.
+        if next(itertools.islice(_JSON_PARTS.finditer(body), _MOST_JSON_PARTS, None), None):
+            raise HTTPException(
+                413, f"a request's body may hold at most about {_MOST_JSON_PARTS // 2:,} values"
+            )
         return bytes(body)
 
     @contextlib.contextmanager

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from towerforge import limits
+from towerforge.client.values import from_base64
 from towerforge.errors import ErrorKind, ProgramError
-from towerforge.integrations._labels import from_base64
 from towerforge.levels import Level, level_to_json
 
 

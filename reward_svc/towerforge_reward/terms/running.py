@@ -8,7 +8,11 @@ _LEAST_ALLOWANCE = 100
 
 
 class Correctness(Term):
-    """A third each for parsing, for running to its end, and for drawing more than one colour."""
+    """A third each for parsing, for running as far as a frame, and for showing more than one colour in it.
+
+    A program that runs and draws nothing earns no more than one that throws, and one without any code
+    earns nothing, or silence would be a policy's best way to fail.
+    """
 
     name = "correctness"
     needs = ("program",)
@@ -19,9 +23,8 @@ class Correctness(Term):
         if candidate.error is None:
             return 1 if (candidate.pixels != candidate.pixels[0, 0]).any() else 2 / 3
         # A program past the limit of size was never parsed, and so has no backend.
-        if candidate.error.kind == "syntax" or not candidate.backend:
-            return 0
-        return 2 / 3 if candidate.error.kind == "empty" else 1 / 3
+        parsed = candidate.error.kind != "syntax" and candidate.backend
+        return 1 / 3 if parsed and candidate._outlined().subtrees.total() > 1 else 0
 
 
 class Cost(Term):

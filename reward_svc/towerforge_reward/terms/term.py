@@ -28,6 +28,8 @@ class Term(ABC):
     """A slow term is left out of early scores."""
     judges_errors = False
     """Whether it also measures candidates that gave no picture."""
+    sets_likeness = False
+    """Whether its merit stands in for the likeness where there are no picture terms."""
     scaled = True
     """Whether its merit is paid in proportion to the likeness, so that a wrong picture cannot earn it."""
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _FORMAT = 1
 _MOST_SAMPLES = 1_000_000
+_PNG_END = b"IEND\xaeB`\x82"
 _BATCH = 32
 _BATCHES_AT_ONCE = 4
 
@@ -80,7 +81,7 @@ def dataset(
     plan = _Plan(seed, options.pair("--grid", grid), options.pair("--size", size), views)
     render_requests([plan.level(0)], plan.drawing(0))  # Refuses bad options before anything is written.
     inputs.make_folder(out)
-    _claim(out, plan)
+    count = _claim(out, plan, count)
 
     if missing := [number for number in range(count) if not _is_whole(out, number, plan)]:
         step = 1 if views else _BATCH
@@ -105,22 +106,23 @@ def dataset(
         )
 
 
-def _claim(out: Path, plan: _Plan) -> None:
-    """A folder holds the samples of one plan."""
-    path, wanted = out / "dataset.json", json.dumps({"format": _FORMAT, **plan._asdict()})
-    if not path.exists():
-        if taken := next(
-            (file for pattern in ("samples", "text.*", "vision.*") for file in out.glob(pattern)), None
-        ):
-            raise InputError(f"{taken} is not from `towerforge dataset`; choose another --out")
-        write_atomically(path, wanted + "\n")
-        return
-    try:
-        found = json.loads(decode_text(read_bytes(path, 4096)))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from None
-    if found != json.loads(wanted):
-        raise InputError(f"{out} was begun with {json.dumps(found)}; give the same options, or another --out")
+def _claim(out: Path, plan: _Plan, count: int) -> int:
+    """A folder holds the samples of one plan, and never fewer than were asked for before."""
+    path, wanted = out / "dataset.json", json.loads(json.dumps({"format": _FORMAT, **plan._asdict()}))
+    if path.exists():
+        try:
+            found = dict(json.loads(decode_text(read_bytes(path, 4096))))
+            count = min(max(count, int(found.pop("count"))), _MOST_SAMPLES)
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+            raise InputError(f"{path} is damaged: {error!r}") from None
+        if found != wanted:
+            raise InputError(
+                f"{out} was begun with {json.dumps(found)}; give the same options, or another --out"
+            )
+    elif taken := [file for pattern in ("samples", "text.*", "vision.*") for file in out.glob(pattern)]:
+        raise InputError(f"{taken[0]} is not from `towerforge dataset`; choose another --out")
+    write_atomically(path, json.dumps(wanted | {"count": count}) + "\n")
+    return count
 
 
 def _folder(out: Path, number: int) -> Path:
@@ -128,14 +130,19 @@ def _folder(out: Path, number: int) -> Path:
 
 
 def _is_whole(out: Path, number: int, plan: _Plan) -> bool:
-    """The program is written last. One that differs, as after an upgrade, is drawn again."""
+    """The program is written last. One that someone has edited is never replaced."""
     from towerforge.levels import print_program
 
-    program, picture = _folder(out, number) / "level.js", _folder(out, number) / "level.png"
-    return (
-        program.is_file()
-        and picture.is_file()
-        and program.read_bytes() == print_program(plan.level(number)).encode()
+    folder = _folder(out, number)
+    if not (program := folder / "level.js").is_file():
+        return False
+    if decode_text(program.read_bytes()) != print_program(plan.level(number)):
+        raise InputError(
+            f"{program} is not what this command makes; move it away to have the sample drawn again"
+        )
+    names = ["level.png", "level.txt", *(["level.scene.json"] if plan.views else [])]
+    return all((folder / name).is_file() for name in names) and (folder / names[0]).read_bytes().endswith(
+        _PNG_END
     )
 
 

@@ -1,5 +1,6 @@
 """`towerforge score`."""
 
+import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,6 +52,7 @@ def score(
     has_program = any(isinstance(each, str) for each in (source, *sources))
     roles: list[Role] = ["redis", "renderer", "reward"] if has_program else ["reward"]
     asked: ScoreOptions = {"baseline": sources[1], "size": size, "terms": names, "preset": preset.lower()}
+    asked["group"] = uuid.uuid4().hex
     if difficulty is not None:
         asked["difficulty"] = difficulty
 

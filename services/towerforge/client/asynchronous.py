@@ -4,7 +4,7 @@ import asyncio
 import copy
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -14,7 +14,7 @@ from towerforge.client.renders import Render, RenderOptions
 from towerforge.client.scores import Group, Score, ScoreOptions
 from towerforge.client.values import Program, Source
 from towerforge.security import SERVER_NAME, Access
-from towerforge.tasks import together
+from towerforge.tasks import Tasks, together
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
 from towerforge.v1.reward_pb2 import GetTermsRequest, GetTermsResponse
 from towerforge.v1.reward_pb2_grpc import RewardServiceStub
@@ -35,8 +35,8 @@ class AsyncClient:
         self._address = address
         self._access = Access.given(token, ca, server_name)
         self._timeout = timeout
-        self._render_slots = asyncio.Semaphore(requests.RENDERS_IN_FLIGHT)
-        self._score_slots = asyncio.Semaphore(requests.SCORES_IN_FLIGHT)
+        self._render_room = _Room()
+        self._score_room = _Room()
 
     async def __aenter__(self) -> Self:
         return self
@@ -50,7 +50,7 @@ class AsyncClient:
     async def render(self, programs: Sequence[Program], **options: Unpack[RenderOptions]) -> list[Render]:
         """See `Client.render`."""
         method = RendererServiceStub(self._connection.channel).Render
-        parts = await self._streams(method, requests.render_requests(programs, options), self._render_slots)
+        parts = await self._streams(method, requests.render_requests(programs, options), self._render_room)
         return [render for replies in parts for render in requests.renders_in(replies)]
 
     async def score(
@@ -58,7 +58,7 @@ class AsyncClient:
     ) -> list[Score]:
         """See `Client.score`."""
         sending, scores = requests.score_requests(candidates, target, options), list[Score]()
-        for replies in await self._streams(self._reward.Score, sending, self._score_slots):
+        for replies in await self._streams(self._reward.Score, sending, self._score_room):
             scores += requests.scores_in(replies, len(scores))
         return scores
 
@@ -103,8 +103,8 @@ class AsyncClient:
         """A client on the same channel that takes turns with other callers, as if it had its own."""
         other = copy.copy(self)
         other._connection = self._connection.for_caller(name)
-        other._render_slots = asyncio.Semaphore(requests.RENDERS_IN_FLIGHT)
-        other._score_slots = asyncio.Semaphore(requests.SCORES_IN_FLIGHT)
+        other._render_room = _Room()
+        other._score_room = _Room()
         return other
 
     @cached_property
@@ -115,10 +115,8 @@ class AsyncClient:
     def _reward(self) -> Any:
         return RewardServiceStub(self._connection.channel)
 
-    async def _streams(
-        self, method: Any, sending: Iterable[Any], slots: asyncio.Semaphore
-    ) -> list[list[Any]]:
-        """All replies to each request, in order."""
+    async def _streams(self, method: Any, sending: Iterable[Any], room: "_Room") -> list[list[Any]]:
+        """All replies to each request, in order. A request is made only when the one before it has left."""
 
         async def replies(request: Any) -> list[Any]:
             async def attempt(left: float) -> list[Any]:
@@ -126,7 +124,39 @@ class AsyncClient:
                     reply async for reply in method(request, timeout=left, metadata=self._connection.metadata)
                 ]
 
-            async with slots:
-                return await self._connection.call(attempt)
+            return await self._connection.call(attempt)
 
-        return await together(map(replies, sending))
+        def ended(load: int, call: asyncio.Task[list[Any]]) -> None:
+            room.leave(load)
+            if call.cancelled() or call.exception():
+                failed.append(call)
+
+        calls, failed = [], list[asyncio.Task[list[Any]]]()
+        with Tasks() as tasks:
+            for request in sending:
+                await room.enter(load := requests.load_of(request))
+                calls.append(tasks.start(replies(request)))
+                calls[-1].add_done_callback(partial(ended, load))
+                if failed:
+                    break
+            return await asyncio.gather(*calls)
+
+
+class _Room:
+    """A semaphore that is taken in amounts, in order of arrival."""
+
+    def __init__(self) -> None:
+        self._free = requests.MOST_LOAD
+        self._door = asyncio.Lock()
+        self._freed = asyncio.Event()
+
+    async def enter(self, load: int) -> None:
+        async with self._door:
+            while self._free < load:
+                self._freed.clear()
+                await self._freed.wait()
+            self._free -= load
+
+    def leave(self, load: int) -> None:
+        self._free += load
+        self._freed.set()

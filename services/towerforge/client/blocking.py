@@ -51,7 +51,7 @@ class Client:
     def render(self, programs: Sequence[Program], **options: Unpack[RenderOptions]) -> list[Render]:
         """One result for each program, in order. `RenderOptions` describes each option."""
         sending = requests.render_requests(programs, options)
-        parts = self._connection.streams(self._renderer.Render, sending, requests.RENDERS_IN_FLIGHT)
+        parts = self._connection.streams(self._renderer.Render, sending)
         return [render for replies in parts for render in requests.renders_in(replies)]
 
     def score(
@@ -80,7 +80,7 @@ class Client:
                     owners.append(scores[-1])
                     yield request
 
-        parts = self._connection.streams(self._reward.Score, sending(), requests.SCORES_IN_FLIGHT)
+        parts = self._connection.streams(self._reward.Score, sending())
         for position, replies in enumerate(parts):
             owners[position] += requests.scores_in(replies, len(owners[position]))
         return scores

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import itertools
 import random
 import re
 import time
@@ -15,6 +14,7 @@ from typing import Any, Self, TypeVar
 import grpc
 
 from towerforge.channels import CALLER_HEADER, error_for, open_async_channel, open_channel
+from towerforge.client.requests import MOST_LOAD, load_of
 from towerforge.errors import TowerforgeError, UnavailableError
 from towerforge.security import Access
 
@@ -143,7 +143,7 @@ class Connection:
                 time.sleep(patience.pause_after(failure, self._reached))
 
     def streams(
-        self, method: "grpc.UnaryStreamMultiCallable[Any, T]", requests: Iterable[Any], at_once: int
+        self, method: "grpc.UnaryStreamMultiCallable[Any, T]", requests: Iterable[Any]
     ) -> Iterator[list[T]]:
         """All replies to each request, in order, with several requests under way."""
 
@@ -157,13 +157,16 @@ class Connection:
         def finish(request: Any, started: list[Any]) -> list[T]:
             return self.call(lambda left: list(started.pop() if started else send(request, left)))
 
-        waiting = iter(requests)
-        calls = deque(map(start, itertools.islice(waiting, at_once)))
+        calls, loads = deque[tuple[Any, list[Any]]](), deque[int]()
         try:
+            for request in requests:
+                loads.append(load_of(request))
+                while sum(loads) > MOST_LOAD:
+                    loads.popleft()
+                    yield finish(*calls.popleft())
+                calls.append(start(request))
             while calls:
-                replies = finish(*calls.popleft())
-                calls.extend(map(start, itertools.islice(waiting, 1)))
-                yield replies
+                yield finish(*calls.popleft())
         finally:
             for _, (call,) in calls:
                 call.cancel()

@@ -21,9 +21,10 @@ from towerforge.v1.reward_pb2 import ScoreRequest, ScoreResponse, UploadTargetRe
 T = TypeVar("T")
 Request = TypeVar("Request", RenderRequest, ScoreRequest, UploadTargetRequest)
 
-# Enough requests under way to keep a stack busy, and few enough that a long list does not flood it.
-RENDERS_IN_FLIGHT = 4
-SCORES_IN_FLIGHT = 64
+# What a client has under way: enough to keep a stack busy, and little enough that a long list neither
+# floods it nor uses up its own calls' time.
+MOST_LOAD = 64
+_BYTES_FOR_A_LOAD = 2 * limits.MIB
 
 # Even at the largest size that can be scored, this many stay within the limit of one request.
 _SCORES_PER_REQUEST = limits.MAX_PIXELS_PER_REQUEST // limits.MAX_SCORE_SIDE**2
@@ -34,8 +35,8 @@ _RUN_PER_REQUEST = 16
 
 
 def render_requests(programs: Sequence[Program], options: RenderOptions) -> Iterator[RenderRequest]:
-    for name in options.keys() - RenderOptions.__annotations__:
-        raise TypeError(unknown("option", name, RenderOptions.__annotations__))
+    if strangers := options.keys() - RenderOptions.__annotations__:
+        raise TypeError(unknown("option", min(strangers), RenderOptions.__annotations__))
     given: dict[str, Any] = {"quality": "auto", **options}
     size, assets = given.pop("size", 256), Assets.of(given.pop("assets", {}))
     for name in ("cameras", "outputs"):
@@ -56,8 +57,8 @@ def render_requests(programs: Sequence[Program], options: RenderOptions) -> Iter
 def score_requests(
     candidates: Sequence[Source], target: Source | None, options: ScoreOptions, early: bool = False
 ) -> Iterator[ScoreRequest]:
-    for name in options.keys() - ScoreOptions.__annotations__:
-        raise TypeError(unknown("option", name, ScoreOptions.__annotations__))
+    if strangers := options.keys() - ScoreOptions.__annotations__:
+        raise TypeError(unknown("option", min(strangers), ScoreOptions.__annotations__))
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if "size" in given:
         wire.check_score_size(given["size"])
@@ -71,8 +72,7 @@ def score_requests(
     check_assets(given.get("assets", {}))
 
     def weight(source: reward_pb2.Source) -> int:
-        must_run = source.HasField("program") and not may_be_level(source.program)
-        return _BYTES_PER_REQUEST // _RUN_PER_REQUEST if must_run else source.ByteSize()
+        return _BYTES_PER_REQUEST // _RUN_PER_REQUEST if _must_run(source) else source.ByteSize()
 
     sources = ((source, weight(source)) for source in map(source_message, _several(candidates)))
     for part in _slices(sources, _SCORES_PER_REQUEST):
@@ -81,8 +81,15 @@ def score_requests(
         )
 
 
+def load_of(request: RenderRequest | ScoreRequest) -> int:
+    """From 1 to `MOST_LOAD`."""
+    if isinstance(request, RenderRequest):
+        return MOST_LOAD // 4
+    return max(1, sum(map(_must_run, request.candidates)), request.ByteSize() // _BYTES_FOR_A_LOAD)
+
+
 def upload_request(target: Source) -> UploadTargetRequest:
-    return _checked(UploadTargetRequest(target=source_message(target)))
+    return _checked(UploadTargetRequest(target=named_source(target)))
 
 
 def renders_in(replies: Iterable[RenderResponse]) -> list[Render]:
@@ -103,6 +110,10 @@ def unseen(scores: Iterable[Score], seen: set[tuple[int, bool]]) -> Iterator[Sco
         if (score.index, score.partial) not in seen:
             seen.update([(score.index, score.partial), (score.index, True)])
             yield score
+
+
+def _must_run(source: reward_pb2.Source) -> bool:
+    return source.HasField("program") and not may_be_level(source.program)
 
 
 def _several(items: Sequence[T]) -> Sequence[T]:

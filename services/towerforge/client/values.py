@@ -1,11 +1,13 @@
 """Programs and pictures, in all the forms that the clients take."""
 
+import base64
+import binascii
 import re
 
 import numpy as np
 from PIL import Image
 
-from towerforge import pictures, wire
+from towerforge import arrays, pictures, wire
 from towerforge.arrays import Array
 from towerforge.errors import InputError
 from towerforge.levels import Level, print_program
@@ -27,10 +29,24 @@ def program_text(program: Program) -> str:
 
 
 def named_source(source: Source | None) -> reward_pb2.Source | None:
-    """For a target, a baseline or a previous step, which may also be a hash from `upload`."""
+    """For a target, a baseline or a previous step, which may also be a hash from `upload` or a data URL.
+
+    A candidate may not, or a model could answer with a picture in place of a program.
+    """
+    if isinstance(source, str) and source.startswith("data:image/"):
+        return source_message(from_base64(source))
     if isinstance(source, str) and re.fullmatch(wire.HASH, source):
         return reward_pb2.Source(hash=source)
     return None if source is None else source_message(source)
+
+
+def from_base64(text: str) -> bytes:
+    """Bare, or as a data URL. Line breaks, as the `base64` command writes them, are ignored."""
+    encoded = "".join((text.partition(",")[2] if text.startswith("data:") else text).split())
+    try:
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), altchars="-_", validate=True)
+    except (binascii.Error, ValueError):
+        raise InputError("expected base64, or a data URL") from None
 
 
 def source_message(source: Source) -> reward_pb2.Source:
@@ -44,7 +60,11 @@ def source_message(source: Source) -> reward_pb2.Source:
         case Image.Image():
             return reward_pb2.Source(picture=wire.picture_message(pictures.from_image(source)))
         case Array():
-            return reward_pb2.Source(picture=wire.picture_message(source._pixels()))
+            try:
+                return reward_pb2.Source(picture=wire.picture_message(arrays.pixels_of(source)))
+            except arrays.OffScaleError:
+                # The service finds the same, and for a candidate that is a score's error, not the call's.
+                return reward_pb2.Source(array=arrays.array_message(source))
         case np.ndarray() if source.dtype == np.uint8 and source.shape[2:] == (3,):
             return reward_pb2.Source(picture=wire.picture_message(source))
     if hasattr(source, "dtype"):

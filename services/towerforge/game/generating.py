@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from towerforge.errors import InputError, TowerforgeError, quote
 from towerforge.game.balancing import TOLERANCE, Balanced, check_difficulty, tuned
-from towerforge.game.roads import Roads, random_roads
+from towerforge.game.roads import Roads, random_roads, shape_of_road
 from towerforge.levels import Level, Placement, Wave
 from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around, spread
 from towerforge.levels.kit import KIT
@@ -68,7 +68,7 @@ def _drafts(seed: int, size: tuple[int, int], themes: list[str]) -> Iterator[Lev
     for number in itertools.count():
         rng = random.Random(f"{seed}/{number}")
         roads = random_roads(rng, size)
-        if (shape := roads.shape()) not in shapes:
+        if (shape := shape_of_road(roads.cells)) not in shapes:
             shapes.add(shape)
             repeats = 0
             yield _level(rng, roads, size, themes)

@@ -11,6 +11,8 @@ from towerforge.levels.level import Cell
 Action = Mapping[str, Any]
 """A `tick`, a `type` (`build`, `upgrade`, `sell` or `start`), and as needed `x`, `z` and a tower's `kind`."""
 
+_BOUNDED_WORK = 500_000_000
+
 
 @dataclass(frozen=True)
 class BotResult:
@@ -41,9 +43,12 @@ class Playtest:
     """`[z][x]`: how many of those that reached a base came by each cell."""
 
 
-def playtest(level: Level) -> Playtest:
-    """The same level always gives the same result."""
-    found, columns = engine.call("playtest", level), level.size[0]
+def playtest(level: Level, *, bounded: bool = False) -> Playtest:
+    """The same level always gives the same result.
+
+    With `bounded`, one that would take more than a few seconds raises InputError, alike on every machine.
+    """
+    found, columns = engine.call("playtest", level, _BOUNDED_WORK if bounded else None), level.size[0]
     place = found["place"] and (found["place"][0], found["place"][1])
     deaths, leaks = (
         [counts[z : z + columns] for z in range(0, len(counts), columns)]

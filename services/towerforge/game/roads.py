@@ -16,15 +16,16 @@ class Roads(NamedTuple):
     spawns: list[Cell]
     base: Cell
 
-    def shape(self) -> tuple[Cell, ...]:
-        """Equal for roads that are each other's shift, rotation or mirror image."""
-        images = []
-        for flip_x, flip_z in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
-            flipped = [(flip_x * x, flip_z * z) for x, z in self.cells]
-            left, top = (min(axis) for axis in zip(*flipped, strict=True))
-            images.append(sorted((x - left, z - top) for x, z in flipped))
-            images.append(sorted((z - top, x - left) for x, z in flipped))
-        return tuple(min(images))
+
+def shape_of_road(cells: frozenset[Cell]) -> tuple[Cell, ...]:
+    """Equal for roads that are each other's shift, rotation or mirror image."""
+    images = []
+    for flip_x, flip_z in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+        flipped = [(flip_x * x, flip_z * z) for x, z in cells]
+        left, top = (min(axis) for axis in zip(*flipped, strict=True))
+        images.append(sorted((x - left, z - top) for x, z in flipped))
+        images.append(sorted((z - top, x - left) for x, z in flipped))
+    return tuple(min(images))
 
 
 def random_roads(rng: random.Random, size: tuple[int, int]) -> Roads:

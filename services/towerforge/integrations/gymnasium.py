@@ -178,17 +178,27 @@ class LevelVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._chances = [np.random.default_rng() for _ in range(num_envs)]
         self._episodes: dict[int, _Episode] = {}
+        self._ended = np.zeros(num_envs, bool)
 
-    def reset(self, *, seed: int | None = None, options: object = None) -> tuple[Observation, dict[str, Any]]:
-        """Member `n` plays what a `LevelEnv` would with `seed + n`."""
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Member `n` plays what a `LevelEnv` would with `seed + n`. `reset_mask` chooses members."""
         super().reset(seed=seed)
+        mask = (options or {}).get("reset_mask") if self._episodes else None
+        members = list(range(self.num_envs)) if mask is None else np.flatnonzero(mask).tolist()
         if seed is not None:
-            self._chances = [np.random.default_rng(seed + member) for member in range(self.num_envs)]
-        self._begin(range(self.num_envs))
-        self._ended = np.zeros(self.num_envs, bool)
+            for member in members:
+                self._chances[member] = np.random.default_rng(seed + member)
+        self._begin(members)
+        self._ended[members] = False
         return self._observations(), self._infos()
 
     def step(self, actions: NDArray[np.int64]) -> tuple[Observation, Any, Any, Any, dict[str, Any]]:
+        if not self._episodes:
+            raise gymnasium.error.ResetNeeded("call reset before step")
+        if len(actions) != self.num_envs:
+            raise InputError(f"{self.num_envs} environments need as many actions, not {len(actions)}")
         playing, outcomes = np.flatnonzero(~self._ended).tolist(), np.zeros((self.num_envs, 3))
         self._begin(np.flatnonzero(self._ended).tolist())
         if playing:

@@ -10,8 +10,9 @@ from typing import Any, Unpack
 from towerforge.client import Client, ScoreOptions
 from towerforge.client.configured import client_from_environment
 from towerforge.client.scores import Group
+from towerforge.client.values import named_source
 from towerforge.errors import InputError, UnavailableError, unknown
-from towerforge.integrations._labels import answer_of, target_of
+from towerforge.integrations._samples import answer_of, difficulty_of, target_of
 
 __all__ = ["Reward"]
 
@@ -62,19 +63,11 @@ class Reward:
         """TRL puts the completions of one prompt next to each other."""
         if self._column and self._column not in columns:
             raise InputError(unknown("dataset column", self._column, columns))
-        absent = [None] * len(completions)
-        tasks = zip(
-            *(columns.get(name, absent) for name in (self._column or "", "difficulty", "prompts")),
-            strict=True,
-        )
-        for (label, difficulty, _), rows in itertools.groupby(
-            zip(tasks, completions, strict=True), lambda row: row[0]
-        ):
-            own: ScoreOptions = {"group": self._options.get("group") or uuid.uuid4().hex}
-            if isinstance(difficulty, int | float):
-                own["difficulty"] = difficulty
-            yield (
-                [answer_of(completion) for _, completion in rows],
-                target_of(label) if self._column else None,
-                own,
-            )
+        names, absent = (self._column or "", "difficulty", "prompts"), [None] * len(completions)
+        labels, difficulties, prompts = (columns.get(name, absent) for name in names)
+        targets = [named_source(target_of(label)) if self._column else None for label in labels]
+        rows = zip(targets, difficulties, prompts, completions, strict=True)
+        for (target, difficulty, _), group in itertools.groupby(rows, lambda row: row[:3]):
+            own = difficulty_of(difficulty, self._options)
+            own["group"] = self._options.get("group") or uuid.uuid4().hex
+            yield [answer_of(row[3]) for row in group], target, own

@@ -6,9 +6,11 @@ from typing import Any
 
 from towerforge.client import ScoreOptions
 from towerforge.client.configured import client_from_environment
-from towerforge.integrations._labels import target_of
+from towerforge.integrations._samples import difficulty_of, target_of
 
 __all__ = ["compute_score"]
+
+_FROM_VERL = ("reward_router_address", "reward_model_tokenizer")
 
 _client = cache(client_from_environment)
 
@@ -26,11 +28,12 @@ def compute_score(
     `reward_kwargs` may hold the `address` and any of `ScoreOptions`; the preset is `code` unless they name
     another. A sample's `extra_info` may hold its `group` and `difficulty`.
     """
-    options: dict[str, Any] = {"preset": "code"}
-    options |= {name: value for name, value in kwargs.items() if name in ScoreOptions.__annotations__}
-    for name, kind in (("group", str), ("difficulty", float)):
-        if (value := (extra_info or {}).get(name)) is not None:
-            options[name] = kind(value)
+    given: Any = {name: value for name, value in kwargs.items() if name not in _FROM_VERL}
+    options: ScoreOptions = {"preset": "code"} | given
+    extra = extra_info or {}
+    options |= difficulty_of(extra.get("difficulty"), options)
+    if extra.get("group") is not None:
+        options["group"] = str(extra["group"])
     target = None if ground_truth is None else target_of(ground_truth)
     (score,) = _client(address).score([solution_str], target, **options)
     # verl makes a column of each key, so every sample has the same ones.

@@ -58,5 +58,7 @@ async def playtest(request: PlaytestRequest, reward: Reward) -> Playtest:
         if render.level is None:
             raise InputError(f"this is a {render.form}, not a level made with `new Level(...)`")
         level = render.level
-    result = await asyncio.get_running_loop().run_in_executor(_pool, game.playtest, level)
+    result = await asyncio.get_running_loop().run_in_executor(
+        _pool, lambda: game.playtest(level, bounded=True)
+    )
     return Playtest(**dataclasses.asdict(result))

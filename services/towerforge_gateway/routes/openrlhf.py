@@ -8,30 +8,38 @@ from pydantic import BaseModel, Field, model_validator
 
 from towerforge import limits
 from towerforge.errors import InputError
-from towerforge.integrations._labels import target_of
+from towerforge.integrations._samples import target_of
 from towerforge_gateway.upstream import Reward
-from towerforge_gateway.values import Body
+from towerforge_gateway.values import Body, Name
 
 router = APIRouter(tags=["scoring"])
 
-_CONTROL_TOKEN = re.compile(r"<[|\uff5c][^<>]{1,40}>|</s>|<end_of_turn>|<eos>|<pad>")
+_CONTROL_TOKEN = re.compile(r"<[|\uff5c][^<>]{1,40}>|<\w{1,40}\|>|</s>|<end_of_turn>|<eos>|<pad>")
 _LONGEST_TOKEN = 44
 # Enough of a prompt's end to be found only there, if tokenising has changed something before it.
-_TAILS = (200, 50)
+_TAILS = (200, 50, 12, 6)
 
 
 class Samples(BaseModel):
     query: list[str] = Field(
         max_length=limits.MAX_ITEMS_PER_REQUEST, description="Each prompt with its answer."
     )
-    prompts: list[str]
-    labels: list[str] = Field(description="Each target: a program, a hash, or a picture's data URL.")
+    prompts: list[str] = Field(max_length=limits.MAX_ITEMS_PER_REQUEST)
+    labels: list[str] = Field(
+        max_length=limits.MAX_ITEMS_PER_REQUEST,
+        description="Each target: a program, a hash, or a picture's data URL.",
+    )
 
     @model_validator(mode="after")
     def _one_each(self) -> Self:
         if not len(self.query) == len(self.prompts) == len(self.labels):
             raise ValueError("query, prompts and labels must be equally long")
         return self
+
+
+class Options(Body):
+    preset: Name = "code"
+    fingerprint: Name = ""
 
 
 class Rewards(Body):
@@ -43,17 +51,14 @@ class Rewards(Body):
 
 @router.post("/openrlhf")
 async def score_for_openrlhf(
-    samples: Samples,
-    reward: Reward,
-    preset: Annotated[str, Query(max_length=100)] = "code",
-    fingerprint: Annotated[str, Query(max_length=100)] = "",
+    samples: Samples, options: Annotated[Options, Query()], reward: Reward
 ) -> Rewards:
     """Give this route's URL as OpenRLHF's `--reward.remote_url`."""
     groups = [
         ([answer_in(query, prompt)], target_of(label))
         for query, prompt, label in zip(samples.query, samples.prompts, samples.labels, strict=True)
     ]
-    scores = [score for (score,) in await reward.score_groups(groups, preset=preset, fingerprint=fingerprint)]
+    scores = [score for (score,) in await reward.score_groups(groups, **dict(options))]
     return Rewards(
         rewards=[score.reward for score in scores],
         scores=[max(score.reward, 0) for score in scores],

@@ -1,19 +1,25 @@
 """Programs to pictures."""
 
 import asyncio
+import contextlib
 from typing import Annotated, Any
 
 from fastapi import APIRouter
 from pydantic import Field
 
 import towerforge
-from towerforge import limits, pictures, wire
+from towerforge import limits, pictures
 from towerforge.client.renders import Form
+from towerforge.errors import InputError
 from towerforge.look import Capture, Look, OutputKind, Quality
 from towerforge_gateway.upstream import Reward
 from towerforge_gateway.values import Assets, Body, Encoded, Error, Seed, Time, encoded, level_data
 
 router = APIRouter(tags=["rendering"])
+
+_MOST_PIXELS = 16 * limits.MIB
+_PIXELS_FOR_A_GLB = _MOST_PIXELS // 4
+_large_replies = asyncio.Semaphore(2)
 
 _Side = Annotated[int, Field(ge=limits.MIN_RENDER_SIDE, le=limits.MAX_RENDER_SIDE)]
 _Point = tuple[float, float, float]
@@ -97,9 +103,14 @@ async def render(request: RenderRequest, reward: Reward) -> Renders:
     # The client would split a longer list, but the whole reply is held here.
     shape = (request.size, request.size) if isinstance(request.size, int) else request.size
     look = Look(*shape, **{name: options[name] for name in ("cameras", "outputs", "turntable_frames")})
-    wire.check_request_size(len(request.programs), look.all_pixels)
-    renders = await reward.render(request.programs, **options)
-    return await asyncio.to_thread(lambda: Renders(renders=list(map(_result, renders))))
+    pixels = len(request.programs) * max(look.all_pixels, _PIXELS_FOR_A_GLB * ("glb" in request.outputs))
+    if len(request.programs) > 1 and pixels > _MOST_PIXELS:
+        raise InputError(
+            f"one request gives at most {_MOST_PIXELS:,} pixels or 4 GLB files; send fewer programs"
+        )
+    async with _large_replies if pixels >= _PIXELS_FOR_A_GLB else contextlib.nullcontext():
+        renders = await reward.render(request.programs, **options)
+        return await asyncio.to_thread(lambda: Renders(renders=list(map(_result, renders))))
 
 
 def _result(render: towerforge.Render) -> Render:

@@ -54,7 +54,7 @@ Source = Annotated[
     Annotated[str, Tag("text")] | Annotated[Content, Tag("object")],
     Discriminator(lambda value: "text" if isinstance(value, str) else "object"),
 ]
-"""Text is a program, or as a target perhaps a hash."""
+"""Text is a program, or as a target perhaps a hash or a picture's data URL."""
 
 
 class ScoreRequest(Body):

@@ -11,19 +11,38 @@ import { ENEMIES, numbers, TOWERS } from "./numbers.js";
 const KINDS = Object.keys(TOWERS);
 const CANDIDATE_SITES = 48;
 
+/** Counts work, the same on every machine. A unit is roughly one distance between a tower and an enemy. */
+export class Budget {
+  /** @param {number} units */
+  constructor(units = Infinity) {
+    this.left = units;
+  }
+
+  /** @param {number} units */
+  spend(units) {
+    this.left -= units;
+    if (this.left < 0) throw new RangeError("the level has too many enemies and towers to be playtested here");
+  }
+}
+
 /**
  * @param {Board} board
  * @param {Bot} bot
  * @param {Observer} [observer]
+ * @param {Budget} [budget]
  */
-export function play(board, bot, observer) {
+export function play(board, bot, observer, budget) {
   const game = new Game(board, observer);
+  const routes = board.routes.flat().length;
   while (!game.over) {
     if (game.phase === "break") {
+      const before = game.actions.length;
       bot(game);
       game.act({ type: "start" });
+      budget?.spend((game.actions.length - before) * (CANDIDATE_SITES + game.towers.length) * 4 * (8 + routes));
     }
     game.step();
+    budget?.spend((1 + game.enemies.length) * (4 + game.towers.length));
   }
   return game;
 }

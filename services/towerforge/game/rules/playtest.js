@@ -1,7 +1,7 @@
 /** Judges a level by having bots play it, and finds the waves for a difficulty. Python calls what this exports. */
 
 import { Board } from "./board.js";
-import { planner, play, Survey } from "./bots.js";
+import { Budget, planner, play, Survey } from "./bots.js";
 import { Game, stepReplay } from "./game.js";
 import { numbers } from "./numbers.js";
 
@@ -16,14 +16,17 @@ const FURTHER_TRIES = 24;
 const TUNING_STEPS = 14;
 const STRENGTHS = numbers.limits.strength;
 
-/** @param {LevelData} level */
-export function playtest(level) {
+/**
+ * @param {LevelData} level
+ * @param {number | null} [work] See `Budget`. Past it, this throws a RangeError.
+ */
+export function playtest(level, work) {
   const board = new Board(level);
   const flaw = board.flaw();
   if (flaw) return { playable: false, ...flaw, difficulty: 1, bots: [], replay: null, deaths: [], leaks: [] };
 
   const [deaths, leaks] = [0, 0].map(() => Array(board.terrain.length).fill(0));
-  const { games, difficulty, proof, idleWins } = judge(new Survey(board), {
+  const { games, difficulty, proof, idleWins } = judge(new Survey(board), new Budget(work ?? Infinity), {
     died: ({ x, z }) => void deaths[board.cell(Math.round(x), Math.round(z))]++,
     leaked: ({ route }) => route.forEach((cell) => void leaks[cell]++),
   });
@@ -74,7 +77,7 @@ export function tune(level, wanted, tolerance) {
     const scaled = (/** @type {number} */ strength) => Math.round(100 * strength * scale) / 100;
     const bounded = (/** @type {number} */ strength) => Math.min(Math.max(strength, STRENGTHS[0]), STRENGTHS[1]);
     board.waves = step ? given.map((wave) => ({ ...wave, strength: bounded(scaled(wave.strength)) })) : given;
-    const { difficulty, proof, idleWins } = judge(survey);
+    const { difficulty, proof, idleWins } = judge(survey, new Budget());
     const miss = Math.abs(difficulty - wanted);
     if (proof && !idleWins && (!best || miss < Math.abs(best.difficulty - wanted))) {
       best = { waves: board.waves, difficulty };
@@ -111,20 +114,21 @@ export function routes(level) {
 
 /**
  * @param {Survey} survey
+ * @param {Budget} budget
  * @param {Observer} [observer] Sees the panel's games.
  */
-function judge(survey, observer) {
+function judge(survey, budget, observer) {
   const { board } = survey;
-  const games = PANEL.map((skill, seed) => play(board, planner(survey, skill, seed), observer));
+  const games = PANEL.map((skill, seed) => play(board, planner(survey, skill, seed), observer, budget));
   const won = games.filter(isWon);
   for (let seed = 0; !won.length && seed < FURTHER_TRIES; seed++) {
-    won.push(...[play(board, planner(survey, 1, PANEL.length + seed))].filter(isWon));
+    won.push(...[play(board, planner(survey, 1, PANEL.length + seed), undefined, budget)].filter(isWon));
   }
   return {
     games,
     difficulty: mean(games.map((game) => 1 - game.lives / board.level.lives)),
     proof: won.reduce((a, b) => (b.lives >= a.lives ? b : a), won[0]),
-    idleWins: isWon(play(board, () => {})),
+    idleWins: isWon(play(board, () => {}, undefined, budget)),
   };
 }
 

@@ -1,0 +1,44 @@
+"""Targets, answers and difficulties, in the forms in which datasets and frameworks hand them over."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from towerforge.client.scores import ScoreOptions
+from towerforge.client.values import Source
+from towerforge.errors import InputError, quote
+from towerforge.files import read_bytes
+from towerforge.limits import MAX_MESSAGE_BYTES
+
+_PRESETS_WITH_DIFFICULTY = ("level", "design")
+
+
+def target_of(label: Any) -> Source:
+    """Whatever a client takes, or a picture as the `datasets` library holds one."""
+    if isinstance(label, Mapping) and (label.get("bytes") or label.get("path")):
+        return label.get("bytes") or read_bytes(Path(label["path"]), MAX_MESSAGE_BYTES)
+    if label is None or (isinstance(label, str) and not label.strip()):
+        raise InputError("a sample has no target")
+    return label
+
+
+def difficulty_of(value: Any, options: ScoreOptions) -> ScoreOptions:
+    """A dataset may have a column of that name for its own reasons, so it is read only if a term wants it."""
+    named = "difficulty" in (*options.get("terms", ()), *options.get("weights", ()))
+    if value is None or not (named or options.get("preset") in _PRESETS_WITH_DIFFICULTY):
+        return {}
+    try:
+        return {"difficulty": float(value)}
+    except (TypeError, ValueError):
+        raise InputError(f"a sample's difficulty must be a number from 0 to 1, not {quote(value)}") from None
+
+
+def answer_of(completion: str | list[Mapping[str, Any]]) -> str:
+    """Of a conversation, the last thing that the model said."""
+    if isinstance(completion, str):
+        return completion
+    said = [
+        message.get("content") for message in completion if message.get("role", "assistant") == "assistant"
+    ]
+    content = next(filter(None, reversed(said)), "")
+    return content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
