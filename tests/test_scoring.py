@@ -36,10 +36,11 @@ def test_each_missing_object_lowers_the_reward(client):
     assert rewards == sorted(set(rewards), reverse=True)
 
 
-def test_a_picture_s_baseline_is_its_median_colour_unless_one_is_given(client):
+def test_a_picture_s_baseline_is_its_background_unless_one_is_given(client):
+    ramp = np.repeat(np.arange(0, 250, 5, np.uint8), 50 * 3).reshape(50, 50, 3)
+    assert client.score([np.full_like(ramp, 120)], ramp)[0].reward == pytest.approx(0, abs=1e-5)
     picture, board = (render.pixels for render in client.render([LEVEL, LEVEL.cleared()], size=96))
-    median = np.full_like(picture, np.quantile(picture, 0.5, axis=(0, 1), method="lower"))
-    flat, empty = client.score([median, LEVEL.cleared()], picture)
+    flat, empty = client.score([np.full_like(picture, picture[0, 0]), LEVEL.cleared()], picture)
     assert (flat.reward, empty.reward > 0.1) == (pytest.approx(0, abs=1e-5), True)
     assert client.score([LEVEL.cleared()], picture, baseline=board)[0].reward == pytest.approx(0, abs=1e-5)
 

@@ -29,7 +29,7 @@ from towerforge_reward.catalogue import Catalogue
 from towerforge_reward.formula import TermError
 from towerforge_reward.recipe import Recipes
 from towerforge_reward.scorer import Comparison, Preparation, Scorer
-from towerforge_reward.terms import networks, perceptual
+from towerforge_reward.terms import convolutions, networks, perceptual
 
 DEVICES = [
     "cpu",
@@ -111,6 +111,16 @@ def test_each_backend_gives_the_textbook_s_lpips(client, textbook_lpips, name, n
     assert term.backend.startswith(f"{backend} {net} ")
 
 
+@pytest.mark.parametrize("shape", [(24, 1, 1), (8, 15, 15), (8, 4, 9), (1, 33, 32), (1, 3, 3)])
+@pytest.mark.parametrize("kernel", [3, 5])
+@torch.inference_mode()
+def test_winograd_s_convolution_is_the_plain_one(kernel, shape):
+    torch.manual_seed(0)
+    conv = torch.nn.Conv2d(6, 10, kernel, padding=kernel // 2)
+    x = torch.randn(shape[0], 6, *shape[1:]).contiguous(memory_format=torch.channels_last)
+    torch.testing.assert_close(convolutions.Winograd(conv)(x), conv(x), atol=5e-5, rtol=0)
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_half_precision_stays_near_and_says_so(client, trunk, textbook_lpips, device):
     weights = trunks.lpips_trunk("alex", Reward(lpips_trunk=trunk))
@@ -159,7 +169,7 @@ def test_dino_is_the_cosine_of_the_class_tokens(client):
 
 
 async def test_backends_take_over_in_turn_and_the_fingerprint_follows(trunk, monkeypatch):
-    monkeypatch.setattr(networks._PackedConv2d, "forward", None)
+    monkeypatch.setattr(convolutions.Packed, "forward", None)
     recipes = Recipes(catalogue := Catalogue(settings := Reward(lpips_trunk=trunk)), settings)
     first = await recipes.recipe(ScoreRequest(), ["target"])
     assert first.backends["lpips"].startswith("lpips alex")

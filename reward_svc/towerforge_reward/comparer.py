@@ -38,7 +38,7 @@ class Comparer:
         self._catalogue = catalogue
         self._scorer = Scorer(catalogue.runtime.device)
         self._pool = pool
-        self._batch_size = settings.batch_size or (8 if self._scorer.device.type == "cpu" else 256)
+        self._batch_size = settings.batch_size or (16 if self._scorer.device.type == "cpu" else 256)
         # The spare slot has a batch ready for whichever worker finishes next.
         self._batcher = Batcher(
             "score", self._process, self._size, workers + 1, settings.batch_wait_ms / 1000

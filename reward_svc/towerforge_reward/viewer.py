@@ -22,6 +22,8 @@ from towerforge_reward.dispatcher import NO_QUEUE, Caller, Dispatcher
 from towerforge_reward.hidden_views import swung
 from towerforge_reward.shapes import pixels_in
 
+_AS_ONE_NUMBER = np.array([1 << 16, 1 << 8, 1], np.int32)
+
 
 @dataclass(frozen=True)
 class Viewer:
@@ -84,7 +86,12 @@ def _swung(level: Level, look: Look) -> list[Level]:
 
 
 def _blank(picture: Pixels) -> Pixels:
-    """Of the median colour: the background, if that is most of the picture. No flat frame is nearer."""
-    halfway = picture.size / 6
-    median = [np.searchsorted(np.bincount(picture[..., c].ravel()).cumsum(), halfway) for c in range(3)]
-    return np.tile(np.tile(np.array(median, np.uint8), (picture.shape[1], 1)), (picture.shape[0], 1, 1))
+    """Of the background: one colour that fills a quarter of the picture, or else the median colour."""
+    sample = picture[1::3, 1::3].reshape(-1, 3)
+    numbers = sample @ _AS_ONE_NUMBER
+    colors, counts = np.unique(numbers, return_counts=True)
+    if 4 * counts.max() >= len(sample):
+        color = sample[(numbers == colors[counts.argmax()]).argmax()]
+    else:
+        color = np.sort(sample, axis=0, kind="stable")[len(sample) // 2]
+    return np.tile(np.tile(color, (picture.shape[1], 1)), (picture.shape[0], 1, 1))

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from towerforge_reward.terms.convolutions import speed_up
+
 # ImageNet's statistics. LPIPS's own shift and scale are these, restated for pictures from -1 to 1.
 _MEAN = (0.485, 0.456, 0.406)
 _DEVIATION = (0.229, 0.224, 0.225)
@@ -26,7 +28,7 @@ class Runtime:
         if self.compiled:
             network.compile(dynamic=True)
         elif self.device.type == "cpu" and not self.half and torch.backends.mkldnn.is_available():
-            _pack_convolutions(network)
+            speed_up(network)
 
         def in_half(x: Tensor) -> Tensor:
             with torch.autocast(self.device.type, torch.float16):
@@ -49,32 +51,3 @@ class Runtime:
         for name in sorted(weights):
             digest.update(weights[name].float().contiguous().numpy().tobytes())
         return f"{what} {digest.hexdigest()[:8]}" + " float16" * self.half + " compiled" * self.compiled
-
-
-def _pack_convolutions(network: nn.Module) -> None:
-    for parent in list(network.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Conv2d):
-                setattr(parent, name, _PackedConv2d(child))
-
-
-class _PackedConv2d(nn.Module):
-    """Keeps its weights in oneDNN's own layout, into which `nn.Conv2d` converts them at every call.
-
-    These are the operators that torch's compiler emits for a frozen network.
-    """
-
-    def __init__(self, conv: nn.Conv2d) -> None:
-        super().__init__()
-        self._geometry = (conv.padding, conv.stride, conv.dilation, conv.groups)
-        self.weight, self.bias = conv.weight, conv.bias
-        self._packed: Tensor | None = None
-
-    def forward(self, x: Tensor) -> Tensor:
-        if self._packed is None:
-            # The best layout depends a little on the input's shape; any layout works for every shape.
-            shape = [max(len(x), 8), *x.shape[1:]]
-            self._packed = torch.ops.mkldnn._reorder_convolution_weight(self.weight, *self._geometry, shape)
-        return torch.ops.mkldnn._convolution_pointwise(
-            x, self._packed, self.bias, *self._geometry, "none", [], ""
-        )

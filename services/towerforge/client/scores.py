@@ -20,7 +20,7 @@ class ScoreOptions(TypedDict, total=False):
     terms: Sequence[str]
     """Narrows the reward to these terms."""
     baseline: Source | None
-    """What earns 0. By default a target level's empty board, or a blank frame of the median colour."""
+    """What earns 0. By default a target level's empty board, or a blank frame of its background."""
     size: int | None
     """The longer side at which to compare."""
     hidden_views: int

@@ -78,7 +78,7 @@ class Reward(Section):
     compile: bool = False
     """Runs the networks through `torch.compile`, which makes the first request of a new shape slow."""
     batch_size: int | None = Field(None, ge=1, le=4096)
-    """The most 128 px pairs computed together; fewer of larger ones. Unset: 8 on a CPU, 256 on CUDA."""
+    """The most 128 px pairs computed together; fewer of larger ones. Unset: 16 on a CPU, 256 on CUDA."""
     workers: int | None = Field(None, ge=1, le=256)
     """Batches computed at once, on one thread each. Unset: one for each core, or 1 on CUDA."""
     batch_wait_ms: float = Field(2, ge=0, le=1000)

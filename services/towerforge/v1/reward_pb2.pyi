@@ -156,7 +156,7 @@ class ScoreRequest(_message.Message):
     @_builtins.property
     def baseline(self) -> Global___Source:
         """What earns a reward of 0. Unset: the empty board of a target level, or for any other target a
-        blank frame of its median colour. Hidden views always use that default.
+        blank frame of its background colour. Hidden views always use that default.
         """
 
     @_builtins.property
