@@ -91,7 +91,7 @@ def test_pictures_of_other_sizes_are_stretched_and_bad_ones_fail_alone(client):
         ({"target": LEVEL, "terms": ["gain"]}, "gain needs the request's `previous`"),
         ({"target": LEVEL, "terms": ["gain"], "previous": LEVEL}, "measured by the picture terms"),
         ({"target": np.zeros((32, 32, 3), np.uint8), "terms": ["syntax"]}, "needs a program as the target"),
-        ({"target": None}, "needs a target"),
+        ({"target": None, "preset": "code"}, "needs a target"),
         ({"target": LEVEL, "difficulty": 2}, "from 0 to 1"),
         ({"target": LEVEL, "hidden_views": 9}, "from 0 to 8"),
         ({"target": "sha256:" + "0" * 64}, "has been uploaded"),

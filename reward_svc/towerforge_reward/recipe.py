@@ -127,7 +127,8 @@ class Recipes:
         lacking = {term: need for term in weights for need in term.needs if need not in present}
         applying = {term: weight for term, weight in weights.items() if term not in lacking}
         for term, need in lacking.items():
-            if term.name in named or not any(applying.values()):
+            # With its target forgotten, a request would be paid in full by the terms that are left.
+            if term.name in named or need == "target" or not any(applying.values()):
                 raise InputError(f"the term {term.name} needs {_LACKS[need]}")
         if not any(applying.values()):
             raise next(iter(off.values()), InputError("at least one weight must be above 0"))

@@ -47,7 +47,7 @@ class Winograd(nn.Module):
     def suits(conv: nn.Conv2d) -> bool:
         geometry = (conv.kernel_size, conv.padding, conv.stride, conv.dilation, conv.groups)
         plain = geometry in [((side, side), (side // 2, side // 2), (1, 1), (1, 1), 1) for side in (3, 5)]
-        return plain and conv.bias is not None and conv.weight.numel() in _WEIGHTS
+        return plain and conv.weight.numel() in _WEIGHTS
 
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__()
@@ -60,6 +60,7 @@ class Winograd(nn.Module):
             torch.einsum("pk,ock->pco", on_kernel, conv.weight.double().flatten(2)).float().contiguous()
         )
         self._direct = Packed(conv)
+        self._bias = torch.zeros(()) if conv.bias is None else conv.bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
         (batch, channels, height, width), side = x.shape, self._side
@@ -75,7 +76,7 @@ class Winograd(nn.Module):
             _TILE, _TILE, batch, rows, columns, -1
         )
         whole = tiles.permute(2, 3, 0, 4, 1, 5).reshape(batch, rows * _TILE, columns * _TILE, -1)
-        return (whole[:, :height, :width] + self._direct.bias).permute(0, 3, 1, 2)
+        return (whole[:, :height, :width] + self._bias).permute(0, 3, 1, 2)
 
 
 def _evaluation(points: int, terms: int) -> Tensor:

@@ -147,7 +147,7 @@ class ScoreRequest(_message.Message):
     capture: _renderer_pb2.Capture.ValueType
     @_builtins.property
     def target(self) -> Global___Source:
-        """Unset, only terms that need no target are computed."""
+        """May be unset if no picture term is wanted."""
 
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:

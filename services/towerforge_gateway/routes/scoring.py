@@ -62,7 +62,7 @@ class ScoreRequest(Body):
         min_length=1, max_length=limits.MAX_ITEMS_PER_REQUEST, examples=[["new Level()"]]
     )
     target: Source | None = Field(None, examples=["new Level().hill([1, 1])"])
-    """Without one, only terms that need none are computed."""
+    """May be left out if no picture term is wanted."""
     preset: Name = ""
     """A set of weights from `/v1/terms`, in place of the service's own."""
     weights: dict[Name, float] = Field({}, max_length=256)
