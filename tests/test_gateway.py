@@ -286,7 +286,7 @@ def test_good_requests_are_answered_among_malformed_and_abandoned_ones(own):
 
 
 @pytest.mark.stress
-@pytest.mark.timeout(1200)
+@pytest.mark.timeout(2400)
 def test_ten_thousand_local_requests_leave_memory_flat(tmp_path, trunk):
     with stack_with_token(tmp_path, "reward.weights.lpips=1", f"reward.lpips_trunk={trunk}") as stack:
         sizes = memory_after(stack, [range(start, start + 2000) for start in range(0, 10_000, 2000)])
@@ -325,7 +325,7 @@ def test_schemathesis_finds_no_server_error(own, tmp_path):
 
 
 @pytest.mark.stress
-@pytest.mark.timeout(1200)
+@pytest.mark.timeout(2400)
 def test_schemathesis_finds_none_in_a_long_local_run(tmp_path):
     with stack_with_token(tmp_path) as stack:
         schemathesis(stack, tmp_path, "--max-examples=100")

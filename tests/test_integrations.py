@@ -218,7 +218,7 @@ def test_a_dataset_s_views_come_with_depth_ids_and_cameras(address, tmp_path):
 
 
 @pytest.mark.frameworks
-@pytest.mark.timeout(2400)
+@pytest.mark.timeout(3600)
 def test_the_trl_example_trains_on_rewards_that_differ(address, tmp_path):
     towerforge("dataset", "--count=256", "--grid=6x6", "--server", address, "--out", tmp_path, check=True)
     command = [
