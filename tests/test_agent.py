@@ -101,9 +101,9 @@ def test_rl_targets_reach_the_reward_as_pixels(client, monkeypatch):
     truth = generate_level(0)
     start = environment.begin(environment.photograph([truth])[0])
 
-    def spy(method, requests, at_once):
+    def spy(method, requests):
         sent.extend(requests)
-        return streams(method, sent, at_once)
+        return streams(method, sent)
 
     monkeypatch.setattr(client._connection, "streams", spy)
     actions = torch.tensor(np.stack([choices_of(truth), start.start.choices, choices_of(truth)]))[None]

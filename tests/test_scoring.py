@@ -38,7 +38,7 @@ def test_each_missing_object_lowers_the_reward(client):
 
 def test_a_picture_s_baseline_is_its_background_unless_one_is_given(client):
     ramp = np.repeat(np.arange(0, 250, 5, np.uint8), 50 * 3).reshape(50, 50, 3)
-    assert client.score([np.full_like(ramp, 120)], ramp)[0].reward == pytest.approx(0, abs=1e-5)
+    assert client.score([np.full_like(ramp, 125)], ramp)[0].reward == pytest.approx(0, abs=1e-5)
     picture, board = (render.pixels for render in client.render([LEVEL, LEVEL.cleared()], size=96))
     flat, empty = client.score([np.full_like(picture, picture[0, 0]), LEVEL.cleared()], picture)
     assert (flat.reward, empty.reward > 0.1) == (pytest.approx(0, abs=1e-5), True)
