@@ -67,7 +67,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.sandbox
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.reward
-	$(BIN)/python -m benchmarks.ordering
+	$(BIN)/python -m benchmarks.ordering --count 16
 	$(BIN)/python -m benchmarks.levels
 
 bench-memory: setup
