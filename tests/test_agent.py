@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from tests.support import strategies
 from towerforge.levels import Level, apply_edits, generate_level
 from towerforge.settings.training import Model, Training
-from towerforge_trainer.agent import decisions
-from towerforge_trainer.agent.actions import HEADS, OFFERED, choices_of, edits_for
-from towerforge_trainer.agent.environment import Environment
-from towerforge_trainer.agent.episode import Attempt, Episode
-from towerforge_trainer.agent.observation import observe
-from towerforge_trainer.agent.policy import Policy
+from towerforge_trainer.copying import decisions
+from towerforge_trainer.copying.actions import HEADS, OFFERED, choices_of, edits_for
+from towerforge_trainer.copying.environment import Environment
+from towerforge_trainer.copying.episode import Attempt, Episode
+from towerforge_trainer.copying.observation import observe
+from towerforge_trainer.copying.policy import Policy
 from towerforge_trainer.learning import grpo, levels
 from towerforge_trainer.runs.progress import Curve
 

@@ -17,7 +17,7 @@ from towerforge.enums import number_of, word_of
 from towerforge.errors import ProgramError
 from towerforge.levels import Level
 from towerforge.limits import KIB, MIB
-from towerforge.look import Look
+from towerforge.look import PROXY_BACKEND, Look
 from towerforge.lru import Lru
 from towerforge.settings.schema import Renderer
 from towerforge.sources import forms
@@ -26,6 +26,7 @@ from towerforge.v1 import renderer_pb2 as pb
 from towerforge_renderer.browser import LevelText
 from towerforge_renderer.page_server import PageServer
 from towerforge_renderer.painter import Painter
+from towerforge_renderer.proxy import ProxyPainter
 from towerforge_renderer.results import Drawing, result_of
 from towerforge_renderer.sandbox.pool import Sandboxes
 
@@ -113,6 +114,9 @@ class Pipeline:
         return self._finished(result, form, index, key)
 
     async def _run(self, program: Level | Program, look: Look, assets: Assets) -> pb.RenderResult:
+        if self.painter.backend == PROXY_BACKEND:
+            message = "the proxy renderer only sketches plain levels; this needs another renderer.backend"
+            raise ProgramError(message, kind="unsupported")
         outcome, console = (
             (program, [])
             if isinstance(program, Level)
@@ -178,7 +182,7 @@ async def open_pipeline(settings: Renderer) -> AsyncIterator[Pipeline]:
     """A pipeline whose atlas browser has passed its test render."""
     async with AsyncExitStack() as resources:
         pages = resources.enter_context(closing(PageServer()))
-        painter = Painter(settings, pages)
+        painter = (ProxyPainter if settings.backend == PROXY_BACKEND else Painter)(settings, pages)
         resources.push_async_callback(painter.close)
         await painter.test()
         sandboxes = Sandboxes(settings, painter)

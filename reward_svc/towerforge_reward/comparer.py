@@ -31,6 +31,7 @@ class _Plan(NamedTuple):
 
     shape: Shape
     terms: Terms
+    alone: bool
 
 
 class Comparer:
@@ -45,15 +46,15 @@ class Comparer:
         )
 
     async def prepare(
-        self, terms: Terms, views: Sequence[Pixels], baselines: Sequence[Pixels]
+        self, terms: Terms, views: Sequence[Pixels], baselines: Sequence[Pixels], alone: bool
     ) -> list[Target]:
-        return await self._submit(terms, list(map(Preparation, views, baselines)))
+        return await self._submit(terms, list(map(Preparation, views, baselines)), alone)
 
     async def compare(
-        self, terms: Terms, views: Sequence[Pixels], targets: Sequence[Target]
+        self, terms: Terms, views: Sequence[Pixels], targets: Sequence[Target], alone: bool
     ) -> dict[str, Compared]:
         """Each view with the target's, for as many views as both have."""
-        values = await self._submit(terms, list(map(Comparison, views, targets)))
+        values = await self._submit(terms, list(map(Comparison, views, targets)), alone)
         return {
             term.name: Compared(
                 [view[term] for view in values], [t.baseline[term] for t in targets[: len(values)]]
@@ -61,19 +62,23 @@ class Comparer:
             for term in terms
         }
 
-    async def _submit(self, terms: Terms, work: Sequence[Work]) -> list[Any]:
+    async def _submit(self, terms: Terms, work: Sequence[Work], alone: bool) -> list[Any]:
         if not terms:
             return []
-        futures = [self._batcher.submit(_Plan(shape_of(each.picture), terms), each) for each in work]
+        futures = [self._batcher.submit(_Plan(shape_of(each.picture), terms, alone), each) for each in work]
         return [await futures[0]] if len(futures) == 1 else await asyncio.gather(*futures)
 
     def _size(self, plan: _Plan) -> int:
+        if plan.alone:
+            return 1
         return max(1, self._batch_size * _USUAL_PIXELS // max(plan.shape[0] * plan.shape[1], _USUAL_PIXELS))
 
     async def _process(self, plan: _Plan, batch: list[Work]) -> list[Any]:
         def compute() -> list[Any]:
             with _SECONDS.time():
-                return self._scorer.run(plan.terms, batch)
+                # A new scorer has no baseline that was computed in some other batch.
+                scorer = Scorer(self._scorer.device) if plan.alone else self._scorer
+                return scorer.run(plan.terms, batch)
 
         try:
             return await asyncio.get_running_loop().run_in_executor(self._pool, compute)

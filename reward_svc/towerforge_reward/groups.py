@@ -9,8 +9,7 @@ import redis.asyncio
 from numpy.typing import NDArray
 from PIL import Image
 
-from towerforge.game.roads import shape_of_road
-from towerforge.levels.generator import ROAD
+from towerforge.game.roads import shape_of_level
 from towerforge.stores.connection import outages
 from towerforge_reward.attempt import Sight
 
@@ -82,10 +81,7 @@ def mark_of(sight: Sight, member_id: str, designing: bool) -> bytes:
         # The factor sets any two symbols further apart than the visible step.
         grid = Image.fromarray((symbols * 37).astype(np.uint8)).convert("RGB")
         thumbnail = grid.resize((_SIDE, _SIDE), Image.Resampling.NEAREST)
-        road = frozenset(
-            (x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == ROAD
-        )
-        picture = repr(shape_of_road(road) if designing and road else (level.terrain, level.objects)).encode()
+        picture = repr((designing and shape_of_level(level)) or (level.terrain, level.objects)).encode()
     else:
         thumbnail = Image.fromarray(sight.pixels).resize((_SIDE, _SIDE), Image.Resampling.BOX)
         picture = sight.pixels.tobytes()

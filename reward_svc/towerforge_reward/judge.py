@@ -112,7 +112,7 @@ class _Hearing:
         if reference and not failed:
             pictures = tuple(term for term in recipe.picture_terms if term not in readings)
             attempt._compared |= await self._judge.comparer.compare(
-                pictures, attempt.candidate.views, reference.views
+                pictures, attempt.candidate.views, reference.views, self._order.request.deterministic
             )
             readings |= _read(pictures, attempt)
             attempt.likeness = formula.likeness_of(
@@ -160,7 +160,8 @@ class _Hearing:
             baselines = [given.pixels, *await self._viewer.baselines(target, look, first_view=1)]
         else:
             baselines = await self._viewer.baselines(target, look)
-        return Reference(target, await self._judge.comparer.prepare(terms, target.views, baselines))
+        alone = order.request.deterministic
+        return Reference(target, await self._judge.comparer.prepare(terms, target.views, baselines, alone))
 
     async def _needed(self, name: str, source: Source | None, look: Look) -> Sight:
         sight = await self._viewer.see(source or Source(), look)

@@ -65,7 +65,7 @@ class Order:
         """With a look, all that a prepared target depends on."""
         sources = (self.request.target, self.request.baseline)
         digests = (hashlib.sha256(source.SerializeToString()).digest() for source in sources)
-        return *digests, self.assets.digest, self.recipe.picture_terms
+        return *digests, self.assets.digest, self.recipe.picture_terms, self.request.deterministic
 
 
 def _check(request: ScoreRequest) -> None:

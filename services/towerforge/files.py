@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from towerforge.errors import InputError
+from towerforge.limits import MIB
 
+_LOG_BYTES = 8 * MIB
 _FENCED = re.compile(r"(\s*)```[\w ]*(\n.*)```", re.DOTALL)
 
 
@@ -41,6 +43,15 @@ def decode_text(data: bytes) -> str:
         raise InputError("the file is not text")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return fenced[1] + fenced[2] if (fenced := _FENCED.fullmatch(text.rstrip())) else text
+
+
+def append_line(path: Path, line: str) -> None:
+    """To a log. A full one becomes `NAME.1`, in place of the one before."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and path.stat().st_size > _LOG_BYTES:
+        path.replace(path.with_name(f"{path.name}.1"))
+    with path.open("a", encoding="utf-8") as file:
+        print(line, file=file)
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

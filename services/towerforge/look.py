@@ -15,6 +15,9 @@ Capture = Literal["auto", "window", "canvas"]
 OutputKind = Literal["depth", "ids", "turntable", "glb"]
 Point = tuple[float, float, float]
 
+PROXY_BACKEND = "proxy"
+"""How the backend of a renderer without a browser begins. Its pictures are only sketches."""
+
 _FOV = 40.0
 _FARTHEST = 1e9
 _TURNTABLE_FRAMES = 36

@@ -9,6 +9,7 @@ from towerforge.cli import (
     config,
     dataset,
     doctor,
+    evaluate,
     export,
     game,
     generate,
@@ -44,6 +45,7 @@ for command in (
     config.config,
 ):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 app.add_typer(runs.app, name="runs")
 
 

@@ -1,7 +1,7 @@
 """`towerforge build`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +10,7 @@ import typer
 from towerforge.cli import options, output
 from towerforge.cli.batch import Outcomes
 from towerforge.cli.train import DEMO_RUN
-from towerforge.errors import InputError, NotFoundError
+from towerforge.errors import InputError
 from towerforge.files import write_atomically
 
 if TYPE_CHECKING:
@@ -39,25 +39,11 @@ def build(
 ) -> None:
     """Turn pictures into level programs with a trained agent."""
     from towerforge.cli import services
-    from towerforge.client.trainer import TrainerClient
 
-    run, size = model.resolve(), board_size(grid)
-    own = [f"trainer.runs_dir={run.parent}", "trainer.resume=false"]
-    settings = options.resolve(profile, config, [*(changes or ()), *own], server)
-    if not (run / "checkpoints").is_dir():
-        raise NotFoundError(
-            f"{model} is not a trained run; `towerforge demo` makes one, and --model names another"
-        )
-
-    @contextmanager
-    def own_trainer() -> Iterator[TrainerClient]:
-        with (
-            services.local_stack(settings, services.trainer_roles(settings)) as stack,
-            TrainerClient(stack.address_of("trainer"), settings) as trainer,
-        ):
-            yield trainer
-
-    build_all(own_trainer, run.name, pictures, size, out, as_json)
+    settings, size = options.resolve(profile, config, changes, server), board_size(grid)
+    build_all(
+        lambda: services.trainer_of(settings, model), services.run_name(model), pictures, size, out, as_json
+    )
 
 
 def board_size(grid: str | None) -> tuple[int, int]:

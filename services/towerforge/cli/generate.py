@@ -1,7 +1,10 @@
 """`towerforge generate`."""
 
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +12,11 @@ from towerforge.cli import options, output
 from towerforge.errors import InputError, TowerforgeError
 from towerforge.files import write_atomically
 
+if TYPE_CHECKING:
+    from towerforge.game.balancing import Balanced
+    from towerforge.settings import Settings
+
+_DESIGNED_AT_ONCE = 32
 _PER_SHEET = 100
 _THUMBNAIL = 192
 
@@ -30,6 +38,10 @@ def generate(
             metavar="NAME", help="meadow, desert, snow or volcano. Unset: a mix.", show_default=False
         ),
     ] = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN", help="A run of the design task, which then writes the levels."),
+    ] = None,
     server: options.Server = None,
     as_json: options.Json = False,
     profile: options.Profile = None,
@@ -44,9 +56,11 @@ def generate(
     from towerforge.pictures import encode_png
 
     settings = options.resolve(profile, config, changes, server)
-    making = game.generate(
-        count, seed, difficulty=difficulty, size=options.pair("--size", size), theme=theme and theme.lower()
-    )
+    board, theme = options.pair("--size", size), theme and theme.lower()
+    if model:
+        making = _designed(settings, model, count, seed, difficulty, board, theme)
+    else:
+        making = game.generate(count, seed, difficulty=difficulty, size=board, theme=theme)
     inputs.make_folder(out)
     rows, captioned = {}, []
     shortfall = None
@@ -83,6 +97,32 @@ def generate(
         output.results.print(f"{count:,} playable levels in {out}\n{out / 'levels.csv'}\n{sheets[0]}")
     if shortfall:
         raise shortfall
+
+
+def _designed(
+    settings: "Settings",
+    model: Path,
+    count: int,
+    seed: int,
+    difficulty: float,
+    size: tuple[int, int],
+    theme: str | None,
+) -> Iterator["Balanced"]:
+    from towerforge.cli import services
+    from towerforge.game import generating
+    from towerforge.levels import parse_program
+    from towerforge.levels.level import checked_size, checked_theme
+
+    generating.check_request(count, difficulty)
+    name, size = services.run_name(model), checked_size(size)
+    look: dict[str, Any] = {"theme": checked_theme(theme), "palette": ()} if theme else {}
+    with services.trainer_of(settings, model) as trainer:
+        batches = (
+            trainer.design(name, _DESIGNED_AT_ONCE, f"{seed}/{n}", difficulty, size)
+            for n in itertools.count()
+        )
+        written = (replace(parse_program(program), **look) for batch in batches for program in batch)
+        yield from generating.select(written, count, difficulty)
 
 
 def _write_new(folder: Path, files: dict[str, str]) -> None:

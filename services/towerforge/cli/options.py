@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 _PANEL = "Settings"
 
 Profile = Annotated[
-    str | None, typer.Option("--profile", help="development, testing or production.", rich_help_panel=_PANEL)
+    str | None,
+    typer.Option("--profile", help="development, testing, production or design.", rich_help_panel=_PANEL),
 ]
 Config = Annotated[
     Path | None, typer.Option("--config", help="A YAML file of settings.", rich_help_panel=_PANEL)

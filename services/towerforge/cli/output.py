@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+PROXY_WARNING = "the proxy renderer drew these pictures, so the figures say nothing about real ones"
+
 # Markup is off, so that a file's name is never read as a style.
 results = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 messages = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)

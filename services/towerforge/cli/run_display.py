@@ -8,6 +8,7 @@ from towerforge.cli.output import messages
 from towerforge.v1 import trainer_pb2 as pb
 
 _PHASES = {"warm_start": "Warm start", "rl": "RL", "report": "Report"}
+_HEADLINES = {"exact": "exact", "playable_and_distinct": "playable and distinct"}
 _LINE_SECONDS = 15
 
 
@@ -38,6 +39,5 @@ class RunDisplay:
 def _note(run: pb.Run) -> str:
     figure = "reward" if run.phase == "rl" else "loss"
     notes = [f"{figure} {run.figures[figure]:.3f}"] if figure in run.figures else []
-    if "exact" in run.figures:
-        notes.append(f"exact {run.figures['exact']:.1%}")
-    return "  ".join(notes)
+    notes += [f"{words} {run.figures[name]:.1%}" for name, words in _HEADLINES.items() if name in run.figures]
+    return "  ".join([*notes, "(proxy renderer)"] if run.proxy else notes)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from towerforge.cli import build as building
-from towerforge.cli import options, output
+from towerforge.cli import evaluate, options, output
 from towerforge.cli.train import print_summary
 from towerforge.errors import TowerforgeError, UnavailableError, quote
 from towerforge.files import write_atomically
@@ -73,6 +73,35 @@ def stop(
     """Stop a run after saving a checkpoint."""
     with _trainer(server, config) as trainer:
         _print(trainer.stop(name), as_json)
+
+
+@app.command("set")
+def change(
+    name: _Name,
+    changes: Annotated[
+        list[str], typer.Argument(metavar="KEY=VALUE...", help="Such as training.rl.learning_rate=0.0005.")
+    ],
+    server: _Server = None,
+    as_json: options.Json = False,
+    config: options.Config = None,
+) -> None:
+    """Change the learning rate, entropy bonus, reward weights or log level of the run under way."""
+    with _trainer(server, config) as trainer:
+        _print(trainer.change(name, changes), as_json)
+
+
+@app.command("eval")
+def evaluate_run(
+    name: _Name,
+    checkpoint: evaluate.Checkpoint = None,
+    levels: evaluate.Levels = None,
+    server: _Server = None,
+    as_json: options.Json = False,
+    config: options.Config = None,
+) -> None:
+    """Measure a run's checkpoint on the frozen held-out set."""
+    with _trainer(server, config) as trainer:
+        evaluate.print_evaluation(trainer.evaluate(name, checkpoint or "", levels or 0), as_json)
 
 
 @app.command("list")

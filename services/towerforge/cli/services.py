@@ -8,8 +8,11 @@ from pathlib import Path
 from towerforge.cli.output import complain, messages
 from towerforge.client import Client
 from towerforge.client.configured import client_of
+from towerforge.client.trainer import TrainerClient
+from towerforge.errors import NotFoundError
+from towerforge.files import append_line
 from towerforge.processes.stack import LocalStack, LogRecord
-from towerforge.settings import Settings
+from towerforge.settings import Settings, with_changes
 from towerforge.settings.schema import Role
 
 
@@ -52,10 +55,34 @@ def trainer_roles(settings: Settings) -> list[Role]:
     return ["redis", "trainer"] if settings.reward.address else ["redis", "renderer", "reward", "trainer"]
 
 
+def serving_runs_beside(settings: Settings, run: Path) -> Settings:
+    return with_changes(settings, [f"trainer.runs_dir={run.resolve().parent}", "trainer.resume=false"])
+
+
+def run_name(model: Path) -> str:
+    """By which `trainer_of` knows the run in the folder `model`."""
+    if not (model / "checkpoints").is_dir():
+        raise NotFoundError(
+            f"{model} is not a trained run; `towerforge demo` or `towerforge train` makes one"
+        )
+    return model.resolve().name
+
+
+@contextmanager
+def trainer_of(settings: Settings, model: Path) -> Iterator[TrainerClient]:
+    """A trainer of this command's own, for the run in the folder `model`."""
+    settings = serving_runs_beside(settings, model)
+    with (
+        local_stack(settings, trainer_roles(settings)) as stack,
+        TrainerClient(stack.address_of("trainer"), settings) as trainer,
+    ):
+        yield trainer
+
+
 def append_to(path: Path) -> Callable[[LogRecord], None]:
     def append(record: LogRecord) -> None:
         # A full disk is the trainer's to report. Failing here would leave the services' pipe unread.
-        with suppress(OSError), path.open("a", encoding="utf-8") as file:
-            print(json.dumps(record), file=file)
+        with suppress(OSError):
+            append_line(path, json.dumps(record))
 
     return append

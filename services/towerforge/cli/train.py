@@ -1,26 +1,40 @@
 """`towerforge train` and `towerforge demo`."""
 
 import json
-from contextlib import suppress
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from towerforge.cli import options, output
-from towerforge.errors import TowerforgeError, UnavailableError
+from towerforge.errors import ConflictError, InputError, TowerforgeError, UnavailableError
 
 if TYPE_CHECKING:
     from towerforge.settings import Settings
 
 DEMO_RUN = Path("runs/demo")
 _MOST_INTERRUPTIONS = 5
-
-_Out = Annotated[Path, typer.Option(metavar="DIR", help="The run's folder. The same command resumes it.")]
+_OUT_HELP = "The run's folder. The same command resumes it."
+_STAGES = {"untrained": "untrained", "warm_start": "warm start", "rl": "after RL"}
+_HEADLINES = {
+    "exact": "Exactly right, of {} unseen levels:",
+    "playable_and_distinct": "Playable and distinct, of {} levels as written:",
+}
+_SMOKE = (
+    "renderer.replicas=1",
+    *(f"training.warm_start.{key}=2" for key in ("steps", "levels", "batch_size")),
+    *(f"training.rl.{key}=2" for key in ("steps", "batch_size", "group_size")),
+    *(f"training.evaluation.{key}=2" for key in ("levels", "validation_levels")),
+    "training.evaluation.points=1",
+)
 
 
 def demo(
-    out: _Out = DEMO_RUN,
+    out: Annotated[Path, typer.Option(metavar="DIR", help=_OUT_HELP)] = DEMO_RUN,
     server: options.Server = None,
     as_json: options.Json = False,
     profile: options.Profile = None,
@@ -28,11 +42,14 @@ def demo(
     changes: options.Set = None,
 ) -> None:
     """Train an agent from scratch in a few minutes, and write a report."""
-    train(out, server, as_json, profile, config, changes)
+    train(out, False, server, as_json, profile, config, changes)
 
 
 def train(
-    out: _Out,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
+    smoke: Annotated[
+        bool, typer.Option("--smoke", help="Only two steps through every service, to see that all works.")
+    ] = False,
     server: options.Server = None,
     as_json: options.Json = False,
     profile: options.Profile = None,
@@ -42,29 +59,68 @@ def train(
     """Train an agent: a supervised warm start, then RL on the render reward."""
     from towerforge.cli import inputs
 
-    settings = options.resolve(profile, config, changes, server)
-    inputs.make_folder(out)
-    try:
-        _train_to_the_end(settings, out.resolve())
-    except KeyboardInterrupt:
-        output.messages.print("Stopped. The same command resumes the run.")
-        raise
+    if not (out or smoke):
+        raise InputError("give the run's folder with --out")
+    resolve = partial(
+        options.resolve, profile, config, [*(changes or ()), *(_SMOKE if smoke else ())], server
+    )
+    settings = resolve()
+    with ExitStack() as resources:
+        folder = out or Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="smoke-")))
+        inputs.make_folder(folder)
+        try:
+            _train_to_the_end(settings, folder.resolve(), _Edits(config, settings, resolve), kept=bool(out))
+        except KeyboardInterrupt:
+            output.messages.print("Stopped. The same command resumes the run.")
+            raise
+        summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
 
-    print_summary(json.loads((out / "summary.json").read_text(encoding="utf-8")), as_json)
-    if not as_json:
+    if smoke and not as_json:
+        output.results.print(f"All works: {summary['rl']['episodes']} episodes were played and learned from.")
+    else:
+        print_summary(summary, as_json)
+    if out and not as_json:
         output.results.print(f"Report: {out / 'report.html'}")
 
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
+    if summary["proxy_renderer"]:
+        output.complain(output.PROXY_WARNING, "warning")
     if as_json:
         output.print_json(summary)
         return
-    output.results.print(f"Exactly right, of {summary['held_out_levels']} unseen levels:")
-    for stage, title in (("untrained", "untrained"), ("warm_start", "warm start"), ("rl", "after RL")):
-        output.results.print(f"  {title:<11}{summary['held_out'][stage]['exact']:>7.1%}")
+    output.results.print(_HEADLINES[summary["headline"]].format(summary["held_out_levels"]))
+    for stage, measures in summary["held_out"].items():
+        output.results.print(f"  {_STAGES[stage]:<11}{measures[summary['headline']]:>7.1%}")
 
 
-def _train_to_the_end(settings: "Settings", folder: Path) -> None:
+class _Edits:
+    """Passes edits of the `--config` file on to the run."""
+
+    def __init__(self, file: Path | None, settings: "Settings", resolve: Callable[[], "Settings"]) -> None:
+        self._file = file
+        self._settings = settings
+        self._resolve = resolve
+        self._saved_at = file and file.stat().st_mtime_ns
+
+    def pass_on(self, change: Callable[[list[str]], object]) -> None:
+        from towerforge.settings.loading import differences
+
+        try:
+            # A pipe can be read only once.
+            if (
+                self._file
+                and self._file.is_file()
+                and self._saved_at != (now := self._file.stat().st_mtime_ns)
+            ):
+                self._saved_at, edited = now, self._resolve()
+                change(differences(self._settings, edited))
+                self._settings = edited
+        except (InputError, ConflictError, FileNotFoundError) as error:
+            output.complain(f"an edit of {self._file} was refused, and the run goes on: {error}", "warning")
+
+
+def _train_to_the_end(settings: "Settings", folder: Path, edits: _Edits, kept: bool) -> None:
     from towerforge.cli import services
     from towerforge.cli.run_display import RunDisplay
     from towerforge.client.trainer import TrainerClient
@@ -72,11 +128,13 @@ def _train_to_the_end(settings: "Settings", folder: Path) -> None:
     from towerforge.settings.loading import to_assignments
     from towerforge.v1 import trainer_pb2 as pb
 
-    settings = with_changes(settings, [f"trainer.runs_dir={folder.parent}", "trainer.resume=false"])
+    settings = services.serving_runs_beside(settings, folder)
+    if not kept:
+        settings = with_changes(settings, ["trainer.checkpoint_dir=", "trainer.log_dir="])
+    log_dir = settings.trainer.log_dir
+    log = (log_dir / folder.name if log_dir else folder / "logs") / "services.log"
     with (
-        services.local_stack(
-            settings, services.trainer_roles(settings), services.append_to(folder / "services.log")
-        ) as stack,
+        services.local_stack(settings, services.trainer_roles(settings), services.append_to(log)) as stack,
         TrainerClient(stack.address_of("trainer"), settings) as trainer,
         output.progress_bars() as bars,
     ):
@@ -91,8 +149,9 @@ def _train_to_the_end(settings: "Settings", folder: Path) -> None:
             with suppress(UnavailableError):
                 for run in trainer.watch(folder.name):
                     display.show(run)
+                    edits.pass_on(partial(trainer.change, folder.name))
             if run.state == pb.RUN_STATE_FINISHED:
                 return
             if run.state == pb.RUN_STATE_FAILED:
                 raise TowerforgeError(f"the run failed: {run.error}")
-    raise TowerforgeError(f"the trainer ended {_MOST_INTERRUPTIONS} times; see {folder / 'services.log'}")
+    raise TowerforgeError(f"the trainer ended {_MOST_INTERRUPTIONS} times; see {log}")

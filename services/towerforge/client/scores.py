@@ -33,6 +33,8 @@ class ScoreOptions(TypedDict, total=False):
     """The one wanted, for the term `difficulty`."""
     fingerprint: str
     """An earlier score's. If this call would have another, it raises ConflictError."""
+    deterministic: bool
+    """Computes each picture alone, so that equal calls agree exactly and not only within 1e-3."""
     frames: bool
     """Whether each score has the pixels that were compared."""
     seed: int

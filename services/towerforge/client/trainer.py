@@ -45,6 +45,11 @@ class TrainerClient:
     def stop(self, name: str) -> pb.Run:
         return self._connection.unary(self._stub.StopRun, pb.StopRunRequest(name=name)).run
 
+    def change(self, name: str, settings: Sequence[str]) -> pb.Run:
+        return self._connection.unary(
+            self._stub.ChangeRun, pb.ChangeRunRequest(name=name, settings=settings)
+        ).run
+
     def runs(self) -> list[pb.Run]:
         return list(self._connection.unary(self._stub.ListRuns, pb.ListRunsRequest()).runs)
 
@@ -61,6 +66,19 @@ class TrainerClient:
         )
         return self._connection.unary(self._stub.BuildLevel, request)
 
+    def evaluate(self, run: str, checkpoint: str = "", levels: int = 0) -> pb.EvaluateRunResponse:
+        request = pb.EvaluateRunRequest(run=run, checkpoint=checkpoint, levels=levels)
+        # It takes as long as it takes: minutes, for a large set.
+        return self._connection.call(
+            lambda _: self._stub.EvaluateRun(request, metadata=self._connection.metadata)
+        )
+
+    def design(self, run: str, count: int, seed: str, difficulty: float, grid: tuple[int, int]) -> list[str]:
+        request = pb.DesignLevelsRequest(
+            run=run, count=count, seed=seed, difficulty=difficulty, columns=grid[0], rows=grid[1]
+        )
+        return list(self._connection.unary(self._stub.DesignLevels, request).programs)
+
     def _stream(self, method: "grpc.UnaryStreamMultiCallable[Any, T]", request: Any) -> Iterator[T]:
         try:
             with ending(method(request, metadata=self._connection.metadata)) as replies:
@@ -72,4 +90,4 @@ class TrainerClient:
 def run_data(run: pb.Run) -> dict[str, Any]:
     """A run as plain values, for JSON."""
     details = {"phase": run.phase, "progress": run.progress, "figures": dict(run.figures), "error": run.error}
-    return {"name": run.name, "state": word_of(pb.RunState, run.state), **details}
+    return {"name": run.name, "state": word_of(pb.RunState, run.state), **details, "proxy": run.proxy}

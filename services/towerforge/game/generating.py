@@ -3,12 +3,13 @@
 import itertools
 import random
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from towerforge.errors import InputError, TowerforgeError, quote
 from towerforge.game.balancing import TOLERANCE, Balanced, check_difficulty, tuned
-from towerforge.game.roads import Roads, random_roads, shape_of_road
+from towerforge.game.playtesting import playtest
+from towerforge.game.roads import Roads, random_roads, shape_of_level, shape_of_road
 from towerforge.levels import Level, Placement, Wave
 from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around, spread
 from towerforge.levels.kit import KIT
@@ -36,25 +37,46 @@ def generate(
 
     No two have the same road under rotation or mirroring. Raises TowerforgeError if roads run out.
     """
+    check_request(count, difficulty)
+    drafts = _drafts(seed, checked_size(size), [checked_theme(theme)] if theme else list(KIT.themes))
+    return _accepted(drafts, count, difficulty, _AIM)
+
+
+def select(written: Iterable[Level], count: int, difficulty: float) -> Iterator[Balanced]:
+    """The same promises for levels that an agent wrote.
+
+    Unplayable ones and repeated roads are dropped. Waves are scaled only where they miss the difficulty.
+    """
+    return _accepted(_fit(written), count, difficulty, TOLERANCE)
+
+
+def check_request(count: int, difficulty: float) -> None:
     if not 1 <= count <= MAX_COUNT:
         raise InputError(f"count must be from 1 to {MAX_COUNT:,}, not {quote(count)}")
     check_difficulty(difficulty)
-    drafts = _drafts(seed, checked_size(size), [checked_theme(theme)] if theme else list(KIT.themes))
-    return _accepted(drafts, count, difficulty)
 
 
-def _accepted(drafts: Iterator[Level], count: int, difficulty: float) -> Iterator[Balanced]:
+def _fit(written: Iterable[Level]) -> Iterator[Level]:
+    shapes, drops = set(), 0
+    for level in written:
+        if (shape := shape_of_level(level)) not in shapes and playtest(level).playable:
+            shapes.add(shape)
+            drops = 0
+            yield level
+        elif (drops := drops + 1) > _REPEATS_IN_A_ROW:
+            return
+
+
+def _accepted(drafts: Iterator[Level], count: int, difficulty: float, aim: float) -> Iterator[Balanced]:
     made = misses = 0
     with ThreadPoolExecutor(cores := usable_cores()) as pool:
         tuning = deque(
-            pool.submit(tuned, draft, difficulty, _AIM) for draft in itertools.islice(drafts, 2 * cores)
+            pool.submit(tuned, draft, difficulty, aim) for draft in itertools.islice(drafts, 2 * cores)
         )
         while made < count:
             if not tuning or misses > _MISSES_IN_A_ROW:
                 raise TowerforgeError(f"only {made:,} distinct levels were found; a larger board has more")
-            tuning.extend(
-                pool.submit(tuned, draft, difficulty, _AIM) for draft in itertools.islice(drafts, 1)
-            )
+            tuning.extend(pool.submit(tuned, draft, difficulty, aim) for draft in itertools.islice(drafts, 1))
             result = tuning.popleft().result()
             if result and abs(result.difficulty - difficulty) <= TOLERANCE + misses * _TOLERANCE_PER_MISS:
                 made, misses = made + 1, 0

@@ -4,8 +4,8 @@ import heapq
 import random
 from typing import NamedTuple
 
-from towerforge.levels.generator import around
-from towerforge.levels.level import Cell
+from towerforge.levels.generator import ROAD, around
+from towerforge.levels.level import Cell, Level
 
 _STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 _TURN_COST = 2
@@ -15,6 +15,12 @@ class Roads(NamedTuple):
     cells: frozenset[Cell]
     spawns: list[Cell]
     base: Cell
+
+
+def shape_of_level(level: Level) -> tuple[Cell, ...]:
+    """That of its road. Empty if it has none."""
+    road = frozenset((x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == ROAD)
+    return shape_of_road(road) if road else ()
 
 
 def shape_of_road(cells: frozenset[Cell]) -> tuple[Cell, ...]:

@@ -20,7 +20,7 @@ def generate_level(
     22 on a 12×12 board, and in proportion to the area on others.
     """
     columns, rows = checked_size(size)
-    least, most = objects or (max(3, columns * rows * 8 // 144), columns * rows * 22 // 144)
+    least, most = objects or usual_objects(size)
     if not 2 <= least <= most <= columns * rows // 4:
         raise InputError(f"a {columns}×{rows} board takes 2 to {columns * rows // 4} objects, not {objects}")
 
@@ -46,6 +46,10 @@ def generate_level(
         options = {name: rng.choice(list(KIT.attributes[name])) for name in KIT.objects[kind].attributes}
         placed.append(Placement(kind, *cell, options))
     return Level(("".join(grid[x, z] for x in range(columns)) for z in range(rows)), placed)
+
+
+def usual_objects(size: tuple[int, int]) -> tuple[int, int]:
+    return max(3, size[0] * size[1] * 8 // 144), size[0] * size[1] * 22 // 144
 
 
 def _road(rng: random.Random, columns: int, rows: int) -> list[Cell]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 KIT_FOLDER = Path(__file__).parent.parent / "kit"
+KIT_FILE = KIT_FOLDER / "tower-defense.json"
 THREE_FOLDER = KIT_FOLDER.parent / "vendor" / "three"
 
 
@@ -63,4 +64,4 @@ class Kit:
         return kinds
 
 
-KIT = Kit.load(KIT_FOLDER / "tower-defense.json")
+KIT = Kit.load(KIT_FILE)

@@ -23,7 +23,7 @@ def print_program(level: Level) -> str:
             calls += [f"{name}([{_cells(*points)}])" for points in paths(cells)]
         else:
             calls += [f"{name}({_cells(*corners)})" for corners in rectangles(cells)]
-    calls += map(_placing, sorted(level.objects, key=lambda placement: _KIND_ORDER[placement.kind]))
+    calls += map(placing, sorted(level.objects, key=lambda placement: _KIND_ORDER[placement.kind]))
     if (level.gold, level.lives) != (RULES["gold"], RULES["lives"]) or level.waves:
         calls.append(f"start({{ gold: {level.gold}, lives: {level.lives} }})")
     calls += [
@@ -45,7 +45,7 @@ def _looks(level: Level) -> Iterator[str]:
         yield f"palette({_options(own)})"
 
 
-def _placing(placement: Placement) -> str:
+def placing(placement: Placement) -> str:
     statement = KIT.objects[placement.kind].statement
     kind = "" if statement == placement.kind else f'"{placement.kind}", '
     options = f", {_options(placement.attributes)}" if placement.attributes else ""

@@ -34,7 +34,7 @@ KEYS = dict(_walk(Settings))
 """Dotted key to its section and field."""
 
 
-SECRETS = ("security.token", "security.renderer_token", "redis.password")
+SECRETS = ("security.token", "security.renderer_token", "redis.password", "trainer.proposer.api_key")
 
 
 def names_under(prefix: str) -> list[str]:
@@ -58,7 +58,8 @@ def explain_unknown(key: str) -> str:
 def allowed(key: str) -> str:
     """What `key` takes, in words."""
     if key in SECRETS:
-        return "12 to 256 ASCII characters without spaces, or unset"
+        length = "up to 1,024" if key.endswith("api_key") else "12 to 256"
+        return f"{length} ASCII characters without spaces, or unset"
     section, field = KEYS[key]
     return field.title or _describe(section.model_json_schema()["properties"][key.rpartition(".")[2]])
 

@@ -16,6 +16,7 @@ from towerforge.settings.schema import Settings
 from towerforge.settings.sources import ENVIRONMENT_PREFIX, Change
 
 _PROFILES = {path.stem: path for path in sorted((Path(__file__).parent / "profiles").glob("*.yaml"))}
+_PROFILE_VARIABLES = (f"{ENVIRONMENT_PREFIX}PROFILE", "RL_ENVIRONMENT")
 _MASK = "***"
 _URL_PASSWORD = re.compile(r"(://[^:/@]*:).*(?=@)|([?&]password=)[^&]*")
 
@@ -27,12 +28,14 @@ def load_settings(
     environment: Mapping[str, str] = os.environ,
 ) -> Settings:
     """Raises InputError with one line that names the key, where it was set, and what it allows."""
-    profile = profile or environment.get(f"{ENVIRONMENT_PREFIX}PROFILE")
+    origin = ""
+    if not profile and (variable := next(filter(environment.get, _PROFILE_VARIABLES), None)):
+        profile, origin = environment[variable].strip(), f"{variable}: "
     file = config or environment.get(f"{ENVIRONMENT_PREFIX}CONFIG")
     changes: list[Change] = []
     if profile:
         if profile.lower() not in _PROFILES:
-            raise InputError(unknown("profile", profile, _PROFILES))
+            raise InputError(origin + unknown("profile", profile, _PROFILES))
         changes += sources.from_file(_PROFILES[profile.lower()])
     if file:
         changes += sources.from_file(Path(file))
@@ -50,9 +53,18 @@ def with_changes(settings: Settings, assignments: Iterable[str], only: str = "")
     return _validated(flatten(settings.model_dump()), changes)
 
 
+def with_file(settings: Settings, path: Path) -> Settings:
+    """`settings` after what a YAML file sets."""
+    return _validated(flatten(settings.model_dump()), sources.from_file(path))
+
+
 def to_environment(settings: Settings) -> dict[str, str]:
     """This process's environment, changed so that a child resolves exactly `settings`."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(ENVIRONMENT_PREFIX)}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not (name.startswith(ENVIRONMENT_PREFIX) or name in (*sources.ALIASES, *_PROFILE_VARIABLES))
+    }
     return inherited | {
         sources.variable_for(key): _as_text(value)
         for key, value in flatten(settings.model_dump(mode="json")).items()
@@ -63,6 +75,12 @@ def to_assignments(settings: Settings, under: str) -> list[str]:
     """`KEY=VALUE` for each key that begins with `under`."""
     flat = flatten(settings.model_dump(mode="json"))
     return [f"{key}={_as_text(value)}" for key, value in flat.items() if key.startswith(under)]
+
+
+def differences(before: Settings, after: Settings) -> list[str]:
+    """The assignments that turn `before` into `after`."""
+    kept = set(to_assignments(before, ""))
+    return [assignment for assignment in to_assignments(after, "") if assignment not in kept]
 
 
 def to_public_data(settings: Settings) -> dict[str, Any]:

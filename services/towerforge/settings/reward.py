@@ -5,12 +5,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from towerforge.limits import MAX_HIDDEN_VIEWS, MAX_WEIGHT
-from towerforge.settings.section import Device, Listed, Location, Section
+from towerforge.settings.section import Device, ImportPath, Listed, Location, Section
 
 LpipsBackend = Literal["tuned", "lpips", "torchmetrics"]
 
 _Weight = Annotated[float, Field(ge=0, le=MAX_WEIGHT)]
-_ImportPath = Annotated[str, Field(pattern=r"^[\w.]+:\w+$", title="module:Class")]
 _NamedWeight = Annotated[str, Field(pattern=r"^\w+=(\d{1,6}(\.\d*)?|\.\d+)$", title="name=weight")]
 
 
@@ -51,7 +50,7 @@ class Reward(Section):
     address: str | None = None
     """host:port of the reward service that others call. Unset, a local stack starts its own."""
     weights: Weights = Weights()
-    plugins: Annotated[tuple[_ImportPath, ...], Listed] = ()
+    plugins: Annotated[tuple[ImportPath, ...], Listed] = ()
     """Your own terms, besides those that packages declare under the entry point `towerforge.terms`."""
     plugin_weights: Annotated[tuple[_NamedWeight, ...], Listed] = ()
     """The weights of your own terms. One without a weight counts only in requests that give it one."""

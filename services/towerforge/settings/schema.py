@@ -8,7 +8,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from towerforge.settings.reward import Reward
-from towerforge.settings.section import AnyCase, Device, Listed, Location, Port, Seconds, Secret, Section
+from towerforge.settings.section import AnyCase, Listed, Location, Port, Seconds, Secret, Section
+from towerforge.settings.trainer import Trainer
 from towerforge.settings.training import Training
 
 Role = Literal["redis", "renderer", "reward", "trainer", "gateway"]
@@ -79,8 +80,8 @@ class Renderer(Section):
     """How many renderers a local stack starts."""
     browser: Location | None = None
     """Chromium's executable. Unset: the one on PATH, or else Playwright's own."""
-    backend: Annotated[Literal["auto", "egl", "swiftshader"], AnyCase] = "auto"
-    """How WebGL is drawn. `auto` tries EGL (a GPU, or Mesa) and then SwiftShader."""
+    backend: Annotated[Literal["auto", "egl", "swiftshader", "proxy"], AnyCase] = "auto"
+    """`auto` tries EGL (a GPU, or Mesa) and then SwiftShader. `proxy` sketches levels with no browser."""
     deliver_to: str | None = None
     """host:port that takes all frames, for a renderer that cannot reach each reward replica."""
     draw_seconds: Seconds = 5
@@ -104,21 +105,6 @@ class Gateway(Section):
     """The gateway's HTTP port. 0 takes a free one."""
     hosts: Annotated[tuple[str, ...], Listed] = ()
     """Host names by which it may be called, besides `localhost`, `towerforge` and addresses in numbers."""
-
-
-class Trainer(Section):
-    address: str | None = None
-    """host:port for the gateway and `towerforge runs`. Unset: `towerforge up`'s, or `127.0.0.1:7711`."""
-    resume: bool = False
-    """Whether a starting trainer resumes the run that was under way when it last ended."""
-    runs_dir: Location = Path("runs")
-    """The folder that holds one folder for each run."""
-    device: Device = "auto"
-    """Where the policy is trained. `auto` takes CUDA when it is present."""
-    threads: int | None = Field(None, ge=1, le=256)
-    """Threads for the policy on a CPU. Unset: one for each core, up to 8."""
-    replay_mb: int = Field(64, ge=1)
-    """The replay store's budget. Past it, the oldest episodes go."""
 
 
 class Autoscale(Section):

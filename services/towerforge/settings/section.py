@@ -7,6 +7,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+_IMPORT_PATH = r"[\w.]+:\w+"
+
 
 class Section(BaseModel):
     model_config = ConfigDict(
@@ -25,6 +27,13 @@ def _lower(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
+def name_or_import_path(*names: str) -> tuple[object, ...]:
+    """What annotates a text that is one of `names`, in any case, or else `module:Class`."""
+    pattern, title = f"^({'|'.join(names)}|{_IMPORT_PATH})$", f"{', '.join(names)} or module:Class"
+    any_case = BeforeValidator(lambda value: value if ":" in str(value) else _lower(value))
+    return Field(pattern=pattern, title=title), any_case
+
+
 Listed = BeforeValidator(_split)
 AnyCase = BeforeValidator(_lower)
 
@@ -32,6 +41,8 @@ AnyCase = BeforeValidator(_lower)
 Location = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
 Secret = Annotated[str, Field(pattern=r"^[!-~]{12,256}$")]
 Port = Annotated[int, Field(ge=0, le=65535)]
+Share = Annotated[float, Field(ge=0, le=1)]
+ImportPath = Annotated[str, Field(pattern=f"^{_IMPORT_PATH}$", title="module:Class")]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Device = Annotated[
     str, AnyCase, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$", title="auto, cpu, cuda or cuda:N")

@@ -13,6 +13,12 @@ from towerforge.settings.keys import KEYS, explain_unknown, names_under
 
 ENVIRONMENT_PREFIX = "TOWERFORGE_"
 MAX_FILE_BYTES = 64 * KIB
+ALIASES = {
+    "MAX_EPISODES": "training.rl.max_episodes",
+    "LEARNING_RATE": "training.rl.learning_rate",
+    "CHECKPOINT_DIR": "trainer.checkpoint_dir",
+    "LOG_DIR": "trainer.log_dir",
+}
 _UNSET = ("", "~", "null", "none", "unset")
 
 
@@ -32,7 +38,10 @@ def from_assignments(assignments: Iterable[str], origin: str = "--set") -> Itera
 
 
 def from_environment(environment: Mapping[str, str]) -> Iterator[Change]:
-    """`TOWERFORGE_REWARD__BATCH_SIZE` sets `reward.batch_size`."""
+    """`TOWERFORGE_REWARD__BATCH_SIZE` sets `reward.batch_size`. A key's own variable overrules its alias."""
+    for alias, key in ALIASES.items():
+        if environment.get(alias, "").strip():
+            yield _change(key, environment[alias], alias)
     sections = tuple(f"{name}_" for name in names_under(""))
     for variable, value in sorted(environment.items()):
         key = variable.removeprefix(ENVIRONMENT_PREFIX).lower().replace("__", ".")

@@ -1,21 +1,35 @@
 """The recipe of a training run. It holds no path or address, so a request may set any of it."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
-from towerforge.settings.section import Listed, Section
+from towerforge.settings.section import AnyCase, Listed, Section, Share, name_or_import_path
 
 _Side = Annotated[int, Field(ge=MIN_BOARD_SIDE, le=MAX_BOARD_SIDE)]
 _Count = Annotated[int, Field(ge=2, le=256)]
+_SHAPES = {"tiny": (32, 1), "small": (64, 2), "medium": (128, 4), "large": (512, 12)}
 
 
 class Model(Section):
-    width: int = Field(64, ge=32, le=1024, multiple_of=32)
-    """The size of a token."""
-    layers: int = Field(2, ge=1, le=24)
-    """Transformer layers."""
+    policy: Annotated[str, *name_or_import_path("standard", "random")] = "standard"
+    """`random` edits at random and learns nothing. Your own is named by its import path."""
+    size: Annotated[Literal["tiny", "small", "medium", "large"], AnyCase] = "small"
+    """Width and layers: `tiny` 32 and 1, `small` 64 and 2, `medium` 128 and 4, `large` 512 and 12."""
+    width: int | None = Field(None, ge=32, le=1024, multiple_of=32)
+    """The size of a token. Unset: that of `size`."""
+    layers: int | None = Field(None, ge=1, le=24)
+    """How many layers. Unset: those of `size`."""
+    history: bool = True
+    """Whether the policy sees the episode's earlier edits, rewards and failed attempts."""
+    gradient_checkpointing: bool = False
+    """Computes each transformer layer again in the backward pass, which trades time for memory."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Width and layers."""
+        return self.width or _SHAPES[self.size][0], self.layers or _SHAPES[self.size][1]
 
 
 class WarmStart(Section):
@@ -30,20 +44,79 @@ class WarmStart(Section):
 
 
 class Rl(Section):
+    rule: Annotated[str, *name_or_import_path("grpo", "ppo")] = "grpo"
+    """The learning rule: `grpo`, `ppo`, or the import path of your own."""
     steps: int = Field(240, ge=0)
-    """Optimiser steps."""
+    """Batches of episodes. RL ends with these, or at the first of the next three limits that it meets."""
     max_seconds: float | None = Field(140, gt=0)
-    """On a machine too slow for `steps` in this time, the schedule shortens to fit. Unset: no limit."""
+    """RL's time, without evaluations. The schedules shorten to fit it. Unset: no limit."""
+    max_episodes: int | None = Field(None, ge=1)
+    """The same for episodes. The last batch is played in full."""
+    max_renders: int | None = Field(None, ge=1)
+    """The same for the programs that are rendered."""
     batch_size: int = Field(16, ge=1, le=1024)
-    """Episodes that advance in each step."""
-    group_size: int = Field(8, ge=2, le=64)
-    """Edits sampled from each state. Each is judged against its group's mean reward."""
+    """Episodes in a batch, for each rank."""
+    group_size: int = Field(8, ge=1, le=64)
+    """Actions sampled from each state. GRPO needs two or more."""
+    epochs: int = Field(1, ge=1, le=16)
+    """Optimiser steps on each batch."""
+    staleness: int = Field(1, ge=0, le=16)
+    """By how many batches the weights that play may lag behind. At 0, playing and learning take turns."""
     learning_rate: float = Field(1e-3, gt=0, le=1)
     """The peak learning rate."""
+    max_gradient_norm: float = Field(1, gt=0)
+    """A longer gradient is scaled down to this, in the warm start too."""
     entropy_bonus: float = Field(0.02, ge=0)
     """The weight of the policy's entropy, which keeps it trying alternatives."""
+    final_entropy_bonus: float | None = Field(None, ge=0)
+    """What `entropy_bonus` moves to, evenly, by the end. Unset: it stays."""
+    reward_scale: float = Field(1, gt=0)
+    """A factor on the rewards that the learning rule gets."""
+    final_reward_scale: float | None = Field(None, gt=0)
+    """What `reward_scale` moves to, evenly, by the end. Unset: it stays."""
+    clip: float = Field(0.2, gt=0, lt=1)
+    """How far a probability ratio may move from 1 and still count."""
+    discount: Share = 0.5
+    """PPO: what the next step's reward is worth beside this one's."""
+    gae_lambda: Share = 0.9
+    """PPO: how far advantages rest on the rewards that followed, and not on the value head."""
+    value_weight: float = Field(0.5, ge=0)
+    """PPO: the weight of the value head's loss."""
+    random_starts: Share = 0.125
+    """The share of episodes that begin with an unrelated program in place of the empty board."""
     shuffle_targets: bool = False
-    """A control experiment: reward each episode against another episode's target."""
+    """A control experiment: the policy is shown another episode's target."""
+
+
+class Memory(Section):
+    episodes: int = Field(2048, ge=0, le=1_000_000)
+    """For how many targets each rank keeps an episode to learn from again. At 0, there is no replay."""
+    batch_size: int = Field(16, ge=1, le=1024)
+    """Best programs imitated in each optimiser step."""
+    imitation_weight: float = Field(1, ge=0)
+    """The weight of that imitation beside the learning rule's loss."""
+    retries: Share = 0.25
+    """The share of episodes that take up an unsolved target again, from its best program."""
+    mutations: int = Field(8, ge=0, le=256)
+    """Random edits of that program's syntax tree that are tried first."""
+
+
+class Curriculum(Section):
+    stages: int = Field(1, ge=1, le=16)
+    """Steps from small, sparse boards in small pictures to the full task. At 1, there is only that."""
+    promote_at: Share = 0.5
+    """The share of episodes that must be solved for the next stage to begin."""
+    window: int = Field(64, ge=1, le=100_000)
+    """Over how many episodes that share is measured."""
+
+
+class Stuck(Section):
+    window: int = Field(20, ge=1, le=10_000)
+    """Over how many batches reward and diversity are averaged."""
+    least_gain: float = Field(0.01, ge=0)
+    """A window is a plateau if it removes less than this share of what the one before lacked of reward 1."""
+    least_diversity: Share = 0.05
+    """Diversity has collapsed if fewer than this share of the samples in failing groups are new."""
 
 
 class Evaluation(Section):
@@ -51,9 +124,13 @@ class Evaluation(Section):
     """Held-out levels. They are the same in every run with this board."""
     points: int = Field(4, ge=1, le=1000)
     """How many times they are measured during RL."""
+    validation_levels: int = Field(32, ge=0, le=4096)
+    """Further unseen levels, which are measured at each of RL's checkpoints."""
 
 
 class Training(Section):
+    task: Annotated[Literal["copy", "design"], AnyCase] = "copy"
+    """`copy` writes the level in a picture. `design` writes new levels for a difficulty."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the weights, the training levels and the sampling."""
     board: Annotated[tuple[_Side, _Side], Listed] = (12, 12)
@@ -64,16 +141,29 @@ class Training(Section):
     """The side, in pixels, of what the agent sees."""
     episode_steps: int = Field(3, ge=1, le=16)
     """The most edit steps in an episode. A perfect reward ends it sooner."""
+    precision: Annotated[Literal["auto", "float32", "bfloat16", "float16"], AnyCase] = "auto"
+    """Of the policy's layers. `auto` is float32 on a CPU, and on CUDA bfloat16 where the GPU has it."""
+    deterministic: bool = False
+    """Gives the same weights on every run, at a cost in speed. Staleness, time and proposals play no part."""
     checkpoint_seconds: float = Field(15, gt=0)
     """Time between checkpoints, and so the most work that a kill can cost."""
+    checkpoints_kept: int = Field(2, ge=2, le=100_000)
+    """How many of the latest checkpoints stay."""
     model: Model = Model()
     warm_start: WarmStart = WarmStart()
     rl: Rl = Rl()
+    memory: Memory = Memory()
+    curriculum: Curriculum = Curriculum()
+    stuck: Stuck = Stuck()
     evaluation: Evaluation = Evaluation()
 
     @model_validator(mode="after")
-    def _objects_fit(self) -> Self:
+    def _consistent(self) -> Self:
         room = self.board[0] * self.board[1] // 4
         if self.objects and not self.objects[0] <= self.objects[1] <= room:
             raise ValueError(f"objects must be [least, most], with most at most {room} on this board")
+        if self.rl.rule == "grpo" and self.rl.group_size < 2:
+            raise ValueError("GRPO compares the samples of a group, so rl.group_size must be at least 2")
+        if self.task == "design" and self.model.policy == "random":
+            raise ValueError("the random policy only copies; an untrained designer already writes at random")
         return self

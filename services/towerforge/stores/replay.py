@@ -1,6 +1,6 @@
 """The replay store: recent episodes of all runs, within one budget of bytes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import redis
@@ -10,6 +10,7 @@ from towerforge.stores.connection import outages
 from towerforge.v1.replay_pb2 import Episode
 
 FORMAT = 1
+_AT_ONCE = 256
 
 # A hash of episodes by "run/number", a list of those names from oldest to newest, and their total size.
 _KEYS = ("towerforge:replay:episodes", "towerforge:replay:order", "towerforge:replay:bytes")
@@ -52,18 +53,30 @@ class ReplayStore:
         with outages():
             return int(self._add(_KEYS, arguments))
 
+    def get(self, run: str, numbers: Sequence[int]) -> list[Episode | None]:
+        """None for each episode that is no longer held."""
+        found: list[Any] = []
+        with outages():
+            for start in range(0, len(numbers), _AT_ONCE):
+                names = [f"{run}/{number}" for number in numbers[start : start + _AT_ONCE]]
+                found += self._redis.hmget(_KEYS[0], names)
+        return [None if data is None else _read(data) for data in found]
+
     def episodes(self, run: str) -> list[Episode]:
         """All that is held of one run, by number."""
         prefix = f"{run}/".encode()
         with outages():
             held = {
                 name: data
-                for name, data in self._redis.hscan_iter(_KEYS[0], count=256)
+                for name, data in self._redis.hscan_iter(_KEYS[0], count=_AT_ONCE)
                 if name.startswith(prefix)
             }
-        episodes = sorted(map(Episode.FromString, held.values()), key=lambda episode: episode.number)
-        if newer := [episode.format for episode in episodes if episode.format > FORMAT]:
-            raise InputError(
-                f"the replay store has format {newer[0]}, and this release reads format {FORMAT}"
-            )
-        return episodes
+        return sorted(map(_read, held.values()), key=lambda episode: episode.number)
+
+
+def _read(data: bytes) -> Episode:
+    if (episode := Episode.FromString(data)).format > FORMAT:
+        raise InputError(
+            f"the replay store has format {episode.format}, and this release reads format {FORMAT}"
+        )
+    return episode

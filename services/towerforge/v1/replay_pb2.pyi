@@ -29,14 +29,33 @@ class Episode(_message.Message):
     NUMBER_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
+    BEST_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    RETRIES_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    DIFFICULTY_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of this stored format: 1."""
     number: _builtins.int
     """Unique within a run. Storing a number again replaces the earlier episode."""
+    origin: _builtins.int
+    """The number of the first episode with this target."""
+    retries: _builtins.int
+    """How many episodes with this target came before."""
+    failure: _builtins.str
+    """Why it failed. Empty if it did not."""
+    difficulty: _builtins.float
+    """For a design: the difficulty that was asked for."""
     @_builtins.property
-    def target(self) -> _picture_pb2.Picture: ...
+    def target(self) -> _picture_pb2.Picture:
+        """Unset for a design, which has none."""
+
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___EpisodeStep]: ...
+    @_builtins.property
+    def best(self) -> Global___EpisodeStep:
+        """The best program known for the target: a sample, a mutation or a proposal, of any of its episodes."""
+
     def __init__(
         self,
         *,
@@ -44,12 +63,19 @@ class Episode(_message.Message):
         number: _builtins.int = ...,
         target: _picture_pb2.Picture | None = ...,
         steps: _abc.Iterable[Global___EpisodeStep] | None = ...,
+        best: Global___EpisodeStep | None = ...,
+        origin: _builtins.int = ...,
+        retries: _builtins.int = ...,
+        failure: _builtins.str = ...,
+        difficulty: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "best", b"best", "difficulty", b"difficulty", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "number", b"number", "steps", b"steps", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "best", b"best", "difficulty", b"difficulty", "failure", b"failure", "format", b"format", "number", b"number", "origin", b"origin", "retries", b"retries", "steps", b"steps", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
+    _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__difficulty) -> _WhichOneofReturnType__difficulty | None: ...
 
 Global___Episode: _TypeAlias = Episode  # noqa: Y015
 
@@ -59,19 +85,55 @@ class EpisodeStep(_message.Message):
 
     PROGRAM_FIELD_NUMBER: _builtins.int
     REWARD_FIELD_NUMBER: _builtins.int
+    FRAME_FIELD_NUMBER: _builtins.int
     program: _builtins.str
     """The program after this step's edits."""
     reward: _builtins.float
+    @_builtins.property
+    def frame(self) -> _picture_pb2.Picture:
+        """Its picture. Only a first step that fell short has one."""
+
     def __init__(
         self,
         *,
         program: _builtins.str = ...,
         reward: _builtins.float = ...,
+        frame: _picture_pb2.Picture | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["program", b"program", "reward", b"reward"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "program", b"program", "reward", b"reward"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EpisodeStep: _TypeAlias = EpisodeStep  # noqa: Y015
+
+@_typing.final
+class Memory(_message.Message):
+    """The episodes that a run learns from again, as kept in its checkpoints."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EPISODES_FIELD_NUMBER: _builtins.int
+    PRIORITIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def episodes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Episode]:
+        """From the oldest to the newest."""
+
+    @_builtins.property
+    def priorities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One for each episode. It is drawn in proportion to this."""
+
+    def __init__(
+        self,
+        *,
+        episodes: _abc.Iterable[Global___Episode] | None = ...,
+        priorities: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["episodes", b"episodes", "priorities", b"priorities"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Memory: _TypeAlias = Memory  # noqa: Y015

@@ -118,6 +118,7 @@ class ScoreRequest(_message.Message):
     TIME_FIELD_NUMBER: _builtins.int
     CAPTURE_FIELD_NUMBER: _builtins.int
     ASSETS_FIELD_NUMBER: _builtins.int
+    DETERMINISTIC_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """The longer side, 32 to 1,024 pixels, at which to compare. The shape is a target picture's; against
     a target program it is a candidate picture's, or square for two programs. 0: that picture's own
@@ -145,6 +146,10 @@ class ScoreRequest(_message.Message):
     """How programs are drawn: see RenderOptions and RenderRequest."""
     time: _builtins.float
     capture: _renderer_pb2.Capture.ValueType
+    deterministic: _builtins.bool
+    """Scores agree within 1e-3 whatever shares their batch. With this, each picture is computed alone, which
+    is slower, and equal requests to one kind of machine get exactly equal scores.
+    """
     @_builtins.property
     def target(self) -> Global___Source:
         """May be unset if no picture term is wanted."""
@@ -195,10 +200,11 @@ class ScoreRequest(_message.Message):
         time: _builtins.float = ...,
         capture: _renderer_pb2.Capture.ValueType = ...,
         assets: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        deterministic: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "_hidden_views", b"_hidden_views", "baseline", b"baseline", "difficulty", b"difficulty", "hidden_views", b"hidden_views", "previous", b"previous", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "_hidden_views", b"_hidden_views", "assets", b"assets", "baseline", b"baseline", "candidates", b"candidates", "capture", b"capture", "difficulty", b"difficulty", "early", b"early", "fingerprint", b"fingerprint", "group", b"group", "hidden_views", b"hidden_views", "id", b"id", "preset", b"preset", "previous", b"previous", "return_frames", b"return_frames", "seed", b"seed", "size", b"size", "target", b"target", "terms", b"terms", "time", b"time", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "_hidden_views", b"_hidden_views", "assets", b"assets", "baseline", b"baseline", "candidates", b"candidates", "capture", b"capture", "deterministic", b"deterministic", "difficulty", b"difficulty", "early", b"early", "fingerprint", b"fingerprint", "group", b"group", "hidden_views", b"hidden_views", "id", b"id", "preset", b"preset", "previous", b"previous", "return_frames", b"return_frames", "seed", b"seed", "size", b"size", "target", b"target", "terms", b"terms", "time", b"time", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
     _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015

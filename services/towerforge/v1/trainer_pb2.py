@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from towerforge.v1 import picture_pb2 as towerforge_dot_v1_dot_picture__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btowerforge/v1/trainer.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\"1\n\x0fStartRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08settings\x18\x02 \x03(\t\"3\n\x10StartRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x1f\n\x0fWatchRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"3\n\x10WatchRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x1e\n\x0eStopRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"2\n\x0fStopRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x11\n\x0fListRunsRequest\"4\n\x10ListRunsResponse\x12 \n\x04runs\x18\x01 \x03(\x0b\x32\x12.towerforge.v1.Run\"0\n\x11\x46\x65tchFilesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\"0\n\x12\x46\x65tchFilesResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xcd\x01\n\x03Run\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x05state\x18\x02 \x01(\x0e\x32\x17.towerforge.v1.RunState\x12\r\n\x05phase\x18\x03 \x01(\t\x12\x10\n\x08progress\x18\x04 \x01(\x01\x12\x30\n\x07\x66igures\x18\x05 \x03(\x0b\x32\x1f.towerforge.v1.Run.FiguresEntry\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"h\n\x11\x42uildLevelRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\'\n\x07picture\x18\x02 \x01(\x0b\x32\x16.towerforge.v1.Picture\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\r\x12\x0c\n\x04rows\x18\x04 \x01(\r\"n\n\x12\x42uildLevelResponse\x12\x0f\n\x07program\x18\x01 \x01(\t\x12\x0e\n\x06reward\x18\x02 \x01(\x01\x12\x0f\n\x07renders\x18\x03 \x01(\r\x12&\n\x06render\x18\x04 \x01(\x0b\x32\x16.towerforge.v1.Picture*\x81\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11RUN_STATE_RUNNING\x10\x01\x12\x16\n\x12RUN_STATE_FINISHED\x10\x02\x12\x15\n\x11RUN_STATE_STOPPED\x10\x03\x12\x14\n\x10RUN_STATE_FAILED\x10\x04\x32\xeb\x03\n\x0eTrainerService\x12K\n\x08StartRun\x12\x1e.towerforge.v1.StartRunRequest\x1a\x1f.towerforge.v1.StartRunResponse\x12M\n\x08WatchRun\x12\x1e.towerforge.v1.WatchRunRequest\x1a\x1f.towerforge.v1.WatchRunResponse0\x01\x12H\n\x07StopRun\x12\x1d.towerforge.v1.StopRunRequest\x1a\x1e.towerforge.v1.StopRunResponse\x12K\n\x08ListRuns\x12\x1e.towerforge.v1.ListRunsRequest\x1a\x1f.towerforge.v1.ListRunsResponse\x12S\n\nFetchFiles\x12 .towerforge.v1.FetchFilesRequest\x1a!.towerforge.v1.FetchFilesResponse0\x01\x12Q\n\nBuildLevel\x12 .towerforge.v1.BuildLevelRequest\x1a!.towerforge.v1.BuildLevelResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btowerforge/v1/trainer.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\"1\n\x0fStartRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08settings\x18\x02 \x03(\t\"3\n\x10StartRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x1f\n\x0fWatchRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"3\n\x10WatchRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x1e\n\x0eStopRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"2\n\x0fStopRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"2\n\x10\x43hangeRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08settings\x18\x02 \x03(\t\"4\n\x11\x43hangeRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x11\n\x0fListRunsRequest\"4\n\x10ListRunsResponse\x12 \n\x04runs\x18\x01 \x03(\x0b\x32\x12.towerforge.v1.Run\"0\n\x11\x46\x65tchFilesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\"0\n\x12\x46\x65tchFilesResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xdc\x01\n\x03Run\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x05state\x18\x02 \x01(\x0e\x32\x17.towerforge.v1.RunState\x12\r\n\x05phase\x18\x03 \x01(\t\x12\x10\n\x08progress\x18\x04 \x01(\x01\x12\x30\n\x07\x66igures\x18\x05 \x03(\x0b\x32\x1f.towerforge.v1.Run.FiguresEntry\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\r\n\x05proxy\x18\x07 \x01(\x08\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"h\n\x11\x42uildLevelRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\'\n\x07picture\x18\x02 \x01(\x0b\x32\x16.towerforge.v1.Picture\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\r\x12\x0c\n\x04rows\x18\x04 \x01(\r\"n\n\x12\x42uildLevelResponse\x12\x0f\n\x07program\x18\x01 \x01(\t\x12\x0e\n\x06reward\x18\x02 \x01(\x01\x12\x0f\n\x07renders\x18\x03 \x01(\r\x12&\n\x06render\x18\x04 \x01(\x0b\x32\x16.towerforge.v1.Picture\"E\n\x12\x45valuateRunRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\x12\x0e\n\x06levels\x18\x03 \x01(\r\"\x8a\x01\n\x13\x45valuateRunResponse\x12\x12\n\ncheckpoint\x18\x01 \x01(\t\x12\x14\n\x0cheld_out_set\x18\x02 \x01(\t\x12\x0e\n\x06levels\x18\x03 \x01(\r\x12*\n\testimates\x18\x04 \x03(\x0b\x32\x17.towerforge.v1.Estimate\x12\r\n\x05proxy\x18\x05 \x01(\x08\"A\n\x08\x45stimate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04mean\x18\x02 \x01(\x01\x12\x0b\n\x03low\x18\x03 \x01(\x01\x12\x0c\n\x04high\x18\x04 \x01(\x01\"r\n\x13\x44\x65signLevelsRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12\x0c\n\x04seed\x18\x03 \x01(\t\x12\x12\n\ndifficulty\x18\x04 \x01(\x01\x12\x0f\n\x07\x63olumns\x18\x05 \x01(\r\x12\x0c\n\x04rows\x18\x06 \x01(\r\"(\n\x14\x44\x65signLevelsResponse\x12\x10\n\x08programs\x18\x01 \x03(\t*\x81\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11RUN_STATE_RUNNING\x10\x01\x12\x16\n\x12RUN_STATE_FINISHED\x10\x02\x12\x15\n\x11RUN_STATE_STOPPED\x10\x03\x12\x14\n\x10RUN_STATE_FAILED\x10\x04\x32\xea\x05\n\x0eTrainerService\x12K\n\x08StartRun\x12\x1e.towerforge.v1.StartRunRequest\x1a\x1f.towerforge.v1.StartRunResponse\x12M\n\x08WatchRun\x12\x1e.towerforge.v1.WatchRunRequest\x1a\x1f.towerforge.v1.WatchRunResponse0\x01\x12H\n\x07StopRun\x12\x1d.towerforge.v1.StopRunRequest\x1a\x1e.towerforge.v1.StopRunResponse\x12N\n\tChangeRun\x12\x1f.towerforge.v1.ChangeRunRequest\x1a .towerforge.v1.ChangeRunResponse\x12K\n\x08ListRuns\x12\x1e.towerforge.v1.ListRunsRequest\x1a\x1f.towerforge.v1.ListRunsResponse\x12S\n\nFetchFiles\x12 .towerforge.v1.FetchFilesRequest\x1a!.towerforge.v1.FetchFilesResponse0\x01\x12Q\n\nBuildLevel\x12 .towerforge.v1.BuildLevelRequest\x1a!.towerforge.v1.BuildLevelResponse\x12T\n\x0b\x45valuateRun\x12!.towerforge.v1.EvaluateRunRequest\x1a\".towerforge.v1.EvaluateRunResponse\x12W\n\x0c\x44\x65signLevels\x12\".towerforge.v1.DesignLevelsRequest\x1a#.towerforge.v1.DesignLevelsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,8 +34,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RUN_FIGURESENTRY']._loaded_options = None
   _globals['_RUN_FIGURESENTRY']._serialized_options = b'8\001'
-  _globals['_RUNSTATE']._serialized_start=949
-  _globals['_RUNSTATE']._serialized_end=1078
+  _globals['_RUNSTATE']._serialized_start=1507
+  _globals['_RUNSTATE']._serialized_end=1636
   _globals['_STARTRUNREQUEST']._serialized_start=75
   _globals['_STARTRUNREQUEST']._serialized_end=124
   _globals['_STARTRUNRESPONSE']._serialized_start=126
@@ -48,22 +48,36 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STOPRUNREQUEST']._serialized_end=295
   _globals['_STOPRUNRESPONSE']._serialized_start=297
   _globals['_STOPRUNRESPONSE']._serialized_end=347
-  _globals['_LISTRUNSREQUEST']._serialized_start=349
-  _globals['_LISTRUNSREQUEST']._serialized_end=366
-  _globals['_LISTRUNSRESPONSE']._serialized_start=368
-  _globals['_LISTRUNSRESPONSE']._serialized_end=420
-  _globals['_FETCHFILESREQUEST']._serialized_start=422
-  _globals['_FETCHFILESREQUEST']._serialized_end=470
-  _globals['_FETCHFILESRESPONSE']._serialized_start=472
-  _globals['_FETCHFILESRESPONSE']._serialized_end=520
-  _globals['_RUN']._serialized_start=523
-  _globals['_RUN']._serialized_end=728
-  _globals['_RUN_FIGURESENTRY']._serialized_start=682
-  _globals['_RUN_FIGURESENTRY']._serialized_end=728
-  _globals['_BUILDLEVELREQUEST']._serialized_start=730
-  _globals['_BUILDLEVELREQUEST']._serialized_end=834
-  _globals['_BUILDLEVELRESPONSE']._serialized_start=836
-  _globals['_BUILDLEVELRESPONSE']._serialized_end=946
-  _globals['_TRAINERSERVICE']._serialized_start=1081
-  _globals['_TRAINERSERVICE']._serialized_end=1572
+  _globals['_CHANGERUNREQUEST']._serialized_start=349
+  _globals['_CHANGERUNREQUEST']._serialized_end=399
+  _globals['_CHANGERUNRESPONSE']._serialized_start=401
+  _globals['_CHANGERUNRESPONSE']._serialized_end=453
+  _globals['_LISTRUNSREQUEST']._serialized_start=455
+  _globals['_LISTRUNSREQUEST']._serialized_end=472
+  _globals['_LISTRUNSRESPONSE']._serialized_start=474
+  _globals['_LISTRUNSRESPONSE']._serialized_end=526
+  _globals['_FETCHFILESREQUEST']._serialized_start=528
+  _globals['_FETCHFILESREQUEST']._serialized_end=576
+  _globals['_FETCHFILESRESPONSE']._serialized_start=578
+  _globals['_FETCHFILESRESPONSE']._serialized_end=626
+  _globals['_RUN']._serialized_start=629
+  _globals['_RUN']._serialized_end=849
+  _globals['_RUN_FIGURESENTRY']._serialized_start=803
+  _globals['_RUN_FIGURESENTRY']._serialized_end=849
+  _globals['_BUILDLEVELREQUEST']._serialized_start=851
+  _globals['_BUILDLEVELREQUEST']._serialized_end=955
+  _globals['_BUILDLEVELRESPONSE']._serialized_start=957
+  _globals['_BUILDLEVELRESPONSE']._serialized_end=1067
+  _globals['_EVALUATERUNREQUEST']._serialized_start=1069
+  _globals['_EVALUATERUNREQUEST']._serialized_end=1138
+  _globals['_EVALUATERUNRESPONSE']._serialized_start=1141
+  _globals['_EVALUATERUNRESPONSE']._serialized_end=1279
+  _globals['_ESTIMATE']._serialized_start=1281
+  _globals['_ESTIMATE']._serialized_end=1346
+  _globals['_DESIGNLEVELSREQUEST']._serialized_start=1348
+  _globals['_DESIGNLEVELSREQUEST']._serialized_end=1462
+  _globals['_DESIGNLEVELSRESPONSE']._serialized_start=1464
+  _globals['_DESIGNLEVELSRESPONSE']._serialized_end=1504
+  _globals['_TRAINERSERVICE']._serialized_start=1639
+  _globals['_TRAINERSERVICE']._serialized_end=2385
 # @@protoc_insertion_point(module_scope)

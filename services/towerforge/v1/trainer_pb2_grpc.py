@@ -50,6 +50,11 @@ class TrainerServiceStub:
                 request_serializer=towerforge_dot_v1_dot_trainer__pb2.StopRunRequest.SerializeToString,
                 response_deserializer=towerforge_dot_v1_dot_trainer__pb2.StopRunResponse.FromString,
                 _registered_method=True)
+        self.ChangeRun = channel.unary_unary(
+                '/towerforge.v1.TrainerService/ChangeRun',
+                request_serializer=towerforge_dot_v1_dot_trainer__pb2.ChangeRunRequest.SerializeToString,
+                response_deserializer=towerforge_dot_v1_dot_trainer__pb2.ChangeRunResponse.FromString,
+                _registered_method=True)
         self.ListRuns = channel.unary_unary(
                 '/towerforge.v1.TrainerService/ListRuns',
                 request_serializer=towerforge_dot_v1_dot_trainer__pb2.ListRunsRequest.SerializeToString,
@@ -64,6 +69,16 @@ class TrainerServiceStub:
                 '/towerforge.v1.TrainerService/BuildLevel',
                 request_serializer=towerforge_dot_v1_dot_trainer__pb2.BuildLevelRequest.SerializeToString,
                 response_deserializer=towerforge_dot_v1_dot_trainer__pb2.BuildLevelResponse.FromString,
+                _registered_method=True)
+        self.EvaluateRun = channel.unary_unary(
+                '/towerforge.v1.TrainerService/EvaluateRun',
+                request_serializer=towerforge_dot_v1_dot_trainer__pb2.EvaluateRunRequest.SerializeToString,
+                response_deserializer=towerforge_dot_v1_dot_trainer__pb2.EvaluateRunResponse.FromString,
+                _registered_method=True)
+        self.DesignLevels = channel.unary_unary(
+                '/towerforge.v1.TrainerService/DesignLevels',
+                request_serializer=towerforge_dot_v1_dot_trainer__pb2.DesignLevelsRequest.SerializeToString,
+                response_deserializer=towerforge_dot_v1_dot_trainer__pb2.DesignLevelsResponse.FromString,
                 _registered_method=True)
 
 
@@ -98,6 +113,16 @@ class TrainerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ChangeRun(self, request, context):
+        """Changes the run under way: its learning rate, entropy bonus, reward weights or log level.
+
+        INVALID_ARGUMENT: another setting, or a bad value. The run then goes on unchanged.
+        FAILED_PRECONDITION: that run is not under way.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListRuns(self, request, context):
         """Lists all runs, by name.
         """
@@ -115,6 +140,22 @@ class TrainerServiceServicer:
     def BuildLevel(self, request, context):
         """Turns a picture into a level with a run's latest checkpoint, searching with the real renderer.
         NOT_FOUND when the run has no checkpoint.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EvaluateRun(self, request, context):
+        """Measures a checkpoint on the held-out set. NOT_FOUND when the run has no such checkpoint.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DesignLevels(self, request, context):
+        """Has a run of the design task write levels. They come as written, so some may be unplayable or alike.
+
+        NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT when it was trained for another task.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -138,6 +179,11 @@ def add_TrainerServiceServicer_to_server(servicer, server):
                     request_deserializer=towerforge_dot_v1_dot_trainer__pb2.StopRunRequest.FromString,
                     response_serializer=towerforge_dot_v1_dot_trainer__pb2.StopRunResponse.SerializeToString,
             ),
+            'ChangeRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangeRun,
+                    request_deserializer=towerforge_dot_v1_dot_trainer__pb2.ChangeRunRequest.FromString,
+                    response_serializer=towerforge_dot_v1_dot_trainer__pb2.ChangeRunResponse.SerializeToString,
+            ),
             'ListRuns': grpc.unary_unary_rpc_method_handler(
                     servicer.ListRuns,
                     request_deserializer=towerforge_dot_v1_dot_trainer__pb2.ListRunsRequest.FromString,
@@ -152,6 +198,16 @@ def add_TrainerServiceServicer_to_server(servicer, server):
                     servicer.BuildLevel,
                     request_deserializer=towerforge_dot_v1_dot_trainer__pb2.BuildLevelRequest.FromString,
                     response_serializer=towerforge_dot_v1_dot_trainer__pb2.BuildLevelResponse.SerializeToString,
+            ),
+            'EvaluateRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.EvaluateRun,
+                    request_deserializer=towerforge_dot_v1_dot_trainer__pb2.EvaluateRunRequest.FromString,
+                    response_serializer=towerforge_dot_v1_dot_trainer__pb2.EvaluateRunResponse.SerializeToString,
+            ),
+            'DesignLevels': grpc.unary_unary_rpc_method_handler(
+                    servicer.DesignLevels,
+                    request_deserializer=towerforge_dot_v1_dot_trainer__pb2.DesignLevelsRequest.FromString,
+                    response_serializer=towerforge_dot_v1_dot_trainer__pb2.DesignLevelsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -247,6 +303,33 @@ class TrainerService:
             _registered_method=True)
 
     @staticmethod
+    def ChangeRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/towerforge.v1.TrainerService/ChangeRun',
+            towerforge_dot_v1_dot_trainer__pb2.ChangeRunRequest.SerializeToString,
+            towerforge_dot_v1_dot_trainer__pb2.ChangeRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListRuns(request,
             target,
             options=(),
@@ -317,6 +400,60 @@ class TrainerService:
             '/towerforge.v1.TrainerService/BuildLevel',
             towerforge_dot_v1_dot_trainer__pb2.BuildLevelRequest.SerializeToString,
             towerforge_dot_v1_dot_trainer__pb2.BuildLevelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EvaluateRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/towerforge.v1.TrainerService/EvaluateRun',
+            towerforge_dot_v1_dot_trainer__pb2.EvaluateRunRequest.SerializeToString,
+            towerforge_dot_v1_dot_trainer__pb2.EvaluateRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DesignLevels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/towerforge.v1.TrainerService/DesignLevels',
+            towerforge_dot_v1_dot_trainer__pb2.DesignLevelsRequest.SerializeToString,
+            towerforge_dot_v1_dot_trainer__pb2.DesignLevelsResponse.FromString,
             options,
             channel_credentials,
             insecure,

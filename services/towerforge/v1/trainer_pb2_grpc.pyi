@@ -48,6 +48,12 @@ class TrainerServiceStub:
     """Stops a run after saving a checkpoint. For a run that is not under way, it only returns its state.
     NOT_FOUND for an unknown name.
     """
+    ChangeRun: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.ChangeRunRequest, _trainer_pb2.ChangeRunResponse]
+    """Changes the run under way: its learning rate, entropy bonus, reward weights or log level.
+
+    INVALID_ARGUMENT: another setting, or a bad value. The run then goes on unchanged.
+    FAILED_PRECONDITION: that run is not under way.
+    """
     ListRuns: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.ListRunsRequest, _trainer_pb2.ListRunsResponse]
     """Lists all runs, by name."""
     FetchFiles: _grpc.UnaryStreamMultiCallable[_trainer_pb2.FetchFilesRequest, _trainer_pb2.FetchFilesResponse]
@@ -55,6 +61,13 @@ class TrainerServiceStub:
     BuildLevel: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.BuildLevelRequest, _trainer_pb2.BuildLevelResponse]
     """Turns a picture into a level with a run's latest checkpoint, searching with the real renderer.
     NOT_FOUND when the run has no checkpoint.
+    """
+    EvaluateRun: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.EvaluateRunRequest, _trainer_pb2.EvaluateRunResponse]
+    """Measures a checkpoint on the held-out set. NOT_FOUND when the run has no such checkpoint."""
+    DesignLevels: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.DesignLevelsRequest, _trainer_pb2.DesignLevelsResponse]
+    """Has a run of the design task write levels. They come as written, so some may be unplayable or alike.
+
+    NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT when it was trained for another task.
     """
 
 @_typing.type_check_only
@@ -77,6 +90,12 @@ class TrainerServiceAsyncStub(TrainerServiceStub):
     """Stops a run after saving a checkpoint. For a run that is not under way, it only returns its state.
     NOT_FOUND for an unknown name.
     """
+    ChangeRun: _aio.UnaryUnaryMultiCallable[_trainer_pb2.ChangeRunRequest, _trainer_pb2.ChangeRunResponse]  # type: ignore[assignment]
+    """Changes the run under way: its learning rate, entropy bonus, reward weights or log level.
+
+    INVALID_ARGUMENT: another setting, or a bad value. The run then goes on unchanged.
+    FAILED_PRECONDITION: that run is not under way.
+    """
     ListRuns: _aio.UnaryUnaryMultiCallable[_trainer_pb2.ListRunsRequest, _trainer_pb2.ListRunsResponse]  # type: ignore[assignment]
     """Lists all runs, by name."""
     FetchFiles: _aio.UnaryStreamMultiCallable[_trainer_pb2.FetchFilesRequest, _trainer_pb2.FetchFilesResponse]  # type: ignore[assignment]
@@ -84,6 +103,13 @@ class TrainerServiceAsyncStub(TrainerServiceStub):
     BuildLevel: _aio.UnaryUnaryMultiCallable[_trainer_pb2.BuildLevelRequest, _trainer_pb2.BuildLevelResponse]  # type: ignore[assignment]
     """Turns a picture into a level with a run's latest checkpoint, searching with the real renderer.
     NOT_FOUND when the run has no checkpoint.
+    """
+    EvaluateRun: _aio.UnaryUnaryMultiCallable[_trainer_pb2.EvaluateRunRequest, _trainer_pb2.EvaluateRunResponse]  # type: ignore[assignment]
+    """Measures a checkpoint on the held-out set. NOT_FOUND when the run has no such checkpoint."""
+    DesignLevels: _aio.UnaryUnaryMultiCallable[_trainer_pb2.DesignLevelsRequest, _trainer_pb2.DesignLevelsResponse]  # type: ignore[assignment]
+    """Has a run of the design task write levels. They come as written, so some may be unplayable or alike.
+
+    NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT when it was trained for another task.
     """
 
 class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -123,6 +149,18 @@ class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def ChangeRun(
+        self,
+        request: _trainer_pb2.ChangeRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trainer_pb2.ChangeRunResponse, _abc.Awaitable[_trainer_pb2.ChangeRunResponse]]:
+        """Changes the run under way: its learning rate, entropy bonus, reward weights or log level.
+
+        INVALID_ARGUMENT: another setting, or a bad value. The run then goes on unchanged.
+        FAILED_PRECONDITION: that run is not under way.
+        """
+
+    @_abc_1.abstractmethod
     def ListRuns(
         self,
         request: _trainer_pb2.ListRunsRequest,
@@ -146,6 +184,25 @@ class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_trainer_pb2.BuildLevelResponse, _abc.Awaitable[_trainer_pb2.BuildLevelResponse]]:
         """Turns a picture into a level with a run's latest checkpoint, searching with the real renderer.
         NOT_FOUND when the run has no checkpoint.
+        """
+
+    @_abc_1.abstractmethod
+    def EvaluateRun(
+        self,
+        request: _trainer_pb2.EvaluateRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trainer_pb2.EvaluateRunResponse, _abc.Awaitable[_trainer_pb2.EvaluateRunResponse]]:
+        """Measures a checkpoint on the held-out set. NOT_FOUND when the run has no such checkpoint."""
+
+    @_abc_1.abstractmethod
+    def DesignLevels(
+        self,
+        request: _trainer_pb2.DesignLevelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trainer_pb2.DesignLevelsResponse, _abc.Awaitable[_trainer_pb2.DesignLevelsResponse]]:
+        """Has a run of the design task write levels. They come as written, so some may be unplayable or alike.
+
+        NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT when it was trained for another task.
         """
 
 def add_TrainerServiceServicer_to_server(servicer: TrainerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

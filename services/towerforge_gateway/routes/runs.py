@@ -27,6 +27,8 @@ class Run(Body):
     """How much of that phase is done, 0 to 1."""
     figures: dict[str, float]
     error: str
+    proxy: bool
+    """Whether it draws with the proxy renderer, so that its figures say nothing about real pictures."""
 
 
 class Runs(Body):

@@ -1,1 +1,1 @@
-"""How the agent is taught and measured."""
+"""How a policy is taught, whatever its task."""

@@ -1,52 +1,42 @@
-"""The episodes that RL has under way."""
+"""Plays batches of episodes while the learner works on earlier ones."""
 
+import copy
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Generic, TypeVar
 
-from towerforge.settings.training import Training
-from towerforge_trainer.agent.environment import Environment
-from towerforge_trainer.agent.episode import Attempt, Episode
-from towerforge_trainer.learning import levels
+from torch import nn
 
-_TARGETS_AT_ONCE = 128
+P = TypeVar("P", bound=nn.Module)
+R = TypeVar("R")
 
 
-class Rollouts:
-    """A batch of episodes, each at its own step. One that ends gives its place to a new target.
+class Rollouts(Generic[P, R]):
+    """Batch `n` is played by the weights as they were after batch `n - staleness - 1` was learned from.
 
-    Episodes are numbered, and a number fixes the target. A resumed run begins the `unfinished` ones
-    again, so each number below `begun` ends exactly once.
+    `plan` is called on the learner's thread, for each batch in order. What it returns is called on another.
     """
 
     def __init__(
-        self, environment: Environment, settings: Training, begun: int, unfinished: Sequence[int]
+        self, policy: P, plan: Callable[[int], Callable[[P], R]], batches: range, staleness: int
     ) -> None:
-        self._environment = environment
-        self._settings = settings
-        self._waiting: deque[Episode] = deque()
-        self._running = dict(zip(unfinished, self._begin(unfinished), strict=True))
-        self.begun = begun
+        self._policy = policy
+        self._plan = plan
+        self._batches = iter(batches)
+        self._pool = ThreadPoolExecutor(staleness + 1, "rollout")
+        self._idle = [copy.deepcopy(policy).requires_grad_(False).eval() for _ in range(staleness + 1)]
+        self._playing: deque[tuple[P, Future[R]]] = deque()
 
-    @property
-    def unfinished(self) -> list[int]:
-        return list(self._running)
+    def next(self) -> R:
+        while self._idle and (batch := next(self._batches, None)) is not None:
+            actor = self._idle.pop()
+            actor.load_state_dict(self._policy.state_dict())
+            self._playing.append((actor, self._pool.submit(self._plan(batch), actor)))
+        actor, rollout = self._playing.popleft()
+        self._idle.append(actor)
+        return rollout.result()
 
-    def batch(self, top_up: bool) -> list[Episode]:
-        while top_up and len(self._running) < self._settings.rl.batch_size:
-            if not self._waiting:
-                self._waiting += self._begin(range(self.begun, self.begun + _TARGETS_AT_ONCE))
-            self._running[self.begun] = self._waiting.popleft()
-            self.begun += 1
-        return list(self._running.values())
-
-    def after(self, attempts: Sequence[Attempt]) -> dict[int, Episode]:
-        """Each episode of the batch, by number, one step on."""
-        return {n: e.then(attempt) for (n, e), attempt in zip(self._running.items(), attempts, strict=True)}
-
-    def keep(self, episodes: dict[int, Episode]) -> None:
-        """Makes `episodes` those that are under way."""
-        self._running = episodes
-
-    def _begin(self, numbers: Sequence[int]) -> list[Episode]:
-        targets = self._environment.photograph(levels.unlabelled(self._settings, numbers))
-        return [self._environment.begin(target) for target in targets]
+    def close(self) -> None:
+        """Batches under way are dropped. Nothing has counted them, so a resumed run plays them again."""
+        self._pool.shutdown(wait=False, cancel_futures=True)

@@ -9,13 +9,14 @@ from PIL import Image, ImageDraw, ImageFont
 from towerforge import Client
 from towerforge.files import write_atomically
 from towerforge.levels import Level, parse_program
+from towerforge.levels.kit import KIT
 from towerforge.pictures import Pixels, encode_png
-from towerforge_trainer.agent.actions import choices_of
+from towerforge_trainer.copying.evaluation import faults_of
 from towerforge_trainer.runs.folder import RunFolder
-from towerforge_trainer.runs.progress import Evaluation
+from towerforge_trainer.runs.progress import Evaluation, Progress
 
 KEPT = 16
-"""For how many held-out levels an evaluation keeps the programs. Pictures show four of them."""
+"""For how many held-out problems an evaluation keeps the programs. Pictures show a few of them."""
 
 _SHOWN = 4
 _SIDE = 288
@@ -26,31 +27,30 @@ _MOST_FRAMES = 16
 _INK, _FAINT, _GOOD, _BAD = "#f2f4f8", "#9aa7bd", "#7fd98a", "#ff6b6b"
 
 
-def write_grid(folder: RunFolder, client: Client, evaluation: Evaluation, truths: Sequence[Level]) -> None:
-    """Shows the first held-out levels."""
+def write_grid(folder: RunFolder, client: Client, evaluation: Evaluation, progress: Progress) -> Pixels:
+    """Shows the first held-out problems."""
     order = ("untrained", "warm_start", "rl").index(evaluation.stage)
-    path = folder.grids / f"{order}-{evaluation.stage}-{evaluation.step:06}.png"
-    sheet = _sheet(client, evaluation, truths, range(len(evaluation.shown))[:_SHOWN])
-    write_atomically(path, encode_png(np.asarray(sheet)))
+    picks = range(len(evaluation.shown))[: _SHOWN if progress.truths else 2 * _SHOWN]
+    sheet = np.asarray(_sheet(client, evaluation, progress, picks))
+    write_atomically(folder.grids / f"{order}-{evaluation.stage}-{evaluation.step:06}.png", encode_png(sheet))
+    return sheet
 
 
-def hardest(warm_start: Evaluation, truths: Sequence[Level]) -> list[int]:
-    """The kept levels on which the warm start has the most to learn. What RL made of them plays no part."""
-    wrong = [
-        len(wrong_cells(parse_program(program), truths[n])) for n, program in enumerate(warm_start.shown)
-    ]
+def most_telling(progress: Progress) -> list[int]:
+    """The kept copies on which the warm start has the most to learn, or the first designs.
+
+    What RL made of them plays no part.
+    """
+    if not progress.truths:
+        return list(range(len(progress.evaluations[0].shown))[: 2 * _SHOWN])
+    pairs = zip(progress.evaluations_of("warm_start")[-1].shown, progress.truths, strict=True)
+    wrong = [len(faults_of(parse_program(ours), parse_program(truth))) for ours, truth in pairs]
     return sorted(sorted(range(len(wrong)), key=lambda n: -wrong[n])[:_SHOWN])
 
 
-def write_gif(
-    folder: RunFolder,
-    client: Client,
-    evaluations: Sequence[Evaluation],
-    truths: Sequence[Level],
-    picks: Sequence[int],
-) -> None:
-    kept = np.unique(np.linspace(0, len(evaluations) - 1, _MOST_FRAMES).round().astype(int))
-    sheets = [_sheet(client, evaluations[index], truths, picks) for index in kept]
+def write_gif(folder: RunFolder, client: Client, progress: Progress, picks: Sequence[int]) -> None:
+    kept = np.unique(np.linspace(0, len(progress.evaluations) - 1, _MOST_FRAMES).round().astype(int))
+    sheets = [_sheet(client, progress.evaluations[index], progress, picks) for index in kept]
     # One palette for all frames keeps colours from flickering, and the file small.
     palette = Image.fromarray(np.concatenate([np.asarray(sheet) for sheet in sheets])).quantize(
         method=Image.Quantize.MAXCOVERAGE, kmeans=2000
@@ -61,18 +61,9 @@ def write_gif(
     write_atomically(folder.gif, file.getvalue())
 
 
-def wrong_cells(level: Level, truth: Level) -> list[int]:
-    """By their place in reading order."""
-    return np.flatnonzero((choices_of(level) != choices_of(truth)).any(axis=1)).tolist()
-
-
-def verdict(wrong: int) -> str:
-    return f"{wrong} cell{'s' * (wrong > 1)} wrong" if wrong else "exact"
-
-
-def ringed(picture: Pixels, level: Level, cells: Sequence[int]) -> Image.Image:
-    """The level's square picture with a ring around each of `cells`, unless there are too many to help."""
-    image = Image.fromarray(picture)
+def ringed(picture: Pixels, level: Level, truth: Level) -> Image.Image:
+    """The level's square picture with a ring around each wrong cell, unless there are too many to help."""
+    image, cells = Image.fromarray(picture), faults_of(level, truth)
     columns, rows = level.size
     for cell in cells if len(cells) <= _MOST_RINGS else ():
         centre = np.array([cell % columns + 0.5 - columns / 2, 0.3, cell // columns + 0.5 - rows / 2])
@@ -81,30 +72,38 @@ def ringed(picture: Pixels, level: Level, cells: Sequence[int]) -> Image.Image:
     return image
 
 
-def _sheet(
-    client: Client, evaluation: Evaluation, truths: Sequence[Level], picks: Sequence[int]
-) -> Image.Image:
-    written, truths = [parse_program(evaluation.shown[n]) for n in picks], [truths[n] for n in picks]
-    pictures = [render.pixels for render in client.render([*truths, *written], size=_SIDE)]
+def _sheet(client: Client, evaluation: Evaluation, progress: Progress, picks: Sequence[int]) -> Image.Image:
+    """Targets above copies, or two rows of designs."""
+    written, captions = (
+        [parse_program(evaluation.shown[n]) for n in picks],
+        [evaluation.captions[n] for n in picks],
+    )
+    truths = [parse_program(progress.truths[n]) for n in picks if progress.truths]
+    drawn = [render.pixels for render in client.render([*truths, *written], size=_SIDE)]
+    if truths:
+        across, score = len(truths), f"{evaluation.held_out['exact']:.0%} of unseen levels exactly right"
+        tiles = [(Image.fromarray(picture), "target", _FAINT) for picture in drawn[:across]] + [
+            (ringed(picture, level, truth), f"agent's program: {caption}", _GOOD if level == truth else _BAD)
+            for picture, level, truth, caption in zip(drawn[across:], written, truths, captions, strict=True)
+        ]
+    else:
+        across, score = (
+            min(len(written), _SHOWN),
+            f"{evaluation.held_out['playable']:.0%} playable as written",
+        )
+        tiles = [
+            (Image.fromarray(picture), caption, _INK)
+            for picture, caption in zip(drawn, captions, strict=True)
+        ]
 
     row = _SIDE + _CAPTION
-    sheet = Image.new("RGB", (_SIDE * len(written), _HEADER + 2 * row), dict(truths[0].palette)["sky"])
+    sheet = Image.new("RGB", (_SIDE * across, _HEADER + row * -(-len(tiles) // across)), KIT.palette["sky"])
     draw, large, small = ImageDraw.Draw(sheet), ImageFont.load_default(22), ImageFont.load_default(15)
-    draw.text((20, 18), evaluation.title, _INK, large)
-    if len(written) > 2:
-        exact = f"{evaluation.held_out.exact:.0%} of unseen levels exactly right"
-        draw.text((sheet.width - 20, 18), exact, _INK, large, anchor="ra")
-    for column, (truth, level) in enumerate(zip(truths, written, strict=True)):
-        wrong, left = wrong_cells(level, truth), column * _SIDE
-        sheet.paste(Image.fromarray(pictures[column]), (left, _HEADER))
-        sheet.paste(ringed(pictures[len(written) + column], level, wrong), (left, _HEADER + row))
-        draw.text((left + _SIDE / 2, _HEADER + _SIDE - 6), "target", _FAINT, small, anchor="ma")
-        caption = f"agent's program: {verdict(len(wrong))}"
-        draw.text(
-            (left + _SIDE / 2, _HEADER + row + _SIDE - 6),
-            caption,
-            _BAD if wrong else _GOOD,
-            small,
-            anchor="ma",
-        )
+    draw.text((20, 18), evaluation.title + " (proxy renderer)" * progress.proxy, _INK, large)
+    if across > 2:
+        draw.text((sheet.width - 20, 18), score, _INK, large, anchor="ra")
+    for index, (image, caption, color) in enumerate(tiles):
+        left, top = index % across * _SIDE, _HEADER + index // across * row
+        sheet.paste(image, (left, top))
+        draw.text((left + _SIDE / 2, top + _SIDE + 2), caption, color, small, anchor="ma")
     return sheet

@@ -1,4 +1,4 @@
-"""A finished run's `summary.json` and its self-contained `report.html`."""
+"""Writes a finished run's results: `summary.json`, `progress.gif` and a self-contained `report.html`."""
 
 import base64
 import json
@@ -10,96 +10,79 @@ import numpy as np
 
 from towerforge import Client
 from towerforge.files import write_atomically
-from towerforge.levels import Level, parse_program
+from towerforge.levels import parse_program
 from towerforge.pictures import encode_png
 from towerforge.settings.training import Training
-from towerforge_trainer.learning.evaluation import Measures
+from towerforge_trainer.copying import levels
 from towerforge_trainer.reporting import charts, figures
+from towerforge_trainer.reporting.summary import summarise
 from towerforge_trainer.runs.folder import RunFolder
 from towerforge_trainer.runs.progress import Progress
 
-SUMMARY_FORMAT = 1
+_EXAMPLES = 4
 _EXAMPLE_SIDE = 512
+_HELD_OUT_CHARTS = {
+    "exact": (
+        "Unseen levels exactly right",
+        {"exact": "whole episode", "exact_first_step": "first step alone"},
+    ),
+    "playable_and_distinct": (
+        "Levels as written",
+        {"playable_and_distinct": "playable and distinct", "near_difficulty": "within 0.2 of the difficulty"},
+    ),
+}
+_CURVES = {
+    "solved": ("Sampled episodes that end with a perfect reward", "percent"),
+    "playable": ("Sampled levels that are playable", "percent"),
+    "entropy": ("Entropy of one action, in nats", "linear"),
+    "diversity": ("Samples that differ from the others", "percent"),
+    "imitation_loss": ("Loss on the best programs in memory", "linear"),
+    "value_loss": ("Loss of the value head", "log"),
+}
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+    loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, undefined=jinja2.StrictUndefined
 )
 _TEMPLATES.filters["percent"] = "{:.1%}".format
 _TEMPLATES.filters["count"] = "{:,}".format
 
 
-def write(
-    folder: RunFolder,
-    client: Client,
-    settings: Training,
-    progress: Progress,
-    truths: Sequence[Level],
-    shuffled: Measures,
-) -> None:
-    held_out = {
-        stage: progress.evaluations_of(stage)[-1].held_out for stage in ("untrained", "warm_start", "rl")
-    }
-    summary = {
-        "format": SUMMARY_FORMAT,
-        "held_out": {stage: measures._asdict() for stage, measures in held_out.items()},
-        "shuffled_pictures": {"exact": shuffled.exact, "wrong_cells": shuffled.wrong_cells},
-        "held_out_levels": len(truths),
-        "reward_weights": progress.reward_weights[-1],
-        "earlier_reward_weights": progress.reward_weights[:-1],
-        "warm_start": {
-            "labelled_levels": settings.warm_start.levels,
-            "labelled_exact": progress.labelled_exact,
-            "steps": progress.warm_start.steps,
-        },
-        "rl": {
-            "steps": progress.rl.steps,
-            "seconds": round(progress.rl_seconds, 1),
-            "renders": progress.renders,
-            "episodes_begun": progress.episodes_begun,
-            "episodes_stored": progress.episodes_stored,
-        },
-    }
-    picks = figures.hardest(progress.evaluations_of("warm_start")[-1], truths)
-    figures.write_gif(folder, client, progress.evaluations, truths, picks)
-    page = _TEMPLATES.get_template("report.html.jinja").render(
+def write(folder: RunFolder, client: Client, settings: Training, progress: Progress, headline: str) -> None:
+    summary, picks = summarise(settings, progress, headline), figures.most_telling(progress)
+    figures.write_gif(folder, client, progress, picks)
+    page = _TEMPLATES.get_template(f"{settings.task}.html.jinja").render(
         name=folder.name,
         settings=settings,
         summary=summary,
-        warm_start_evaluations=progress.evaluations_of("warm_start"),
-        objects=[len(truth.objects) for truth in truths],
-        charts=_charts(progress),
+        progress=progress,
+        stages=levels.stages(settings),
+        charts=_charts(progress, headline),
         frame=charts,
-        kept=len(progress.evaluations[-1].shown),
         gif=_data_url("gif", folder.gif.read_bytes()),
-        examples=_examples(
-            client, settings, [progress.evaluations[-1].shown[n] for n in picks], [truths[n] for n in picks]
-        ),
+        examples=_examples(client, settings, progress, picks[:_EXAMPLES]),
     )
     write_atomically(folder.summary, json.dumps(summary, indent=2) + "\n")
     write_atomically(folder.report, page)
 
 
-def _charts(progress: Progress) -> list[charts.Chart]:
-    since_warm_start = [progress.evaluations_of("warm_start")[-1], *progress.evaluations_of("rl")]
-    exact = {
-        "whole episode": [(e.renders, e.held_out.exact) for e in since_warm_start],
-        "first step alone": [(e.renders, e.held_out.exact_first_step) for e in since_warm_start],
-    }
-    drawn = [charts.chart("Unseen levels exactly right", "programs rendered by RL", exact, "percent")]
-    if progress.rl.steps:
-        shortfall = [(step, 1 - reward) for step, reward in progress.rl.points("reward")]
-        drawn += [
+def _charts(progress: Progress, headline: str) -> list[charts.Chart]:
+    evaluated = progress.evaluations_of("rl")
+    since_rl = [progress.evaluations[-len(evaluated) - 1], *evaluated]
+    title, lines = _HELD_OUT_CHARTS[headline]
+    held_out = {label: [(e.renders, e.held_out[name]) for e in since_rl] for name, label in lines.items()}
+    drawn = [charts.chart(title, "programs rendered by RL", held_out, "percent")]
+    if points := [(validation.step, validation.measures[headline]) for validation in progress.validations][
+        :-1
+    ]:
+        points.append((progress.rl.steps, progress.validations[-1].measures[headline]))
+        drawn.append(
             charts.chart(
-                "Sampled programs with a perfect reward",
-                "RL step",
-                {"": progress.rl.points("perfect")},
-                "percent",
-            ),
-            charts.chart("1 − mean reward of sampled programs", "RL step", {"": shortfall}, "log"),
-            charts.chart(
-                "Entropy of one step's edits, in nats", "RL step", {"": progress.rl.points("entropy")}
-            ),
-        ]
+                "The same on the validation set, at each checkpoint", "RL step", {"": points}, "percent"
+            )
+        )
+    for figure, (title, scale) in _CURVES.items():
+        if any(progress.rl.figures.get(figure, ())):
+            drawn.append(charts.chart(title, "RL step", {"": progress.rl.points(figure)}, scale))
     if progress.warm_start.steps:
         loss = {"": progress.warm_start.points("loss")}
         drawn.append(charts.chart("Warm-start loss on the labelled levels", "warm-start step", loss, "log"))
@@ -107,24 +90,19 @@ def _charts(progress: Progress) -> list[charts.Chart]:
 
 
 def _examples(
-    client: Client, settings: Training, programs: list[str], truths: Sequence[Level]
+    client: Client, settings: Training, progress: Progress, picks: Sequence[int]
 ) -> list[dict[str, Any]]:
-    seen = client.render(truths, size=settings.picture_size)
-    examples = []
-    for program, truth, target, render in zip(
-        programs, truths, seen, client.render(programs, size=_EXAMPLE_SIDE), strict=True
-    ):
-        level = parse_program(program)
-        wrong = figures.wrong_cells(level, truth)
+    last, examples = progress.evaluations[-1], []
+    for pick in picks:
+        program, target = last.shown[pick], None
+        picture = client.render([program], size=_EXAMPLE_SIDE)[0].pixels
+        if progress.truths:
+            truth = parse_program(progress.truths[pick])
+            target = _data_url("png", client.render([truth], size=settings.picture_size)[0].png())
+            picture = np.asarray(figures.ringed(picture, parse_program(program), truth))
+        render = _data_url("png", encode_png(picture))
         examples.append(
-            {
-                "target": _data_url("png", target.png()),
-                "render": _data_url(
-                    "png", encode_png(np.asarray(figures.ringed(render.pixels, level, wrong)))
-                ),
-                "program": program,
-                "verdict": figures.verdict(len(wrong)),
-            }
+            {"target": target, "render": render, "program": program, "verdict": last.captions[pick]}
         )
     return examples
 

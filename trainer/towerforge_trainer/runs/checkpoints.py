@@ -1,21 +1,23 @@
-"""Checkpoints: safetensors files, which hold no code, with the run's progress in their header."""
+"""Checkpoints: safetensors files, which hold no code, with the run's recipe and progress in their header."""
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import safetensors
 import safetensors.torch
 import structlog
+import torch
 from torch import Tensor
 
-from towerforge.errors import InputError
+from towerforge.errors import InputError, NotFoundError, quote
 from towerforge.files import write_atomically
 from towerforge.settings.training import Training
 from towerforge_trainer.runs.progress import Progress
 
 FORMAT = 1
-_KEPT = 2
 
 log = structlog.get_logger()
 
@@ -24,37 +26,55 @@ class Checkpoint(NamedTuple):
     settings: Training
     progress: Progress
     tensors: Mapping[str, Tensor]
+    memory: bytes
+
+    @property
+    def name(self) -> str:
+        return f"step-{self.progress.steps:09}.safetensors"
+
+
+class _DamageError(InputError):
+    pass
 
 
 def save(folder: Path, checkpoint: Checkpoint) -> None:
     """Older files go only after the new one is whole on disk."""
+    memory = torch.from_numpy(np.frombuffer(checkpoint.memory, np.uint8).copy())
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in checkpoint.tensors.items()} | {
+        "memory": memory
+    }
     header = {
         "format": str(FORMAT),
         "settings": checkpoint.settings.model_dump_json(),
         "progress": checkpoint.progress.model_dump_json(),
     }
-    step = checkpoint.progress.warm_start.steps + checkpoint.progress.rl.steps
-    path = folder / f"step-{step:09}.safetensors"
-    write_atomically(path, safetensors.torch.save(dict(checkpoint.tensors), header))
-    for old in [file for file in _newest_first(folder) if file <= path][_KEPT:]:
+    path = folder / checkpoint.name
+    write_atomically(path, safetensors.torch.save(tensors, header | {"digest": _digest(header, tensors)}))
+    for old in [file for file in _newest_first(folder) if file <= path][
+        checkpoint.settings.checkpoints_kept :
+    ]:
         old.unlink()
 
 
 def load_latest(folder: Path) -> Checkpoint | None:
-    """The newest checkpoint that can be read, or None if there are none at all."""
+    """The newest checkpoint that is whole, or None if there are none at all."""
     files = _newest_first(folder)
     for file in files:
         try:
             return _load(file)
-        except InputError:
-            raise
-        except (safetensors.SafetensorError, KeyError, ValueError, OSError) as error:
-            log.warning(f"{file} is damaged, and was passed over", reason=str(error))
+        except _DamageError as error:
+            log.warning(f"{error}, and was passed over", reason=str(error.__cause__))
     if files:
-        raise InputError(
-            f"every checkpoint in {folder} is damaged; remove that folder to train from the start"
-        )
+        raise InputError(f"every checkpoint in {folder} is damaged; remove them to train from the start")
     return None
+
+
+def load(folder: Path, name: str) -> Checkpoint:
+    files = {file.name: file for file in _newest_first(folder)}
+    if name not in files:
+        held = ", ".join(list(files)[:8]) or "none"
+        raise NotFoundError(f"{folder} has no checkpoint {quote(name)}; its latest are: {held}")
+    return _load(files[name])
 
 
 def latest_name(folder: Path) -> str:
@@ -63,15 +83,28 @@ def latest_name(folder: Path) -> str:
 
 
 def _load(file: Path) -> Checkpoint:
-    with safetensors.safe_open(file, framework="pt") as stored:
-        header = stored.metadata() or {}
-        if int(header["format"]) > FORMAT:
-            raise InputError(f"{file} has format {header['format']}, and this release reads format {FORMAT}")
-        return Checkpoint(
-            Training.model_validate_json(header["settings"]),
-            Progress.model_validate_json(header["progress"]),
-            {name: stored.get_tensor(name).clone() for name in stored.keys()},  # noqa: SIM118 (not a dict)
-        )
+    try:
+        with safetensors.safe_open(file, framework="pt") as stored:
+            header = dict(stored.metadata() or {})
+            tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118 (not a dict)
+        # The digest covers the format, so that a flipped bit is not taken for a newer release.
+        if header.pop("digest") != _digest(header, tensors):
+            raise ValueError("its content does not match its digest")
+        if (found := int(header["format"])) <= FORMAT:
+            memory = tensors.pop("memory").numpy().tobytes()
+            settings = Training.model_validate_json(header["settings"])
+            return Checkpoint(settings, Progress.model_validate_json(header["progress"]), tensors, memory)
+    except (safetensors.SafetensorError, KeyError, ValueError, OSError) as error:
+        raise _DamageError(f"{file} is damaged") from error
+    raise InputError(f"{file} has format {found}, and this release reads format {FORMAT}")
+
+
+def _digest(header: Mapping[str, str], tensors: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256(repr(sorted(header.items())).encode())
+    for name in sorted(tensors):
+        digest.update(name.encode())
+        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def _newest_first(folder: Path) -> list[Path]:

@@ -12,15 +12,19 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from towerforge.errors import ConflictError, InputError, NotFoundError, quote
-from towerforge.files import write_atomically
-from towerforge.limits import MIB
+from towerforge.files import append_line, write_atomically
 from towerforge.settings import Settings
 from towerforge.settings.keys import flatten, nest
 from towerforge.settings.loading import to_public_data
 from towerforge.settings.training import Training
+from towerforge_trainer.runs import checkpoints
 
 FORMAT = 1
-_LOG_BYTES = 8 * MIB
+LIVE_KEYS = ("training.rl.learning_rate", "training.rl.entropy_bonus", "reward.weights.", "log.level")
+"""What may change while a run is under way. One that ends in a dot is a whole section."""
+
+_FREE_KEYS = (*LIVE_KEYS, "training.checkpoint_seconds", "training.checkpoints_kept")
+_SETTINGS_HEADER = f"# While the run is under way, edits of these take effect: {', '.join(LIVE_KEYS)}\n"
 # These say how one start of a stack was wired, and would be wrong for the next.
 _WIRING = (
     "server.",
@@ -32,6 +36,7 @@ _WIRING = (
     "trainer.address",
     "trainer.resume",
     "trainer.runs_dir",
+    "trainer.proposer.api_key",
     "data_dir",
 )
 
@@ -46,6 +51,9 @@ class Manifest(BaseModel):
     """A run whose trainer was killed or shut down still says "running"."""
     error: str = ""
     training: Training
+    """As it was last given."""
+    changes: dict[str, str] = {}
+    """What was changed since, while the run was under way."""
     tries: int = 0
     """How many times in a row it was resumed unasked from the checkpoint `tried_from`."""
     tried_from: str = ""
@@ -63,8 +71,8 @@ class RunFolder:
         self.report = self.path / "report.html"
         self.summary = self.path / "summary.json"
         self._manifest = self.path / "run.json"
-        self._settings = self.path / "settings.yaml"
-        self._log = self.path / "run.log"
+        self.logs = self.path / "logs"
+        self.settings = self.path / "settings.yaml"
 
     def manifest(self) -> Manifest | None:
         """None if this is not a run yet."""
@@ -83,19 +91,45 @@ class RunFolder:
     def check_fits(self, training: Training) -> None:
         """Raises unless a run with these settings can start or resume here without harming anything."""
         if (manifest := self.manifest()) is None:
-            for path in (self.checkpoints, self.grids, self.gif, self.report, self.summary, self._settings):
-                if path.exists():
+            for path in (self.checkpoints, self.grids, self.gif, self.report, self.summary, self.settings):
+                # A start that failed before it was recorded may have left a link to an empty folder.
+                if path.is_file() or any(path.glob("*")):
                     raise InputError(
                         f"{self.path} is not a run, and training would overwrite its {path.name}"
                     )
             return
-        before = flatten(manifest.training.model_dump(mode="json"))
-        for key, value in flatten(training.model_dump(mode="json")).items():
-            if value != before[key] and key != "checkpoint_seconds":
+        for key, (before, now) in _differences(manifest.training, training).items():
+            if key not in _FREE_KEYS:
                 raise InputError(
-                    f"{self.path} is a run with training.{key} = {before[key]}, not {value}; "
+                    f"{self.path} is a run with {key} = {before}, not {now}; "
                     "give the same settings to resume it, or choose another folder"
                 )
+
+    def begin(self, settings: Settings, tries: int = 0) -> dict[str, str]:
+        """Marks the run as under way. Returns the earlier changes that `settings` does not overrule."""
+        changes = {}
+        if manifest := self.manifest():
+            overruled = _differences(manifest.training, settings.training)
+            changes = {key: value for key, value in manifest.changes.items() if key not in overruled}
+        else:
+            self._link(self.checkpoints, settings.trainer.checkpoint_dir, "step-*")
+            self._link(self.logs, settings.trainer.log_dir, "run.log")
+        latest = checkpoints.latest_name(self.checkpoints)
+        self.record(
+            Manifest(
+                state="running", training=settings.training, changes=changes, tries=tries, tried_from=latest
+            )
+        )
+        self.log("running")
+        return changes
+
+    def end(self, state: State, error: str = "") -> None:
+        self.amend(state=state, error=error, tries=0, tried_from="")
+        self.log(state, **({"error": error} if error else {}))
+
+    def amend(self, **fields: object) -> None:
+        if manifest := self.manifest():
+            self.record(manifest.model_copy(update=fields))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -112,12 +146,16 @@ class RunFolder:
 
     def files(self, wanted: Sequence[str]) -> list[str]:
         """Paths from here of the regular files at or under each of `wanted`, or of all."""
+        kept = [
+            *self.checkpoints.glob("step-*.safetensors"),
+            *self.logs.glob("*.log*"),
+            *self.logs.glob("events.*"),
+        ]
+        inside = [file for file in self.path.rglob("*") if file.resolve().is_relative_to(self.path.resolve())]
         found = [
             file.relative_to(self.path)
-            for file in sorted(self.path.rglob("*"))
-            if file.is_file()
-            and file.resolve().is_relative_to(self.path.resolve())
-            and not file.name.startswith(".")
+            for file in sorted({*kept, *inside})
+            if file.is_file() and not file.is_symlink() and not file.name.startswith(".")
         ]
         for path in wanted:
             if not any(file.is_relative_to(path) for file in found):
@@ -126,7 +164,6 @@ class RunFolder:
 
     def record(self, manifest: Manifest) -> None:
         write_atomically(self._manifest, manifest.model_dump_json(indent=2))
-        self.log(manifest.state, **({"error": manifest.error} if manifest.error else {}))
 
     def write_settings(self, settings: Settings) -> None:
         kept = {
@@ -134,15 +171,33 @@ class RunFolder:
             for key, value in flatten(to_public_data(settings)).items()
             if not key.startswith(_WIRING)
         }
-        write_atomically(self._settings, yaml.safe_dump(nest(kept), sort_keys=False, allow_unicode=True))
+        write_atomically(
+            self.settings, _SETTINGS_HEADER + yaml.safe_dump(nest(kept), sort_keys=False, allow_unicode=True)
+        )
 
     def log(self, event: str, **figures: object) -> None:
-        """Appends to `run.log`. A full one becomes `run.log.1`."""
-        if self._log.exists() and self._log.stat().st_size > _LOG_BYTES:
-            self._log.replace(self._log.with_suffix(".log.1"))
         fields = (
             f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
             for name, value in figures.items()
         )
-        with self._log.open("a", encoding="utf-8") as file:
-            print(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", event, *fields, file=file)
+        append_line(
+            self.logs / "run.log", " ".join([f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", event, *fields])
+        )
+
+    def _link(self, own: Path, shared: Path | None, sign_of_use: str) -> None:
+        """Makes the folder `own` a link to one of the run's name in `shared`."""
+        if shared is None or (place := shared / self.name) == self.path or own.resolve() == place.resolve():
+            return
+        if own.exists() or any(place.glob(sign_of_use)):
+            raise InputError(
+                f"{own if own.exists() else place} is in the way of the new run's {own.name}; "
+                "move it, or give the run another name"
+            )
+        place.mkdir(parents=True, exist_ok=True)
+        own.unlink(missing_ok=True)
+        own.symlink_to(place)
+
+
+def _differences(before: Training, now: Training) -> dict[str, tuple[object, object]]:
+    old, new = (flatten(training.model_dump(mode="json"), "training.") for training in (before, now))
+    return {key: (old[key], new[key]) for key in new if old[key] != new[key]}

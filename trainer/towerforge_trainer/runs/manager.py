@@ -12,16 +12,15 @@ from towerforge import Client
 from towerforge.client.configured import client_of
 from towerforge.errors import ConflictError, InputError, NotFoundError, TowerforgeError, UnavailableError
 from towerforge.settings import Settings, with_changes
-from towerforge.settings.training import Training
 from towerforge.stores.replay import ReplayStore
 from towerforge.v1 import trainer_pb2 as pb
+from towerforge_trainer.learning.plugins import trusted_by
 from towerforge_trainer.runs import checkpoints
 from towerforge_trainer.runs.folder import Manifest, RunFolder, State
-from towerforge_trainer.runs.recorder import Recorder
 from towerforge_trainer.runs.run import Run
 
 # An outage shorter than this is a pause. After it the run fails, with a checkpoint to resume from.
-_PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 600
 # A run that kills its trainer must not keep the service down for good.
 _MOST_RESUMES = 3
 
@@ -74,17 +73,12 @@ class Manager:
                     f"the run {self._latest.folder.name!r} is under way, and only one trains at a time"
                 )
             resources.enter_context(folder.locked())
-            run = Run(folder, settings.training, self._device)
-            latest = checkpoints.latest_name(folder.checkpoints)
-            folder.record(
-                Manifest(state="running", training=settings.training, tries=tries, tried_from=latest)
-            )
-            folder.write_settings(settings)
+            run = Run(folder, settings, trusted_by(self._settings), self._device, tries)
             client = resources.enter_context(
-                client_of(self._reward_address, settings, timeout=_PATIENCE_SECONDS)
+                client_of(self._reward_address, settings, timeout=PATIENCE_SECONDS)
             )
             self._latest = _Active(folder, run, client)
-            arguments = (self._latest, settings.training, resources.pop_all())
+            arguments = (self._latest, resources.pop_all())
             threading.Thread(target=self._train, args=arguments, name="run", daemon=True).start()
 
     def describe(self, name: str) -> pb.Run:
@@ -99,6 +93,7 @@ class Manager:
                 phase=run.progress.phase,
                 progress=run.share_done,
                 figures=run.figures,
+                proxy=run.progress.proxy,
             )
         if (manifest := self.folder(name).manifest()) is None:
             raise NotFoundError(f"there is no run {name!r} in {self._settings.trainer.runs_dir}")
@@ -133,7 +128,16 @@ class Manager:
             self.start(folder.name, [], tries)
         else:
             error = f"the trainer ended {tries} times before the next checkpoint; is it short of memory?"
-            folder.record(Manifest(state="failed", error=error, training=manifest.training))
+            folder.end("failed", error)
+
+    def change(self, name: str, assignments: list[str]) -> None:
+        """Returns when the run has taken them, which it does between two steps."""
+        if (active := self._latest) and active.folder.name == name and active.run.live:
+            taken = active.run.live.request(assignments)
+            while not active.ended.is_set() or taken.done():
+                with suppress(TimeoutError):
+                    return taken.result(timeout=0.2)
+        raise ConflictError(f"the run {self.describe(name).name!r} is not under way")
 
     def stop(self, name: str) -> None:
         """Returns when that run, if it is under way, has saved a checkpoint and ended."""
@@ -152,7 +156,7 @@ class Manager:
     def _names(self) -> list[str]:
         return sorted(path.parent.name for path in self._settings.trainer.runs_dir.glob("*/run.json"))
 
-    def _train(self, active: _Active, training: Training, resources: ExitStack) -> None:
+    def _train(self, active: _Active, resources: ExitStack) -> None:
         log.info("run started", run=active.folder.name)
         try:
             with resources, _ACTIVE.track_inprogress():
@@ -160,8 +164,7 @@ class Manager:
                 if self._closing and active.outcome[0] == "stopped":
                     active.folder.log("interrupted")
                 else:
-                    state, error = active.outcome
-                    active.folder.record(Manifest(state=state, error=error, training=training))
+                    active.folder.end(*active.outcome)
         except OSError as failure:
             log.error(f"cannot write to {active.folder.path}: {failure.strerror}")
         finally:
@@ -169,11 +172,15 @@ class Manager:
             active.ended.set()
 
     def _outcome(self, active: _Active) -> tuple[State, str]:
-        recorder = Recorder(self._replay, active.folder.name, active.stop)
         try:
             _wait_for_reward(active)
-            return "finished" if active.run.train(active.client, recorder, active.stop) else "stopped", ""
-        except (TowerforgeError, OSError) as error:
+            return "finished" if active.run.train(active.client, self._replay, active.stop) else "stopped", ""
+        except OSError as error:
+            return (
+                "failed",
+                f"cannot write the run's files: {error.strerror or error}; its checkpoints are whole",
+            )
+        except TowerforgeError as error:
             return ("stopped", "") if active.stop.is_set() else ("failed", str(error))
         except Exception as error:
             log.exception("the run failed")

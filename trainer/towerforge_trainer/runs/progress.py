@@ -4,9 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from towerforge_trainer.learning.evaluation import Measures
+from towerforge_trainer.learning.curriculum import Curriculum
+from towerforge_trainer.learning.stuck import Trend
 
 Phase = Literal["warm_start", "rl", "report"]
+Stage = Literal["untrained", "warm_start", "rl"]
 
 _MOST_CURVE_POINTS = 100
 
@@ -43,14 +45,15 @@ class Curve(BaseModel):
 
 
 class Evaluation(BaseModel):
-    stage: Literal["untrained", "warm_start", "rl"]
+    stage: Stage
     step: int
     """Within the stage."""
     renders: int
     """Candidates that RL had rendered by then."""
-    held_out: Measures
+    held_out: dict[str, float]
     shown: list[str]
-    """The programs written for the first few held-out levels."""
+    """The programs written for the first few held-out problems."""
+    captions: list[str]
 
     @property
     def title(self) -> str:
@@ -59,20 +62,50 @@ class Evaluation(BaseModel):
         return f"{'RL' if self.stage == 'rl' else 'Warm start'}, step {self.step:,}"
 
 
+class Validation(BaseModel):
+    step: int
+    renders: int
+    measures: dict[str, float]
+
+
 class Progress(BaseModel):
+    """All ranks count alike. Only the leader evaluates."""
+
     phase: Phase = "warm_start"
     warm_start: Curve = Curve()
     rl: Curve = Curve()
     rl_seconds: float = 0
+    seconds: dict[str, float] = {}
+    """The learner's time in RL, by activity."""
     renders: int = 0
-    episodes_begun: int = 0
-    episodes_stored: int = 0
-    unfinished_episodes: list[int] = []
-    labelled_exact: float | None = None
+    episodes: int = 0
+    curriculum: Curriculum = Curriculum()
+    trend: Trend = Trend()
+    failures: dict[str, int] = {}
+    """Episodes, by cause."""
+    events: dict[str, int] = {}
+    """Counts of mutants, proposals and the like."""
+    labelled: float | None = None
     """How the warm start does on its own training levels."""
     reward_weights: list[dict[str, float]] = []
-    """Each reward that the run has had. A resumed run can meet another service."""
+    """Each reward that the run has had. It can be changed, and a resumed run can meet another service."""
+    changes: list[tuple[int, str]] = []
+    """The RL step and the assignment of each change while it ran."""
+    proxy: bool = False
+    """Whether any of its pictures came from the proxy renderer."""
+    truths: list[str] = []
+    """The right answers to `Evaluation.shown`, if there are any."""
     evaluations: list[Evaluation] = []
+    validations: list[Validation] = []
 
-    def evaluations_of(self, stage: str) -> list[Evaluation]:
+    @property
+    def steps(self) -> int:
+        return self.warm_start.steps + self.rl.steps
+
+    def evaluations_of(self, stage: Stage) -> list[Evaluation]:
         return [evaluation for evaluation in self.evaluations if evaluation.stage == stage]
+
+    def add_validation(self, measures: dict[str, float]) -> None:
+        """A long list is thinned."""
+        kept = self.validations[:: 2 if len(self.validations) >= 2 * _MOST_CURVE_POINTS else 1]
+        self.validations = [*kept, Validation(step=self.rl.steps, renders=self.renders, measures=measures)]

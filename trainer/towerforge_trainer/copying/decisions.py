@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from towerforge_trainer.agent.actions import APPLIES, OBJECT, applicable
+from towerforge_trainer.copying.actions import APPLIES, OBJECT, applicable
+from towerforge_trainer.learning.chance import draw
 
 
 def likeliest(log_probs: Tensor) -> Tensor:
@@ -13,18 +14,15 @@ def likeliest(log_probs: Tensor) -> Tensor:
 
 
 def sample(log_probs: Tensor, count: int, generator: torch.Generator) -> Tensor:
-    """`[batch, count, cell, head]`. The generator is on the CPU, so that a run can resume on any device."""
-    batch, cells, heads, _ = log_probs.shape
-    cumulative = log_probs.detach().exp().cumsum(dim=-1)
-    draws = torch.rand(batch, cells, heads, count, generator=generator).to(cumulative.device)
-    choices = torch.searchsorted(cumulative, draws * cumulative[..., -1:]).permute(0, 3, 1, 2)
+    """`[batch, count, cell, head]`."""
+    choices = draw(log_probs, count, generator).permute(0, 3, 1, 2)
     return choices * applicable(choices)
 
 
 def log_likelihood(log_probs: Tensor, actions: Tensor, cells: Tensor) -> Tensor:
-    """`[batch, count]`, for actions `[batch, count, cell, head]` on the real `cells`, `[batch, cell]`."""
+    """`[batch, count, cell]`, for actions `[batch, count, cell, head]`. It is 0 outside `cells`."""
     chosen = log_probs.gather(-1, actions.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-    return (chosen * (applicable(actions) & cells[:, None, :, None])).sum(dim=(2, 3))
+    return (chosen * (applicable(actions) & cells[:, None, :, None])).sum(dim=3)
 
 
 def entropy(log_probs: Tensor, cells: Tensor) -> Tensor:

@@ -7,16 +7,16 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from towerforge import Client
-from towerforge.levels import Camera, Level
+from towerforge.levels import Camera
 from towerforge.pictures import Pixels
 from towerforge.settings.training import Training
-from towerforge_trainer.agent.actions import applicable
-from towerforge_trainer.agent.environment import Environment
-from towerforge_trainer.agent.episode import Attempt, Episode
-from towerforge_trainer.agent.observation import observe
-from towerforge_trainer.agent.play import play
-from towerforge_trainer.agent.policy import Policy
+from towerforge_trainer.copying.actions import applicable
+from towerforge_trainer.copying.environment import Environment
+from towerforge_trainer.copying.episode import Attempt, Episode
+from towerforge_trainer.copying.observation import observe
+from towerforge_trainer.copying.play import play
+from towerforge_trainer.copying.policy import Policy
+from towerforge_trainer.learning.referee import Referee
 
 _ROUNDS = 4
 _TRIES_PER_ROUND = 16
@@ -24,26 +24,25 @@ _LARGEST_SIDE = 512
 
 
 def build(
-    policy: Policy, trained: Training, client: Client, picture: Pixels, size: tuple[int, int]
+    policy: Policy, trained: Training, referee: Referee, picture: Pixels, size: tuple[int, int]
 ) -> tuple[Attempt, int]:
     """The best level found on a board of `size` under its default camera, and the renders that took."""
     # The policy reads a picture best when cells are as many pixels wide as they were in training.
     zoom = Camera.fitting(size).distance / Camera.fitting(trained.board).distance
     seen_side = max(32, round(trained.picture_size * zoom))
-    seeing = Environment(client, Level.empty(size), seen_side)
-    target = _square(picture, seen_side, Image.Resampling.NEAREST)
-    (played,) = play(policy, seeing, [target], trained.episode_steps)
+    environment = Environment(referee)
+    seen = environment.begin(_square(picture, seen_side, Image.Resampling.NEAREST), size)
+    (played,) = play(policy, environment, [seen], trained.episode_steps)
 
     # Candidates are judged at the picture's own size, where the right one can match it exactly. A large
     # picture has to be scaled down anyway, and may then as well be cheap.
     own_side = max(32, min(picture.shape[:2]))
     judged_side = own_side if own_side <= _LARGEST_SIDE else _LARGEST_SIDE // 2
-    judging = Environment(client, Level.empty(size), judged_side)
-    start = judging.begin(_square(picture, judged_side, Image.Resampling.LANCZOS))
-    with torch.inference_mode():
-        log_probs = policy(observe([seeing.begin(target)], policy.device))[0].cpu()
-    best = _climb(judging, start, [torch.from_numpy(step.choices) for step in played.steps], log_probs)
-    return best, seeing.renders + judging.renders
+    start = environment.begin(_square(picture, judged_side, Image.Resampling.LANCZOS), size)
+    with torch.no_grad():
+        log_probs = policy.judge(observe([seen], policy.device)).log_probs[0].cpu()
+    best = _climb(environment, start, [torch.from_numpy(step.choices) for step in played.attempts], log_probs)
+    return best, environment.spent.renders
 
 
 def _climb(environment: Environment, start: Episode, proposals: list[Tensor], log_probs: Tensor) -> Attempt:
@@ -56,7 +55,7 @@ def _climb(environment: Environment, start: Episode, proposals: list[Tensor], lo
     best = max(judged(proposals), key=_reward)
     changes = _changes(log_probs, torch.from_numpy(best.choices))
     for _ in range(_ROUNDS):
-        if best.reward == 1:
+        if best.perfect:
             break
         tried = [next(changes) for _ in range(_TRIES_PER_ROUND)]
         attempts = judged([_changed(best, [change]) for change in tried])

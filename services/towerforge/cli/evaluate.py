@@ -1,0 +1,58 @@
+"""`towerforge eval`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from towerforge.cli import options, output
+from towerforge.errors import InputError
+
+if TYPE_CHECKING:
+    from towerforge.v1.trainer_pb2 import EvaluateRunResponse
+
+Levels = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", min=1, max=4096, help="How many held-out levels. Default: the run's own number."
+    ),
+]
+Checkpoint = Annotated[
+    str | None, typer.Option(metavar="FILE", help="One of the run's checkpoints. Default: the latest.")
+]
+
+
+def evaluate(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, or one of its checkpoints.")],
+    checkpoint: Checkpoint = None,
+    levels: Levels = None,
+    server: options.Server = None,
+    as_json: options.Json = False,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    changes: options.Set = None,
+) -> None:
+    """Measure a checkpoint on the frozen held-out set, with confidence intervals."""
+    from towerforge.cli import services
+
+    if run.is_file():
+        if checkpoint or run.absolute().parent.name != "checkpoints":
+            raise InputError(f"give the run's folder, and {run.name} as --checkpoint")
+        run, checkpoint = run.absolute().parent.parent, run.name
+    settings, name = options.resolve(profile, config, changes, server), services.run_name(run)
+    with services.trainer_of(settings, run) as trainer, output.messages.status("Measuring"):
+        result = trainer.evaluate(name, Path(checkpoint or "").name, levels or 0)
+    print_evaluation(result, as_json)
+
+
+def print_evaluation(result: "EvaluateRunResponse", as_json: bool) -> None:
+    if result.proxy:
+        output.complain(output.PROXY_WARNING, "warning")
+    if as_json:
+        measures = {e.name: {"mean": e.mean, "low": e.low, "high": e.high} for e in result.estimates}
+        about = {name: getattr(result, name) for name in ("checkpoint", "held_out_set", "levels")}
+        output.print_json({**about, "proxy_renderer": result.proxy, "measures": measures})
+        return
+    output.results.print(f"{result.checkpoint} on {result.levels:,} levels of the set {result.held_out_set}")
+    rows = [(e.name, f"{e.mean:.3f}", f"{e.low:.3f} to {e.high:.3f}") for e in result.estimates]
+    output.print_table(("measure", "mean", "95% interval"), rows)

@@ -1,0 +1,17 @@
+# Trains a designer for `towerforge generate --model`, in about ten minutes on two cores.
+reward:
+  weights:
+    lpips: 0
+training:
+  task: design
+  checkpoint_seconds: 60
+  rl:
+    steps: 400
+    max_seconds: 600
+    batch_size: 4
+    epochs: 2
+    learning_rate: 0.003
+    entropy_bonus: 0.03
+    final_entropy_bonus: 0.01
+  evaluation:
+    points: 3

@@ -1,0 +1,1 @@
+"""The task of writing the level in a picture."""

@@ -1,0 +1,72 @@
+"""The agent's world: the reward service, and nothing else."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from torch import Tensor
+
+from towerforge.client.scores import Group
+from towerforge.levels import Level, apply_edits
+from towerforge.pictures import Pixels
+from towerforge_trainer.copying.actions import Choices, edits_for
+from towerforge_trainer.copying.episode import Attempt, Episode
+from towerforge_trainer.learning.referee import Referee, Spent
+
+
+class Environment:
+    """For one thread. Pictures are square, and episodes may differ in board and picture size."""
+
+    def __init__(self, referee: Referee) -> None:
+        self._referee = referee
+        self.spent = Spent()
+
+    def begin(self, target: Pixels, size: tuple[int, int]) -> Episode:
+        """From the empty board of `size`."""
+        blank = _blank(self._referee, size, len(target))
+        return Episode(target, blank, blank)
+
+    def begin_with(self, truths: Sequence[Level], side: int) -> list[Episode]:
+        """With pictures of `truths` as targets."""
+        targets = self._referee.photograph(truths, side, self.spent)
+        return [self.begin(target, truth.size) for target, truth in zip(targets, truths, strict=True)]
+
+    def try_actions(self, episodes: Sequence[Episode], actions: Tensor) -> list[list[Attempt]]:
+        """What each of `actions`, `[episode, action, cell, head]`, leads to."""
+        levels = []
+        for episode, tables in zip(episodes, actions.cpu().numpy(), strict=True):
+            distinct = {table.tobytes(): table for table in tables}
+            written = {key: _after(episode.current, table) for key, table in distinct.items()}
+            levels.append([written[table.tobytes()] for table in tables])
+        return self.try_levels(episodes, levels)
+
+    def try_levels(
+        self, episodes: Sequence[Episode], levels: Sequence[Sequence[Level]]
+    ) -> list[list[Attempt]]:
+        """No episode is advanced. A level is rendered once, and not at all if its episode has had it."""
+        known = [{attempt.level: attempt for attempt in (e.blank, *e.attempts)} for e in episodes]
+        new = [
+            [level for level in dict.fromkeys(own) if level not in had]
+            for own, had in zip(levels, known, strict=True)
+        ]
+        groups: list[Group] = [
+            (own, episode.target, {"baseline": episode.blank.frame})
+            for episode, own in zip(episodes, new, strict=True)
+        ]
+        for had, own, scores in zip(
+            known, new, self._referee.score(groups, self.spent, frames=True), strict=True
+        ):
+            for level, score in zip(own, scores, strict=True):
+                assert score.frame is not None
+                had[level] = Attempt(level, score.frame, score.reward)
+        return [[had[level] for level in own] for own, had in zip(levels, known, strict=True)]
+
+
+def _after(current: Attempt, table: Choices) -> Level:
+    edits = edits_for(current.choices, table[: len(current.choices)], current.level.size[0])
+    return apply_edits(current.level, edits) if edits else current.level
+
+
+@lru_cache(maxsize=64)
+def _blank(referee: Referee, size: tuple[int, int], side: int) -> Attempt:
+    board = Level.empty(size)
+    return Attempt(board, referee.photograph([board], side)[0], 0.0)

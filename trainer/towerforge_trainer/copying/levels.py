@@ -1,0 +1,49 @@
+"""The generated levels of a run. Its sets have seeds that can never meet."""
+
+from typing import NamedTuple
+
+from towerforge.levels import Camera, Level, generate_level
+from towerforge.levels.generator import usual_objects
+from towerforge.limits import MIN_BOARD_SIDE
+from towerforge.settings.training import Training
+from towerforge_trainer.learning.task import Split
+
+_FIRST_OBJECTS = (2, 4)
+
+
+class Stage(NamedTuple):
+    board: tuple[int, int]
+    objects: tuple[int, int]
+    picture_size: int
+
+    def level(self, seed: str) -> Level:
+        return generate_level(seed, self.board, self.objects)
+
+
+def stages(settings: Training) -> list[Stage]:
+    """From the smallest board, nearly bare, to the full task. A cell is about as many pixels wide in all."""
+    full = Stage(settings.board, settings.objects or usual_objects(settings.board), settings.picture_size)
+
+    def stage(share: float) -> Stage:
+        columns, rows = (round(MIN_BOARD_SIDE + share * (side - MIN_BOARD_SIDE)) for side in full.board)
+        area = columns * rows / (full.board[0] * full.board[1])
+        least, most = (
+            max(2, int(min(first, last) * (1 - share) + share * area * last))
+            for first, last in zip(_FIRST_OBJECTS, full.objects, strict=True)
+        )
+        zoom = Camera.fitting((columns, rows)).distance / Camera.fitting(full.board).distance
+        return Stage((columns, rows), (least, most), max(32, round(full.picture_size * zoom)))
+
+    earlier = settings.curriculum.stages - 1
+    return [*(stage(number / earlier) for number in range(earlier)), full]
+
+
+def unlabelled(settings: Training, stage: Stage, episode: int) -> Level:
+    """RL's target, of which only the picture is kept."""
+    return stage.level(f"unlabelled/{settings.seed}/{episode}")
+
+
+def of_split(settings: Training, split: Split, count: int) -> list[Level]:
+    """Only the labelled ones depend on the run's seed."""
+    full, prefix = stages(settings)[-1], f"{split}/{settings.seed}" if split == "labelled" else split
+    return [full.level(f"{prefix}/{n}") for n in range(count)]

@@ -1,0 +1,112 @@
+"""Prioritised replay: for each recent target, its latest episode and the best program found.
+
+The episodes are in Redis. Here are only their numbers, and how much each is still worth going back to.
+"""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from towerforge.v1 import replay_pb2 as pb
+from towerforge_trainer.learning.archive import Archive
+
+# A priority is a loss in nats. Whatever the policy has learned still comes up now and then, and nothing
+# that it cannot learn crowds out the rest.
+_LEAST_PRIORITY, _MOST_PRIORITY = 0.1, 4.0
+
+
+@dataclass
+class _Entry:
+    number: int
+    priority: float
+    """For imitation. 0 if the best program has nothing to teach."""
+    retry_weight: float
+    """0 once the target is solved."""
+
+
+class Memory:
+    def __init__(self, archive: Archive, capacity: int) -> None:
+        self._archive = archive
+        self._capacity = capacity
+        self._entries: dict[int, _Entry] = {}
+        """By `Episode.origin`, from the oldest to the newest."""
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def add(self, episodes: Sequence[pb.Episode]) -> None:
+        """Stores them all. Each takes the place of its target's earlier episode, if it did as well."""
+        returning = [episode for episode in episodes if episode.origin in self._entries]
+        earlier = {episode.origin: episode for episode in self._fetch([e.origin for e in returning])}
+        for episode in returning:
+            if (old := earlier.get(episode.origin)) and old.best.reward == 1 > episode.best.reward:
+                episode.best.CopyFrom(old.best)
+        self._archive.add(episodes)
+        for episode in episodes:
+            self._index(episode, _first_priority(episode))
+
+    def improve(self, origin: int, step: pb.EpisodeStep) -> bool:
+        """Makes `step` the target's best program, if it is better and the target is still known."""
+        for episode in self._fetch([origin] if origin in self._entries else []):
+            if step.reward > episode.best.reward:
+                episode.best.CopyFrom(step)
+                self._archive.add([episode])
+                self._index(episode, _first_priority(episode))
+                return True
+        return False
+
+    def to_imitate(self, count: int, rng: random.Random) -> list[pb.Episode]:
+        return self._draw({origin: entry.priority for origin, entry in self._entries.items()}, count, rng)
+
+    def to_retry(self, count: int, rng: random.Random) -> list[pb.Episode]:
+        """Unsolved targets, the seldom tried first."""
+        return self._draw({origin: entry.retry_weight for origin, entry in self._entries.items()}, count, rng)
+
+    def reprioritise(self, losses: Mapping[int, float]) -> None:
+        """By origin, how unlikely the policy now finds the best program."""
+        for origin, loss in losses.items():
+            self._entries[origin].priority = min(_MOST_PRIORITY, _LEAST_PRIORITY + loss)
+
+    def save(self) -> bytes:
+        episodes = self._fetch(list(self._entries))
+        priorities = [self._entries[episode.origin].priority for episode in episodes]
+        return pb.Memory(episodes=episodes, priorities=priorities).SerializeToString()
+
+    def restore(self, saved: bytes, rank: int, ranks: int, batch_size: int) -> None:
+        """Takes this rank's share. With as many ranks as before, that is what it saved."""
+        memory = pb.Memory.FromString(saved)
+        own = [
+            (episode, priority)
+            for episode, priority in zip(memory.episodes, memory.priorities, strict=True)
+            if episode.origin // batch_size % ranks == rank
+        ]
+        self._archive.add([episode for episode, _ in own])
+        for episode, priority in own:
+            self._index(episode, priority)
+
+    def _index(self, episode: pb.Episode, priority: float) -> None:
+        self._entries.pop(episode.origin, None)
+        retry_weight = 0 if episode.best.reward == 1 else 2.0 ** -min(episode.retries, 30)
+        self._entries[episode.origin] = _Entry(episode.number, priority, retry_weight)
+        while len(self._entries) > self._capacity:
+            del self._entries[next(iter(self._entries))]
+
+    def _draw(self, weights: Mapping[int, float], count: int, rng: random.Random) -> list[pb.Episode]:
+        """Without replacement: each target's clock rings at a rate of its weight, and the first ones win."""
+        rings = sorted((rng.expovariate(weight), origin) for origin, weight in weights.items() if weight)
+        return self._fetch([origin for _, origin in rings[:count]])
+
+    def _fetch(self, origins: Sequence[int]) -> list[pb.Episode]:
+        """Forgets those that the store has lost."""
+        found = self._archive.get([self._entries[origin].number for origin in origins])
+        for origin, episode in zip(origins, found, strict=True):
+            if episode is None:
+                self._entries.pop(origin, None)
+        return [episode for episode in found if episode]
+
+
+def _first_priority(episode: pb.Episode) -> float:
+    first = episode.steps[0].reward if episode.steps else -1
+    if first == 1 and not episode.retries:
+        return _LEAST_PRIORITY
+    return _MOST_PRIORITY if episode.best.reward == 1 or episode.best.reward > first else 0

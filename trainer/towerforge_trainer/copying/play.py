@@ -1,0 +1,25 @@
+"""Plays whole episodes without learning."""
+
+from collections.abc import Sequence
+
+import torch
+
+from towerforge_trainer.copying.decisions import likeliest
+from towerforge_trainer.copying.environment import Environment
+from towerforge_trainer.copying.episode import Episode
+from towerforge_trainer.copying.observation import observe
+from towerforge_trainer.copying.policy import Policy
+
+_BATCH = 32
+
+
+@torch.no_grad()
+def play(policy: Policy, environment: Environment, begun: Sequence[Episode], max_steps: int) -> list[Episode]:
+    """Each step takes the likeliest action, and costs at most one render."""
+    episodes = list(begun)
+    while unfinished := [index for index, e in enumerate(episodes) if not e.is_over(max_steps)][:_BATCH]:
+        batch = [episodes[index] for index in unfinished]
+        actions = likeliest(policy.judge(observe(batch, policy.device)).log_probs)
+        for index, (attempt,) in zip(unfinished, environment.try_actions(batch, actions), strict=True):
+            episodes[index] = episodes[index].then(attempt)
+    return episodes

@@ -1,0 +1,57 @@
+"""What a policy for copying must do, and the simplest one."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from towerforge.settings.training import Model
+from towerforge_trainer.copying.actions import MOST_OPTIONS, OFFERED
+from towerforge_trainer.copying.observation import Observation
+
+# Finite, so that an option which does not exist has probability 0 and still a gradient that is a number.
+_IMPOSSIBLE = -1e4
+
+
+class Verdict(NamedTuple):
+    log_probs: Tensor
+    """`[batch, cell, head, option]`."""
+    value: Tensor
+    """`[batch]`."""
+
+
+class Policy(nn.Module):
+    """Gives every cell's next statement at once. A subclass defines `forward`."""
+
+    def __init__(self, settings: Model) -> None:
+        super().__init__()
+
+    def forward(self, seen: Observation) -> tuple[Tensor, Tensor]:
+        """Logits as `[batch, cell, head, option]`, and for PPO the expected return as `[batch]`."""
+        raise NotImplementedError
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def judge(self, seen: Observation) -> Verdict:
+        """In float32, whatever precision the layers have."""
+        logits, value = self(seen)
+        offered = logits.float().masked_fill(~OFFERED.to(logits.device), _IMPOSSIBLE)
+        return Verdict(offered.log_softmax(dim=-1), value.float())
+
+
+class RandomPolicy(Policy):
+    """Changes about two choices at each step, blindly. It exercises the services and the loop."""
+
+    def __init__(self, settings: Model) -> None:
+        super().__init__(settings)
+        self.value = nn.Parameter(torch.zeros(()))
+        self.shift = nn.Parameter(torch.zeros(()))
+
+    def forward(self, seen: Observation) -> tuple[Tensor, Tensor]:
+        keep = (seen.cells.sum(dim=1) * int(OFFERED.sum()) / 2).log()[:, None, None, None]
+        # Shifting all logits alike changes no probability, and gives the optimiser a gradient to follow.
+        logits = keep * functional.one_hot(seen.choices, MOST_OPTIONS) + self.shift
+        return logits, self.value.expand(len(logits))

@@ -1,0 +1,93 @@
+"""Copying, as a run sees it."""
+
+import random
+from collections import Counter
+from collections.abc import Callable
+from typing import ClassVar
+
+from torch import Tensor
+
+from towerforge.settings import Settings
+from towerforge.settings.training import Training
+from towerforge_trainer.copying import evaluation, levels
+from towerforge_trainer.copying.environment import Environment
+from towerforge_trainer.copying.imitation import imitation_loss
+from towerforge_trainer.copying.memory import Memory
+from towerforge_trainer.copying.policy import Policy, RandomPolicy
+from towerforge_trainer.copying.rollout import CopyRollout, Player, assess, step_message
+from towerforge_trainer.copying.transformer import Transformer
+from towerforge_trainer.copying.warm_start import WarmStart
+from towerforge_trainer.learning.archive import Archive
+from towerforge_trainer.learning.experience import Assessment
+from towerforge_trainer.learning.referee import Referee
+from towerforge_trainer.learning.task import Exam, Loss, Order, Split, Task
+from towerforge_trainer.proposals.models import language_model
+from towerforge_trainer.proposals.proposer import Problem, Proposer
+
+
+class Copying(Task[Policy, CopyRollout]):
+    policies: ClassVar = {"standard": Transformer, "random": RandomPolicy}
+    policy_base = Policy
+    headline = "exact"
+
+    def __init__(self, settings: Settings, archive: Archive) -> None:
+        super().__init__(settings, archive)
+        training, asked = settings.training, settings.trainer.proposer
+        # What is remembered is a target with its own best program, which would spoil the control.
+        capacity = 0 if training.rl.shuffle_targets else training.memory.episodes
+        self._memory = Memory(archive, capacity)
+        wanted = asked.model and capacity and not training.deterministic
+        self._proposer = Proposer(language_model(asked)) if wanted else None
+
+    def lessons(self, referee: Referee) -> Loss[Policy]:
+        return WarmStart(Environment(referee), self.settings).loss
+
+    def plan(self, order: Order) -> Callable[[Policy], CopyRollout]:
+        most = min(round(self.settings.memory.retries * len(order.numbers)), len(order.numbers) - 1)
+        return Player(self.settings, order, self._memory.to_retry(most, order.rng))
+
+    def assess(self, policy: Policy, rollout: CopyRollout) -> Assessment:
+        return assess(policy.judge(rollout.seen), rollout.actions, rollout.seen.cells)
+
+    def absorb(self, rollout: CopyRollout, referee: Referee, stuck: bool) -> Counter[str]:
+        self._memory.add(rollout.stored)
+        if not self._proposer:
+            return rollout.events
+        verdicts = Counter[str]()
+        for origin, verdict, attempt in self._proposer.outcomes():
+            kept = attempt is None or self._memory.improve(origin, step_message(attempt))
+            verdicts[f"proposals_{verdict if kept else 'overtaken'}"] += 1
+        if stuck and (unsolved := [each for each in rollout.played if not each.best.perfect]):
+            nearest = max(unsolved, key=lambda each: each.best.reward)
+            self._proposer.offer(
+                Problem(nearest.origin, nearest.episode.starting_from(nearest.best), referee)
+            )
+        return rollout.events + verdicts
+
+    def imitation(self, policy: Policy, referee: Referee, rng: random.Random) -> Tensor | None:
+        return imitation_loss(
+            policy, self._memory, Environment(referee), self.settings.memory.batch_size, rng
+        )
+
+    @classmethod
+    def examine(
+        cls,
+        policy: Policy,
+        settings: Training,
+        referee: Referee,
+        split: Split,
+        count: int,
+        in_depth: bool = False,
+    ) -> Exam:
+        truths = levels.of_split(settings, split, count)
+        return evaluation.examine(policy, settings, Environment(referee), truths, in_depth)
+
+    def saved_memory(self) -> bytes:
+        return self._memory.save()
+
+    def restore_memory(self, saved: bytes, rank: int, ranks: int) -> None:
+        self._memory.restore(saved, rank, ranks, self.settings.rl.batch_size)
+
+    def close(self) -> None:
+        if self._proposer:
+            self._proposer.close()

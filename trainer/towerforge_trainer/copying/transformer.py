@@ -1,0 +1,107 @@
+"""The standard policy: one transformer over cells, level-wide statements and the episode so far."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
+
+from towerforge.settings.training import Model
+from towerforge_trainer.copying.actions import HEADS, MOST_OPTIONS
+from towerforge_trainer.copying.observation import (
+    HISTORY_FEATURES,
+    PLACE_FEATURES,
+    SETTING_FEATURES,
+    Observation,
+)
+from towerforge_trainer.copying.policy import Policy
+
+# A patch is a square of samples around where a cell projects, this many across and this many cells wide.
+_PATCH_SAMPLES = 10
+_PATCH_CELLS = 1.5
+_HEAD_WIDTH = 32
+
+
+class Transformer(Policy):
+    """A cell's token is made from the pictures where that cell projects under the level's camera.
+
+    Patches scale with the cell, so no weight depends on the size of the board or of the picture.
+    """
+
+    def __init__(self, settings: Model) -> None:
+        super().__init__(settings)
+        (width, layers), patch, heads = settings.shape, 3 * _PATCH_SAMPLES**2, len(HEADS)
+        self._settings = settings
+        self.see_target = nn.Sequential(nn.Linear(patch, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
+        self.see_mismatch = nn.Sequential(nn.Linear(patch, width), nn.GELU(), nn.Linear(width, width))
+        self.read_cell = nn.Linear(heads * MOST_OPTIONS + PLACE_FEATURES, width)
+        self.read_edits = nn.Linear(heads * MOST_OPTIONS + heads, width, bias=False)
+        self.read_settings = nn.Linear(SETTING_FEATURES, width)
+        self.read_history = nn.Linear(HISTORY_FEATURES, width)
+        self.blocks = nn.ModuleList(_Block(width) for _ in range(layers))
+        self.write = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, heads * (MOST_OPTIONS + 2)))
+        self.expect = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, 1)
+        )
+
+    def forward(self, seen: Observation) -> tuple[Tensor, Tensor]:
+        target, render = _patches(seen).chunk(2, dim=-1)
+        current = functional.one_hot(seen.choices, MOST_OPTIONS).float()
+        cells = (
+            self.see_target(4 * (target - 0.45))
+            + self.see_mismatch(4 * (target - render))
+            + self.read_cell(torch.cat([current.flatten(2), seen.places], dim=-1))
+        )
+        level = self.read_settings(seen.settings)[:, None]
+        tokens, real = [level, cells], [torch.ones_like(seen.cells[:, :1]), seen.cells]
+        if self._settings.history:
+            cells = cells + self.read_edits(
+                torch.cat([seen.failed.flatten(2), seen.just_edited], dim=-1).float()
+            )
+            tokens, real = [level, cells, self.read_history(seen.history)], [*real, seen.steps]
+        mixed = self._mix(torch.cat(tokens, dim=1), torch.cat(real, dim=1))
+
+        written = self.write(mixed[:, 1 : 1 + cells.shape[1]]).unflatten(-1, (len(HEADS), MOST_OPTIONS + 2))
+        # Besides its options, each head says how much it wants to keep the cell, and to avoid what failed.
+        options, keep, avoid = written.split([MOST_OPTIONS, 1, 1], dim=-1)
+        logits = options + keep * current - avoid * (seen.failed & self._settings.history)
+        return logits, self.expect(mixed[:, 0])[:, 0]
+
+    def _mix(self, tokens: Tensor, real: Tensor) -> Tensor:
+        # The fastest of the fused attention kernels take no mask.
+        mask = None if real.all() else real[:, None, None]
+        for block in self.blocks:
+            if self._settings.gradient_checkpointing and torch.is_grad_enabled():
+                tokens = checkpoint(block, tokens, mask, use_reentrant=False)
+            else:
+                tokens = block(tokens, mask)
+        return tokens
+
+
+class _Block(nn.Module):
+    """A pre-norm transformer layer."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.heads = width // _HEAD_WIDTH
+        self.before_attention = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.after_attention = nn.Linear(width, width)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
+        )
+
+    def forward(self, tokens: Tensor, mask: Tensor | None) -> Tensor:
+        query, key, value = (
+            self.before_attention(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        )
+        attended = functional.scaled_dot_product_attention(query, key, value, attn_mask=mask)
+        tokens = tokens + self.after_attention(attended.transpose(1, 2).flatten(2))
+        return tokens + self.mlp(tokens)
+
+
+def _patches(seen: Observation) -> Tensor:
+    """`[batch, cell, samples]`, from 0 to 1: the target's samples, then the current render's."""
+    line = torch.linspace(-_PATCH_CELLS / 2, _PATCH_CELLS / 2, _PATCH_SAMPLES, device=seen.places.device)
+    grid = seen.places[..., None, :2] + seen.places[..., None, 2:3] * torch.cartesian_prod(line, line)
+    pictures = torch.cat([seen.target, seen.render], dim=1).float().div_(255)
+    samples = functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)
+    return samples.transpose(1, 2).flatten(2)

@@ -1,0 +1,1 @@
+"""The task of writing new levels for a difficulty."""

@@ -1,0 +1,17 @@
+"""Random numbers that follow from a run's seed and step, so that a checkpoint holds them by holding that."""
+
+import random
+
+import torch
+
+
+def generator_from(rng: random.Random) -> torch.Generator:
+    """It is on the CPU, so that a run can resume on any device."""
+    return torch.Generator().manual_seed(rng.getrandbits(63))
+
+
+def draw(log_probs: torch.Tensor, count: int, generator: torch.Generator) -> torch.Tensor:
+    """`[..., count]` options, from `[..., option]`."""
+    cumulative = log_probs.detach().exp().cumsum(dim=-1)
+    draws = torch.rand(*log_probs.shape[:-1], count, generator=generator).to(cumulative.device)
+    return torch.searchsorted(cumulative, draws * cumulative[..., -1:])

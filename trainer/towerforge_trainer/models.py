@@ -1,0 +1,82 @@
+"""What a run's trained policy is asked to do: build, design, or be measured. Methods block."""
+
+import random
+
+import torch
+
+from towerforge import Client, wire
+from towerforge.errors import InputError
+from towerforge.game.balancing import check_difficulty
+from towerforge.levels import print_program
+from towerforge.levels.level import checked_size
+from towerforge.settings import Settings
+from towerforge.settings.training import Training
+from towerforge.v1 import trainer_pb2 as pb
+from towerforge_trainer.copying import search
+from towerforge_trainer.designing.designer import write
+from towerforge_trainer.learning.chance import generator_from
+from towerforge_trainer.learning.estimates import estimate
+from towerforge_trainer.learning.plugins import trusted_by
+from towerforge_trainer.learning.referee import Referee
+from towerforge_trainer.learning.task import HELD_OUT_VERSION
+from towerforge_trainer.runs.assembly import TASKS, trained_policy
+from towerforge_trainer.runs.folder import RunFolder
+
+_RENDER_SIDE = 512
+_MOST_EVALUATED = 4096
+_MOST_DESIGNED = 256
+
+
+class Models:
+    def __init__(self, settings: Settings, client: Client, device: torch.device) -> None:
+        self._runs_dir = settings.trainer.runs_dir
+        self._loading = trusted_by(settings), device
+        self._client = client
+
+    def build(self, request: pb.BuildLevelRequest) -> pb.BuildLevelResponse:
+        policy, checkpoint = trained_policy(
+            RunFolder(self._runs_dir, request.run), *self._loading, task="copy"
+        )
+        picture, size = wire.pixels_of(request.picture), _size(request, checkpoint.settings)
+        best, renders = search.build(policy, checkpoint.settings, Referee(self._client), picture, size)
+        (render,) = self._client.render([best.level], size=_RENDER_SIDE)
+        return pb.BuildLevelResponse(
+            program=print_program(best.level),
+            reward=best.reward,
+            renders=renders,
+            render=wire.picture_message(render.pixels, png=True),
+        )
+
+    def design(self, request: pb.DesignLevelsRequest) -> pb.DesignLevelsResponse:
+        if not 1 <= request.count <= _MOST_DESIGNED:
+            raise InputError(f"count must be from 1 to {_MOST_DESIGNED}, not {request.count}")
+        check_difficulty(request.difficulty)
+        policy, checkpoint = trained_policy(
+            RunFolder(self._runs_dir, request.run), *self._loading, task="design"
+        )
+        size, generator = _size(request, checkpoint.settings), generator_from(random.Random(request.seed))
+        designs = write(policy, size, [request.difficulty] * request.count, generator)
+        return pb.DesignLevelsResponse(programs=[print_program(design.level) for design in designs])
+
+    def evaluate(self, request: pb.EvaluateRunRequest) -> pb.EvaluateRunResponse:
+        if request.levels > _MOST_EVALUATED:
+            raise InputError(f"levels must be at most {_MOST_EVALUATED:,}, not {request.levels:,}")
+        policy, checkpoint = trained_policy(
+            RunFolder(self._runs_dir, request.run), *self._loading, request.checkpoint
+        )
+        training, referee = checkpoint.settings, Referee(self._client)
+        count = request.levels or training.evaluation.levels
+        exam = TASKS[training.task].examine(policy, training, referee, "held-out", count, in_depth=True)
+        return pb.EvaluateRunResponse(
+            checkpoint=checkpoint.name,
+            held_out_set=f"{training.task}-{HELD_OUT_VERSION}-{exam.digest[:12]}",
+            levels=count,
+            estimates=[
+                pb.Estimate(name=name, **estimate(values)._asdict()) for name, values in exam.measures.items()
+            ],
+            proxy=referee.draws_by_proxy(),
+        )
+
+
+def _size(request: pb.BuildLevelRequest | pb.DesignLevelsRequest, trained: Training) -> tuple[int, int]:
+    return checked_size((request.columns or trained.board[0], request.rows or trained.board[1]))

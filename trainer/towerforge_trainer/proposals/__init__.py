@@ -1,0 +1,1 @@
+"""Edits from a language model, for when training is stuck."""

@@ -1,0 +1,56 @@
+"""From a recipe to its task, policy and learning rule."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import nn
+
+from towerforge.errors import InputError, NotFoundError
+from towerforge.settings.training import Training
+from towerforge_trainer.copying.task import Copying
+from towerforge_trainer.designing.task import Designing
+from towerforge_trainer.learning.experience import Rule
+from towerforge_trainer.learning.grpo import Grpo
+from towerforge_trainer.learning.learner import restore_weights
+from towerforge_trainer.learning.plugins import find_class
+from towerforge_trainer.learning.ppo import Ppo
+from towerforge_trainer.learning.task import Task
+from towerforge_trainer.runs import checkpoints
+from towerforge_trainer.runs.checkpoints import Checkpoint
+from towerforge_trainer.runs.folder import RunFolder
+
+TASKS: Mapping[str, type[Task[Any, Any]]] = {"copy": Copying, "design": Designing}
+_RULES: Mapping[str, type[Rule]] = {"grpo": Grpo, "ppo": Ppo}
+
+
+def make_policy(training: Training, trusted: frozenset[str], device: torch.device) -> nn.Module:
+    task = TASKS[training.task]
+    kind = find_class(
+        "training.model.policy", training.model.policy, task.policies, task.policy_base, trusted
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(training.seed)
+        return kind(training.model).to(device)
+
+
+def make_rule(training: Training, trusted: frozenset[str]) -> Rule:
+    return find_class("training.rl.rule", training.rl.rule, _RULES, Rule, trusted)(training.rl)
+
+
+def trained_policy(
+    folder: RunFolder, trusted: frozenset[str], device: torch.device, name: str = "", task: str = ""
+) -> tuple[Any, Checkpoint]:
+    """Of the checkpoint `name`, or of the latest. With `task`, it must have been trained for that."""
+    checkpoint = (
+        checkpoints.load(folder.checkpoints, name) if name else checkpoints.load_latest(folder.checkpoints)
+    )
+    if checkpoint is None:
+        raise NotFoundError(f"{folder.path} holds no checkpoint; `towerforge train` makes a run that does")
+    if task and task != checkpoint.settings.task:
+        raise InputError(
+            f"{folder.path} was trained to {checkpoint.settings.task}; this needs training.task={task}"
+        )
+    policy = make_policy(checkpoint.settings, trusted, device)
+    restore_weights(policy, checkpoint.tensors)
+    return policy.eval(), checkpoint

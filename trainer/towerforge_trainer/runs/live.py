@@ -1,0 +1,101 @@
+"""Settings that change while a run is under way: by an edit of its `settings.yaml`, or by request."""
+
+import queue
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+
+import structlog
+
+from towerforge.errors import ConflictError, InputError
+from towerforge.settings import Settings, with_changes
+from towerforge.settings.loading import differences, with_file
+from towerforge_trainer.runs.folder import LIVE_KEYS, RunFolder
+
+Changes = dict[str, str]
+
+_WEIGHTS = "reward.weights."
+
+log = structlog.get_logger()
+
+
+def changed(settings: Settings, changes: Mapping[str, str]) -> Settings:
+    return with_changes(settings, [f"{key}={value}" for key, value in changes.items()])
+
+
+def weights_in(changes: Mapping[str, str]) -> dict[str, float]:
+    """Only these are sent with requests. The rest are the reward service's own, wherever that runs."""
+    return {
+        key.removeprefix(_WEIGHTS): float(value) for key, value in changes.items() if key.startswith(_WEIGHTS)
+    }
+
+
+class Live:
+    """`request` may be called from any thread. `update` takes changes in, between two steps."""
+
+    def __init__(self, folder: RunFolder, given: Settings, changes: Changes) -> None:
+        self.changes = changes
+        self._folder = folder
+        self._settings = changed(given, changes)
+        self._requests = queue.SimpleQueue[tuple[Sequence[str], Future[None]]]()
+        self._version: tuple[int, int] | None = None
+        self._write()
+
+    def request(self, assignments: Sequence[str]) -> Future[None]:
+        """Done when they are taken or refused."""
+        self._requests.put((assignments, taken := Future[None]()))
+        return taken
+
+    def update(self, try_weights: Callable[[Mapping[str, float]], object]) -> None:
+        """`try_weights` raises if the reward service cannot score with them."""
+        if (version := self._stat()) != self._version:
+            self._version = version
+            try:
+                self._take(with_file(self._settings, self._folder.settings), try_weights)
+            except (InputError, ConflictError) as error:
+                log.warning(f"an edit of {self._folder.settings} was refused, and the run goes on: {error}")
+                self._folder.log("refused", reason=error)
+        while not self._requests.empty():
+            assignments, taken = self._requests.get()
+            try:
+                self._take(with_changes(self._settings, assignments), try_weights, _keys_of(assignments))
+            except (InputError, ConflictError) as error:
+                taken.set_exception(InputError(str(error)))
+            else:
+                self._write()
+                taken.set_result(None)
+
+    def _take(
+        self,
+        wanted: Settings,
+        try_weights: Callable[[Mapping[str, float]], object],
+        named: Sequence[str] = (),
+    ) -> None:
+        new = dict(assignment.split("=", 1) for assignment in differences(self._settings, wanted))
+        if fixed := [key for key in new if not key.startswith(LIVE_KEYS)]:
+            allowed = ", ".join(key.rstrip(".") for key in LIVE_KEYS)
+            raise InputError(f"{fixed[0]} cannot change during a run; these can: {allowed}")
+        # The service's own weight may differ from the one in these settings.
+        new |= {_WEIGHTS + n: str(w) for n, w in wanted.reward.weights if _WEIGHTS + n in named}
+        if weights_in(new):
+            try_weights(weights_in(self.changes | new))
+        if new:
+            self._folder.amend(changes=self.changes | new)
+            self._settings, self.changes = wanted, self.changes | new
+            log.info(f"the run now has {', '.join(map('='.join, new.items()))}", notice=True)
+            self._folder.log("changed", **new)
+
+    def _write(self) -> None:
+        self._folder.write_settings(self._settings)
+        self._version = self._stat()
+
+    def _stat(self) -> tuple[int, int] | None:
+        """Editors replace the file, so it may be missing for a moment."""
+        with suppress(FileNotFoundError):
+            status = self._folder.settings.stat()
+            return status.st_mtime_ns, status.st_size
+        return self._version
+
+
+def _keys_of(assignments: Sequence[str]) -> list[str]:
+    return [assignment.partition("=")[0].strip().lower() for assignment in assignments]

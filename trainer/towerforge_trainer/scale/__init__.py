@@ -1,0 +1,1 @@
+"""Training in several processes: data parallelism, and populations."""

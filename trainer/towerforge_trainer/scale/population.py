@@ -1,0 +1,175 @@
+"""Population-based training (Jaderberg et al., 2017) on Ray Tune:
+
+    python -m towerforge_trainer.scale.population --server HOST:PORT --out DIR --size 4
+
+Members train side by side against one stack. At each interval, the worst on the validation set take over
+the checkpoints of the best, and their learning rate and entropy bonus, which they then vary.
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import shutil
+import tempfile
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from towerforge import InputError, TowerforgeError
+from towerforge.files import write_atomically
+from towerforge.settings import Settings, with_changes
+from towerforge_trainer import hardware
+from towerforge_trainer.learning.plugins import trusted_by
+from towerforge_trainer.runs import checkpoints
+from towerforge_trainer.runs.folder import RunFolder
+from towerforge_trainer.runs.run import Run
+from towerforge_trainer.scale.standalone import argument_parser, run_command, services
+
+FORMAT = 1
+_VARIED = ("learning_rate", "entropy_bonus")
+# Members begin between this many times less than the given values, and as many times more.
+_SPREAD = 3
+_MOST_MEMBERS = 256
+
+
+def train(settings: Settings, arguments: argparse.Namespace) -> None:
+    if importlib.util.find_spec("ray") is None:
+        raise InputError("population-based training needs Towerforge's extra `population`")
+    if not 2 <= arguments.size <= _MOST_MEMBERS or arguments.interval < 1:
+        raise InputError(f"--size must be from 2 to {_MOST_MEMBERS}, and --interval at least 1")
+    if not settings.training.evaluation.validation_levels:
+        raise InputError(
+            "members are ranked by validation, so training.evaluation.validation_levels cannot be 0"
+        )
+    # Members wait for each other at every interval, which is no time of their own.
+    settings, out = with_changes(settings, ["training.rl.max_seconds="]), arguments.out.resolve()
+    with RunFolder(out.parent, out.name).locked():
+        results = _tune(settings, out, arguments.size, arguments.interval)
+        members = sorted(map(_described, results), key=lambda member: -member["score"])
+        write_atomically(
+            out / "population.json", json.dumps({"format": FORMAT, "members": members}, indent=2) + "\n"
+        )
+    print(f"The best of {len(members)} is {out / members[0]['run']}; see {out / 'population.json'}")
+
+
+def _tune(settings: Settings, out: Path, size: int, interval: int) -> Any:
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    import ray
+    from ray import tune
+
+    gpus = torch.cuda.device_count() if settings.trainer.device != "cpu" else 0
+    ray.init(
+        address="local",
+        num_cpus=size,
+        include_dashboard=False,
+        log_to_driver=False,
+        _node_ip_address="127.0.0.1",
+    )
+    try:
+        member = tune.with_resources(
+            tune.with_parameters(_member, settings=settings, out=out, size=size, interval=interval),
+            {"cpu": 1, "gpu": min(1, gpus // size) or (gpus and 1 / -(-size // gpus))},
+        )
+        given = {name: getattr(settings.training.rl, name) for name in _VARIED}
+        space = {name: tune.loguniform(v / _SPREAD, min(1, v * _SPREAD)) for name, v in given.items() if v}
+        if tune.Tuner.can_restore(str(out / "tune")):
+            tuner = tune.Tuner.restore(str(out / "tune"), member, resume_errored=True)
+        else:
+            scheduler = tune.schedulers.PopulationBasedTraining(
+                "step",
+                perturbation_interval=interval,
+                hyperparam_mutations=space,
+                quantile_fraction=0.25,
+                synch=True,
+            )
+            tuner = tune.Tuner(
+                member,
+                param_space=space,
+                tune_config=tune.TuneConfig(
+                    metric="score", mode="max", scheduler=scheduler, num_samples=size
+                ),
+                run_config=tune.RunConfig(
+                    name="tune",
+                    storage_path=str(out),
+                    verbose=0,
+                    checkpoint_config=tune.CheckpointConfig(num_to_keep=4),
+                ),
+            )
+        results = tuner.fit()
+    finally:
+        ray.shutdown()
+    if results.errors:
+        raise TowerforgeError(f"a member failed: {str(results.errors[0]).strip().splitlines()[-1]}")
+    return results
+
+
+def _member(config: dict[str, float], settings: Settings, out: Path, size: int, interval: int) -> None:
+    """Tune calls this anew whenever the member takes over from another, so that is a resumed run."""
+    from ray import tune
+
+    folder = RunFolder(out, f"member-{int(tune.get_context().get_trial_id().rpartition('_')[2])}")
+    settings = with_changes(
+        settings, [f"training.rl.{name}={min(1, value)}" for name, value in config.items()]
+    )
+    device, stop = hardware.prepare(settings.trainer, 0, size), threading.Event()
+    folder.check_fits(settings.training)
+    with folder.locked(), services(settings) as (client, store):
+        if given := tune.get_checkpoint():
+            with given.as_directory() as directory:
+                _adopt(folder, Path(directory))
+        run = Run(folder, settings, trusted_by(settings), device)
+        with closing(run.steps(client, store, stop)) as steps:
+            for _ in steps:
+                if (
+                    run.progress.phase == "rl"
+                    and run.progress.rl.steps % interval == 0
+                    and run.share_done < 1
+                ):
+                    run.checkpoint()
+                    _report(run, folder)
+        folder.end("finished")
+        # A step of 0 is before every interval, so nothing is taken over after the end.
+        tune.report(_figures(run, folder) | {"step": 0})
+
+
+def _adopt(folder: RunFolder, directory: Path) -> None:
+    source, name = (directory / "source").read_text(encoding="utf-8"), checkpoints.latest_name(directory)
+    write_atomically(folder.checkpoints / name, (directory / name).read_bytes())
+    for later in [file for file in folder.checkpoints.glob("step-*") if file.name > name]:
+        later.unlink()
+    if source != folder.name:
+        folder.log("took over", source=source, checkpoint=name)
+
+
+def _report(run: Run, folder: RunFolder) -> None:
+    from ray import tune
+
+    with tempfile.TemporaryDirectory() as directory:
+        shutil.copy(folder.checkpoints / checkpoints.latest_name(folder.checkpoints), directory)
+        write_atomically(Path(directory) / "source", folder.name)
+        tune.report(_figures(run, folder), checkpoint=tune.Checkpoint.from_directory(directory))
+
+
+def _figures(run: Run, folder: RunFolder) -> dict[str, Any]:
+    """The mean reward breaks ties in the headline, which a small validation set has many of."""
+    measures = run.progress.validations[-1].measures
+    return {
+        "run": folder.name,
+        "step": run.progress.rl.steps,
+        "score": run.figures["validation"] + measures["reward"] / 1000,
+    }
+
+
+def _described(result: Any) -> dict[str, Any]:
+    return {"run": result.metrics["run"], "score": result.metrics["score"], **result.config}
+
+
+if __name__ == "__main__":
+    parser = argument_parser(__doc__)
+    parser.add_argument("--size", type=int, default=4, help="How many members.")
+    parser.add_argument("--interval", type=int, default=50, help="RL steps between two comparisons.")
+    run_command(parser, train)

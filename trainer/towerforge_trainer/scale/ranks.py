@@ -1,0 +1,76 @@
+"""One rank of a data-parallel run:
+
+    torchrun --nproc-per-node 2 -m towerforge_trainer.scale.ranks --server HOST:PORT --out DIR
+
+Each rank plays its own episodes against the one stack, and all take the mean of their gradients. Only
+rank 0 reads or writes DIR, so machines need no shared disk.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import signal
+import threading
+from contextlib import ExitStack, suppress
+
+from torch import distributed, nn
+
+from towerforge import InputError, TowerforgeError
+from towerforge.settings import Settings
+from towerforge_trainer import hardware
+from towerforge_trainer.learning.plugins import trusted_by
+from towerforge_trainer.learning.team import Team
+from towerforge_trainer.runs.folder import RunFolder, State
+from towerforge_trainer.runs.run import Run
+from towerforge_trainer.scale.standalone import argument_parser, folder_at, run_command, services
+
+
+def train(settings: Settings, arguments: argparse.Namespace) -> None:
+    if "LOCAL_RANK" not in os.environ:
+        raise InputError("start this with torchrun; for one process, there is `towerforge train`")
+    device = hardware.prepare(
+        settings.trainer, int(os.environ["LOCAL_RANK"]), int(os.environ["LOCAL_WORLD_SIZE"])
+    )
+    folder, stop = folder_at(arguments.out), threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+
+    with ExitStack() as resources:
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+        resources.callback(distributed.destroy_process_group)
+        team = Team()
+        if len(set(team.gather(settings.training))) > 1:
+            raise InputError("the ranks have different training settings; give every machine the same")
+        if team.leads:
+            folder.check_fits(settings.training)
+            resources.enter_context(folder.locked())
+        run = Run(folder, settings, trusted_by(settings), device)
+        try:
+            finished = run.train(*resources.enter_context(services(settings)), stop)
+        except TowerforgeError as error:
+            _record(team, folder, "failed", str(error))
+            raise
+        if len(set(digests := team.gather(_digest(run.policy)))) > 1:
+            raise TowerforgeError("the ranks' weights have drifted apart; is the policy the same on all?")
+        _record(team, folder, "finished" if finished else "stopped")
+        if team.leads:
+            print(
+                json.dumps({"finished": finished, "steps": run.progress.steps, "weights": digests}),
+                flush=True,
+            )
+
+
+def _record(team: Team, folder: RunFolder, state: State, error: str = "") -> None:
+    if team.leads:
+        with suppress(OSError):
+            folder.end(state, error)
+
+
+def _digest(policy: nn.Module) -> str:
+    weights = nn.utils.parameters_to_vector(policy.parameters()).detach().cpu()
+    return hashlib.sha256(weights.numpy().data).hexdigest()[:16]
+
+
+if __name__ == "__main__":
+    run_command(argument_parser(__doc__), train)
