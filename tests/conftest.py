@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from benchmarks import trunks
 from tests.support.services import settings_with
+from tests.support.training import replay_of
 from towerforge import Client
 from towerforge.processes.stack import LocalStack
 
@@ -55,3 +56,9 @@ def stack(trunk, tmp_path_factory):
 def client(stack):
     with Client(stack.address_of("reward")) as connected:
         yield connected
+
+
+@pytest.fixture
+def store(stack):
+    with replay_of(stack) as found:
+        yield found

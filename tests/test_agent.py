@@ -1,5 +1,7 @@
+"""The copying agent: what it sees, and what it can do."""
+
 import itertools
-import math
+import random
 from collections import Counter
 
 import numpy as np
@@ -9,18 +11,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import strategies
-from towerforge.levels import Level, apply_edits, generate_level
-from towerforge.settings.training import Model, Training
-from towerforge_trainer.copying import decisions
+from tests.support.training import CPU
+from towerforge.levels import (
+    Level,
+    PlaceObject,
+    RemoveObject,
+    SetTerrain,
+    apply_edits,
+    edits_between,
+    generate_level,
+)
+from towerforge.settings.training import Curriculum, Model, Training
+from towerforge_trainer.copying import decisions, evaluation, levels
 from towerforge_trainer.copying.actions import HEADS, OFFERED, choices_of, edits_for
+from towerforge_trainer.copying.damage import REMEDIES, damaged
 from towerforge_trainer.copying.environment import Environment
 from towerforge_trainer.copying.episode import Attempt, Episode
+from towerforge_trainer.copying.mismatch import mismatch
+from towerforge_trainer.copying.mutations import mutants
 from towerforge_trainer.copying.observation import observe
-from towerforge_trainer.copying.policy import Policy
-from towerforge_trainer.learning import grpo, levels
-from towerforge_trainer.runs.progress import Curve
-
-CPU = torch.device("cpu")
+from towerforge_trainer.copying.transformer import Transformer
+from towerforge_trainer.learning.referee import Referee
 
 
 @given(strategies.sizes.flatmap(lambda size: st.tuples(strategies.levels(size), strategies.levels(size))))
@@ -30,33 +41,67 @@ def test_one_action_can_reach_any_board(pair):
     assert (reached.terrain, reached.objects) == (after.terrain, after.objects)
 
 
-def noise(seed):
-    return np.random.default_rng(seed).integers(0, 256, (48, 48, 3), np.uint8)
+def noise(seed, side=48):
+    return np.random.default_rng(seed).integers(0, 256, (side, side, 3), np.uint8)
 
 
-def episode(size=(8, 8), target=0, frame=1, code=0, reward=0.5):
-    level = generate_level(code, size)
-    started = Episode.begin(noise(target), Level.empty(size), noise(9))
-    return started.then(Attempt(level, choices_of(level), noise(frame), reward))
+def episode(size=(8, 8), target=0, frame=1, code=0, reward=0.5, failure=1, side=48):
+    """One step that was kept, and one that failed."""
+    blank = Attempt(Level.empty(size), noise(9, side), 0)
+    kept = Attempt(generate_level(code, size), noise(frame, side), reward)
+    return (
+        Episode(noise(target, side), blank, blank)
+        .then(kept)
+        .then(Attempt(generate_level(failure, size), blank.frame, 0.1))
+    )
 
 
-@pytest.fixture(scope="module")
-def policy():
+def made(**settings):
     torch.manual_seed(0)
-    return Policy(Model()).requires_grad_(False)
+    return Transformer(Model(**settings))
 
 
-@pytest.mark.parametrize("change", [{"target": 5}, {"frame": 5}, {"code": 5}, {"reward": -0.5}])
-def test_the_policy_sees_target_render_code_and_reward(policy, change):
-    usual, changed = policy(observe([episode(), episode(**change)], CPU))
+@torch.no_grad()
+def odds(policy, *episodes):
+    return policy.judge(observe(episodes, CPU)).log_probs.exp()
+
+
+@pytest.mark.parametrize(
+    "change", [{"target": 5}, {"frame": 5}, {"code": 5}, {"reward": 0.9}, {"failure": 5}]
+)
+def test_the_policy_sees_target_render_code_reward_and_failures(change):
+    usual, changed = odds(made(), episode(), episode(**change))
     assert (usual - changed).abs().max() > 1e-4
+    usual, changed = odds(made(history=False), episode(), episode(**change))
+    assert torch.allclose(usual, changed, atol=1e-6) == bool(change.keys() & {"reward", "failure"})
 
 
-def test_boards_of_different_sizes_share_a_batch(policy):
-    small, large = Episode.begin(noise(0), Level.empty((6, 7)), noise(1)), episode((20, 9))
-    mixed = policy(observe([small, large], CPU))
-    assert torch.allclose(mixed[0, :42].exp(), policy(observe([small], CPU))[0].exp(), atol=1e-5)
-    assert torch.allclose(mixed[1].exp(), policy(observe([large], CPU))[0].exp(), atol=1e-5)
+def test_a_failed_step_is_undone():
+    played = episode()
+    assert played.current is played.steps[0]
+    assert np.array_equal(observe([played], CPU).choices[0], choices_of(generate_level(0, (8, 8))))
+
+
+def test_boards_and_pictures_of_different_sizes_share_a_batch():
+    small, large, policy = episode((6, 7), side=32), episode((20, 9)), made()
+    mixed = odds(policy, small, large)
+    assert torch.allclose(mixed[0, :42], odds(policy, small)[0], atol=1e-4)
+    assert torch.allclose(mixed[1], odds(policy, large)[0], atol=1e-5)
+
+
+def test_gradient_checkpointing_keeps_less_and_changes_nothing():
+    def gradients_and_kept(policy):
+        kept = []
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t.nbytes) or t, lambda t: t):
+            logits, value = policy(observe([episode()], CPU))
+        (logits.square().sum() + value.sum()).backward()
+        return [parameter.grad for parameter in policy.parameters()], sum(kept)
+
+    (plain, more), (recomputed, less) = (
+        gradients_and_kept(made(layers=4, gradient_checkpointing=on)) for on in (0, 1)
+    )
+    torch.testing.assert_close(recomputed, plain)
+    assert less < more / 2
 
 
 def test_sampling_likelihood_and_entropy_describe_one_distribution():
@@ -69,37 +114,22 @@ def test_sampling_likelihood_and_entropy_describe_one_distribution():
     every = [
         a for a in itertools.product(*(range(len(o)) for o in HEADS.values())) if a[1] in towers or not a[2]
     ]
-    odds = decisions.log_likelihood(log_probs, torch.tensor(every)[None, :, None], cell)[0].exp()
-    assert odds.sum() == pytest.approx(1, abs=1e-5)
+    chances = decisions.log_likelihood(log_probs, torch.tensor(every)[None, :, None], cell)[0, :, 0].exp()
+    assert chances.sum() == pytest.approx(1, abs=1e-5)
     assert decisions.entropy(log_probs, cell).item() == pytest.approx(
-        -(odds * odds.log()).sum().item(), abs=1e-4
+        -(chances * chances.log()).sum().item(), abs=1e-4
     )
 
     drawn = Counter(map(tuple, decisions.sample(log_probs, 20_000, generator)[0, :, 0].tolist()))
     assert set(drawn) <= set(every)
-    assert [drawn[action] / 20_000 for action in every] == pytest.approx(odds.tolist(), abs=0.01)
-
-
-def test_the_objective_is_its_formula():
-    generator = torch.Generator().manual_seed(1)
-    log_probs = (
-        torch.randn(3, 5, *OFFERED.shape, generator=generator).masked_fill(~OFFERED, -1e4).log_softmax(-1)
-    )
-    actions, rewards = decisions.sample(log_probs, 4, generator), torch.rand(3, 4, generator=generator)
-    total = 0
-    for state, sample, cell, head in itertools.product(range(3), range(4), range(5), range(3)):
-        advantage = (rewards[state, sample] - rewards[state].mean()) / (rewards[state].std() + 1e-3)
-        if head < 2 or HEADS["object"][actions[state, sample, cell, 1]] in ("cannon", "archer", "mage"):
-            total += advantage * log_probs[state, cell, head, actions[state, sample, cell, head]]
-    loss, _ = grpo.objective(log_probs, torch.ones(3, 5, dtype=torch.bool), actions, rewards, entropy_bonus=0)
-    assert loss.item() == pytest.approx(-total.item() / 12, abs=1e-4)
+    assert [drawn[action] / 20_000 for action in every] == pytest.approx(chances.tolist(), abs=0.01)
 
 
 def test_rl_targets_reach_the_reward_as_pixels(client, monkeypatch):
     sent, streams = [], client._connection.streams
-    environment = Environment(client, Level.empty(), 64)
+    environment = Environment(Referee(client))
     truth = generate_level(0)
-    start = environment.begin(environment.photograph([truth])[0])
+    (start,) = environment.begin_with([truth], 64)
 
     def spy(method, requests):
         sent.extend(requests)
@@ -115,21 +145,62 @@ def test_rl_targets_reach_the_reward_as_pixels(client, monkeypatch):
         "picture",
         "picture",
     )
-    assert len(request.candidates) == environment.renders == 2
+    assert len(request.candidates) == environment.spent.renders == 1
 
 
-def test_held_out_levels_are_never_trained_on():
+def test_unseen_levels_are_never_trained_on():
     settings = Training()
-    held_out = set(levels.held_out(settings))
-    assert len(held_out) == 256
-    assert not held_out & {*levels.labelled(settings), *levels.unlabelled(settings, range(5000))}
+    held_out, validation, labelled = (
+        set(levels.of_split(settings, s, 256)) for s in ("held-out", "validation", "labelled")
+    )
+    trained_on = labelled | {levels.unlabelled(settings, levels.stages(settings)[-1], n) for n in range(2000)}
+    assert len(held_out | validation) == 512
+    assert not (held_out | validation) & trained_on
 
 
-def test_a_curve_stays_short_and_keeps_its_means():
-    curve = Curve()
-    for step in range(1, 3009):
-        curve.add({"step": step})
-    points = curve.points("step")
-    assert len(points) <= 100
-    assert points[-1][0] == 3008
-    assert all(math.isclose(mean, end - (curve.stride - 1) / 2) for end, mean in points)
+def test_the_held_out_set_is_frozen():
+    """If this fails, results can no longer be compared with earlier ones: raise HELD_OUT_VERSION."""
+    assert evaluation.digest_of(levels.of_split(Training(seed=5), "held-out", 256))[:12] == "bdeff7843cc5"
+
+
+@given(strategies.sizes, st.integers(1, 6), st.integers(32, 256))
+def test_stages_grow_to_the_full_task(board, count, side):
+    stages = levels.stages(Training(board=board, picture_size=side, curriculum=Curriculum(stages=count)))
+    assert (len(stages), stages[-1].board, stages[-1].picture_size) == (count, board, side)
+    assert all(stage.level("any").size == stage.board for stage in stages)
+    assert [stage.board for stage in stages] == sorted(stage.board for stage in stages)
+    assert count == 1 or (stages[0].board == (6, 6) and stages[0].objects[1] <= 4)
+
+
+def test_mutations_add_delete_move_change_and_insert_chunks():
+    level, sorts = generate_level(3), set()
+    for mutant in mutants(level, [1] * 144, 600, random.Random(0)):
+        edits = Counter(map(type, edits_between(level, mutant)))
+        sorts.add(
+            (
+                min(edits[SetTerrain], 2),
+                edits[PlaceObject],
+                edits[RemoveObject],
+                len(mutant.objects) - len(level.objects),
+            )
+        )
+    add, delete, move, change, cluster = (0, 1, 0, 1), (0, 0, 1, -1), (0, 1, 1, 0), (0, 1, 0, 0), (0, 3, 0, 3)
+    assert sorts == {add, delete, move, change, cluster, (1, 0, 0, 0), (2, 0, 0, 0)}
+
+
+def test_the_mismatch_points_at_the_wrong_cell(client):
+    environment, truths = Environment(Referee(client)), [generate_level(n) for n in range(8)]
+    wrong = [damaged(truth, "add", random.Random(0)) for truth in truths]
+    episodes = environment.begin_with(truths, 96)
+    for truth, begun, (tried,) in zip(
+        truths, episodes, environment.try_levels(episodes, [[w] for w in wrong]), strict=True
+    ):
+        assert evaluation.faults_of(tried.level, truth) == {
+            mismatch(begun.target, tried).argmax(): "missing_objects"
+        }
+
+
+@given(st.integers(), strategies.sizes, st.sampled_from(list(REMEDIES)))
+def test_damage_always_leaves_something_to_mend(seed, size, remedy):
+    truth = generate_level(seed, size, (2, size[0] * size[1] // 4))
+    assert 1 <= len(evaluation.faults_of(damaged(truth, remedy, random.Random(seed)), truth)) <= 4

@@ -129,6 +129,8 @@ def test_secrets_reach_neither_a_renderer_nor_the_screen(secure):
     theirs = str(to_environment(security.for_renderers(security.with_own_redis(secure.settings))))
     for text in (theirs, to_yaml(secure.settings), repr(secure.settings)):
         assert TOKEN not in text and secure.settings.redis.password not in text
+    asking = settings_with("trainer.proposer.api_key=sesame")
+    assert "sesame" not in f"{to_environment(security.for_renderers(asking))}{to_yaml(asking)}{asking!r}"
     with pytest.raises(InputError, match=r"12 to 256 ASCII characters without spaces, or unset; got \*\*\*"):
         settings_with("security.token=too short")
 

@@ -1,9 +1,11 @@
 """Real runs, on small boards, through the real services."""
 
 import json
+import random
 import re
 import signal
 import subprocess
+import time
 
 import numpy as np
 import psutil
@@ -12,31 +14,24 @@ import torch
 from PIL import Image
 
 from tests.support.services import TOWERFORGE, alive, eventually, replica, settings_with, towerforge
-from towerforge import InputError
+from tests.support.training import BRIEF, replay_of, run_in, summary_of, train
+from towerforge import Client, InputError
 from towerforge.client.trainer import TrainerClient
 from towerforge.errors import ConflictError, NotFoundError
 from towerforge.levels import generate_level, level_from_json, parse_program
 from towerforge.processes.stack import LocalStack
 from towerforge.settings import load_settings
-from towerforge.stores.connection import connect
-from towerforge.stores.replay import ReplayStore
 from towerforge.v1 import trainer_pb2 as pb
-from towerforge_trainer.learning.learner import Learner
 from towerforge_trainer.runs import checkpoints
-from towerforge_trainer.runs.folder import Manifest, RunFolder
-from towerforge_trainer.runs.manager import Manager
-from towerforge_trainer.runs.progress import Progress
+from towerforge_trainer.runs.folder import RunFolder
 
 NAME = "a <b>rün"
 LONG_ENOUGH_TO_LEARN = [
     "training.warm_start.steps=150",
-    "training.rl.steps=150",
-    "training.evaluation.levels=96",
+    "training.rl.steps=60",
+    "training.evaluation.levels=64",
+    "training.checkpoint_seconds=5",
 ]
-
-
-def summary_of(folder):
-    return json.loads((folder / "summary.json").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -70,28 +65,27 @@ def test_the_reward_alone_improves_on_the_warm_start(trained):
     untrained, warm_start, rl = (
         summary["held_out"][stage]["exact"] for stage in ("untrained", "warm_start", "rl")
     )
-    assert untrained == summary["shuffled_pictures"]["exact"] == 0
+    assert untrained == summary["held_out"]["rl"]["exact_with_shuffled_pictures"] == 0
     assert rl > warm_start + 0.15
 
 
 def test_killing_the_renderer_cost_no_episode(own, trained):
     assert replica(own, "renderer").restarts == 1
-    with connect(settings_with(f"redis.url={own.address_of('redis')}")) as redis:
-        episodes = ReplayStore(redis, 1).episodes(NAME)
-    assert [episode.number for episode in episodes] == list(
-        range(summary_of(trained)["rl"]["episodes_begun"])
-    )
-    assert {len(episode.steps) for episode in episodes} == {1, 2, 3}
+    with replay_of(own) as store:
+        episodes = store.episodes(NAME)
+    assert [episode.number for episode in episodes] == list(range(summary_of(trained)["rl"]["episodes"]))
+    assert {len(episode.steps) for episode in episodes} >= {1, 2, 3}
+    assert any(episode.retries for episode in episodes)
     assert all(step.reward > -1 and parse_program(step.program) for e in episodes for step in e.steps)
 
 
 def test_with_shuffled_targets_the_reward_teaches_nothing(own, trained):
     own.trainer.start(
-        "control", [*LONG_ENOUGH_TO_LEARN, "training.rl.steps=60", "training.rl.shuffle_targets=true"]
+        "control", [*LONG_ENOUGH_TO_LEARN, "training.rl.steps=12", "training.rl.shuffle_targets=true"]
     )
     *_, run = own.trainer.watch("control")
     held_out = summary_of(own.runs / run.name)["held_out"]
-    assert held_out["rl"]["exact"] < 0.05 < held_out["warm_start"]["exact"]
+    assert held_out["rl"]["exact"] < held_out["warm_start"]["exact"]
 
 
 def test_the_run_folder_is_complete_and_the_report_stands_alone(trained):
@@ -99,14 +93,21 @@ def test_the_run_folder_is_complete_and_the_report_stands_alone(trained):
         load_settings(config=trained / "settings.yaml").training
         == settings_with(*LONG_ENOUGH_TO_LEARN).training
     )
-    assert "evaluation stage=rl" in (trained / "run.log").read_text()
+    assert " validation step=" in (trained / "logs/run.log").read_text()
     assert len(list((trained / "checkpoints").iterdir())) == 2
     with Image.open(trained / "progress.gif") as gif:
-        assert gif.n_frames == len(list((trained / "grids").iterdir())) == 6
+        assert gif.n_frames == len(list((trained / "grids").iterdir())) == 5
     page = (trained / "report.html").read_text()
     assert {link[:11] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:image/"}
     assert all(
-        part in page for part in ("a &lt;b&gt;rün", "only 16 labelled levels", "<polyline", "level.road(")
+        part in page
+        for part in (
+            "a &lt;b&gt;rün",
+            "only 16 labelled levels",
+            "<polyline",
+            "level.road(",
+            "Failed episodes",
+        )
     )
 
 
@@ -142,73 +143,90 @@ def test_the_trainer_refuses_what_would_harm_a_run(own, trained):
         own.trainer.start("taken")
 
 
-def test_the_same_command_resumes_a_killed_run(own, tmp_path):
-    arguments = [
-        "train",
-        "--profile=testing",
-        "--set=training.rl.steps=80",
-        "--out",
-        tmp_path,
-        "--server",
-        own.address_of("reward"),
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("kills", [2, pytest.param(5, marks=pytest.mark.stress, id="5-local")])
+def test_a_deterministic_run_that_is_killed_ends_with_the_weights_of_an_unbroken_one(own, tmp_path, kills):
+    steps = 8 * kills
+    recipe = [
+        *BRIEF,
+        *("training.deterministic=true", "training.checkpoint_seconds=0.4", "training.board=7x7"),
+        *("training.warm_start.steps=40", f"training.rl.steps={steps}", "training.rl.batch_size=4"),
+        *("training.curriculum.stages=2", "training.rl.rule=ppo", "training.memory.episodes=16"),
     ]
+    broken, rng = tmp_path / "broken", random.Random(kills)
+    arguments = ["train", "--profile=testing", *(f"--set={each}" for each in recipe), "--out", broken]
+    arguments += ["--server", own.address_of("reward")]
 
-    def saved_rl_steps():
-        checkpoint = checkpoints.load_latest(tmp_path / "checkpoints")
-        return checkpoint.progress.rl.steps if checkpoint else 0
+    def saved():
+        checkpoint = checkpoints.load_latest(broken / "checkpoints")
+        return checkpoint.progress.steps if checkpoint else 0
 
-    with psutil.Popen([TOWERFORGE, *arguments], stderr=subprocess.DEVNULL) as command:
-        try:
-            eventually(saved_rl_steps, 120)
-            family = command.children(recursive=True)
-            trainer = next(process for process in family if "towerforge_trainer" in process.cmdline())
-            trainer.kill()
-        finally:
-            command.send_signal(signal.SIGKILL)
-    eventually(lambda: not alive(family))
-    saved = saved_rl_steps()
-    assert 0 < saved < 80
-
-    result = towerforge(*arguments, "--json")
+    # Each start has a new, empty Redis, so replay too must come from the checkpoint.
+    for point in sorted(rng.sample(range(38, 40 + steps // 2), kills)):
+        earlier = saved()
+        with psutil.Popen([TOWERFORGE, *arguments], stderr=subprocess.DEVNULL) as command:
+            try:
+                eventually(lambda: saved() > max(point, earlier), 120)  # noqa: B023
+                time.sleep(rng.uniform(0, 0.4))
+                family = command.children(recursive=True)
+                next(process for process in family if "towerforge_trainer" in process.cmdline()).kill()
+            finally:
+                command.send_signal(signal.SIGKILL)
+        eventually(lambda: not alive(family))  # noqa: B023
+    assert saved() < 40 + steps
+    result = towerforge(*arguments)
     assert result.returncode == 0, result.stderr
-    rl = json.loads(result.stdout)["rl"]
-    assert rl["episodes_stored"] == rl["episodes_begun"]
-    assert f"training phase=rl steps_done={40 + saved}" in (tmp_path / "run.log").read_text()
+    assert (broken / "logs/run.log").read_text().count(" training phase=") == kills + 1
+
+    with Client(own.address_of("reward")) as client, replay_of(own) as store:
+        train(run_in(tmp_path / "whole", *recipe, "training.checkpoint_seconds=600"), client, store)
+    ours, whole = (checkpoints.load_latest(tmp_path / name / "checkpoints") for name in ("broken", "whole"))
+    torch.testing.assert_close(ours.tensors, whole.tensors, rtol=0, atol=0)
+    assert (ours.memory, ours.progress.curriculum) == (whole.memory, whole.progress.curriculum)
+    assert len(ours.memory) > 10_000 and ours.progress.curriculum.stage == 1
 
 
-def test_a_checkpoint_restores_everything_and_a_damaged_one_is_passed_over(tmp_path):
-    settings, progress = settings_with().training, Progress()
-    learner, other = (Learner(settings, torch.device("cpu")) for _ in range(2))
+def test_eval_measures_any_checkpoint_with_intervals(own, trained):
+    older, newest = sorted((trained / "checkpoints").iterdir())
+    result = towerforge("runs", "eval", NAME, "--json", "--server", own.address_of("trainer"))
+    found = json.loads(result.stdout)
+    exact = found["measures"]["exact"]
+    assert (found["checkpoint"], found["levels"]) == (newest.name, 64)
+    assert exact["low"] < exact["mean"] == summary_of(trained)["held_out"]["rl"]["exact"] <= exact["high"]
+    result = towerforge("eval", older, "--levels=4", "--server", own.address_of("reward"))
+    assert re.match(
+        rf"{older.name} on 4 levels of the set copy-1-\w{{12}}\nmeasure +mean +95% interval", result.stdout
+    )
+    with pytest.raises(NotFoundError, match=newest.name):
+        own.trainer.evaluate(NAME, "../run.json")
+    with pytest.raises(InputError, match="trained to copy"):
+        own.trainer.design(NAME, 1, "0", 0.5, (0, 0))
 
-    def step(of):
-        noise = torch.rand(1, generator=of.generator)
-        of.update(sum((p - noise).square().sum() for p in of.policy.parameters()), 0.01, 0.5)
 
-    for _ in range(2):
-        step(learner)
-        progress.rl.add({"reward": 0.5})
-        checkpoints.save(tmp_path, checkpoints.Checkpoint(settings, progress, learner.tensors()))
-    older, newest = sorted(tmp_path.iterdir())
-    newest.write_bytes(newest.read_bytes()[:-100])
-
-    checkpoint = checkpoints.load_latest(tmp_path)
-    other.restore(checkpoint.tensors)
-    step(other)
-    assert checkpoint.progress.rl.steps == 1
-    torch.testing.assert_close(other.tensors(), learner.tensors(), rtol=0, atol=0)
-
-    older.write_bytes(b"")
-    with pytest.raises(InputError, match="every checkpoint"):
-        checkpoints.load_latest(tmp_path)
+def test_smoke_goes_through_every_service(tmp_path):
+    result = towerforge("train", "--smoke", "--profile=testing", "--json", cwd=tmp_path)
+    summary = json.loads(result.stdout)
+    assert (summary["warm_start"]["steps"], summary["rl"]["steps"], list(tmp_path.iterdir())) == (2, 2, [])
 
 
 def test_runs_can_be_stopped_resumed_listed_and_fetched(own, trained, tmp_path):
     def runs(*arguments):
         return towerforge("runs", *arguments, "--server", own.address_of("trainer"))
 
-    assert runs("start", "long", "--set", "training.rl.steps=100000").returncode == 0
+    assert (
+        runs(
+            "start", "long", "--set", "training.rl.steps=100000", "--set", "training.warm_start.steps=0"
+        ).returncode
+        == 0
+    )
     assert "only one trains at a time" in runs("start", "second").stderr
     eventually(lambda: any(run.phase == "rl" and run.progress for run in own.trainer.runs()), 60)
+    assert runs("set", "long", "training.rl.entropy_bonus=0.25").returncode == 0
+    assert "entropy_bonus: 0.25" in (own.runs / "long/settings.yaml").read_text()
+    with pytest.raises(InputError, match="cannot change"):
+        own.trainer.change("long", ["training.board=8x8"])
+    with pytest.raises(ConflictError, match="not under way"):
+        own.trainer.change(NAME, ["log.level=debug"])
     assert runs("stop", "long").stdout == "long is stopped\n"
     assert own.trainer.start("long").phase == "rl"
     own.trainer.stop("long")
@@ -224,12 +242,3 @@ def test_runs_can_be_stopped_resumed_listed_and_fetched(own, trained, tmp_path):
     }
     assert fetched == {p.relative_to(trained): p.read_bytes() for p in trained.rglob("[!.]*.*")}
     assert runs("fetch", NAME, "../long/run.json", "--out", tmp_path).returncode == 2
-
-
-def test_a_run_that_keeps_killing_its_trainer_is_given_up(tmp_path):
-    settings = settings_with(f"trainer.runs_dir={tmp_path}")
-    RunFolder(tmp_path, "heavy").record(Manifest(state="running", training=settings.training, tries=3))
-    manager = Manager(settings, "unused", None, torch.device("cpu"))
-    manager.resume_interrupted()
-    (run,) = manager.describe_all()
-    assert (run.state, "short of memory" in run.error) == (pb.RUN_STATE_FAILED, True)

@@ -82,6 +82,8 @@ def for_renderers(settings: Settings, keep_password: bool = False) -> Settings:
     changes = [
         f"security.token={token if settings.security.token else ''}",
         f"security.renderer_token={token}",
+        "trainer.proposer.url=",
+        "trainer.proposer.api_key=",
     ]
     return with_changes(settings, changes if keep_password else [*changes, "redis.password="])
 

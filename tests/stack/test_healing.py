@@ -146,9 +146,9 @@ def test_a_run_resumes_unaided_with_its_replay(compose):
         assert run.state == pb.RUN_STATE_FINISHED
         files = {part.path: part.data for part in trainer.files("long")}
 
-    assert files["run.log"].count(b"training phase=rl") == 2
+    assert files["logs/run.log"].count(b"training phase=rl") == 2
     assert sum(path.startswith("checkpoints/") for path in files) == 2
-    assert list(replay()) == list(range(json.loads(files["summary.json"])["rl"]["episodes_begun"]))
+    assert list(replay()) == list(range(json.loads(files["summary.json"])["rl"]["episodes"]))
     assert replay()[0] == first
     with redis_of(compose) as redis:
         assert (

@@ -95,9 +95,9 @@ class Memory(Section):
     """Best programs imitated in each optimiser step."""
     imitation_weight: float = Field(1, ge=0)
     """The weight of that imitation beside the learning rule's loss."""
-    retries: Share = 0.25
+    retries: Share = 0.125
     """The share of episodes that take up an unsolved target again, from its best program."""
-    mutations: int = Field(8, ge=0, le=256)
+    mutations: int = Field(4, ge=0, le=256)
     """Random edits of that program's syntax tree that are tried first."""
 
 

@@ -36,9 +36,15 @@ def examine(
         counts = [Counter(wrong.values()) for wrong in faults]
         measures |= {fault: [count[fault] for count in counts] for fault in FAULTS}
         measures |= _side_studies(policy, settings, environment, begun[:_SIDE_STUDY], truths[:_SIDE_STUDY])
-    digest = hashlib.sha256(repr([(t.terrain, choices_of(t).tolist()) for t in truths]).encode()).hexdigest()
     captions = [f"{len(wrong)} cell{'s' * (len(wrong) > 1)} wrong" if wrong else "exact" for wrong in faults]
-    return Exam(measures, [episode.current.level for episode, _ in pairs], captions, truths, digest)
+    return Exam(
+        measures, [episode.current.level for episode, _ in pairs], captions, truths, digest_of(truths)
+    )
+
+
+def digest_of(truths: Sequence[Level]) -> str:
+    boards = [(truth.terrain, [(o.kind, o.cell, o.attributes) for o in truth.objects]) for truth in truths]
+    return hashlib.sha256(repr(boards).encode()).hexdigest()
 
 
 def faults_of(level: Level, truth: Level) -> dict[int, str]:

@@ -19,7 +19,6 @@ from towerforge.pictures import Pixels
 from towerforge_trainer.copying.actions import HEADS, MOST_OPTIONS
 from towerforge_trainer.copying.episode import Episode
 
-PLACE_FEATURES = 5
 SETTING_FEATURES = 6 + 3 * len(KIT.palette)
 HISTORY_FEATURES = 4 + len(HEADS)
 

@@ -9,7 +9,6 @@ from towerforge.settings.training import Model
 from towerforge_trainer.copying.actions import HEADS, MOST_OPTIONS
 from towerforge_trainer.copying.observation import (
     HISTORY_FEATURES,
-    PLACE_FEATURES,
     SETTING_FEATURES,
     Observation,
 )
@@ -33,7 +32,7 @@ class Transformer(Policy):
         self._settings = settings
         self.see_target = nn.Sequential(nn.Linear(patch, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
         self.see_mismatch = nn.Sequential(nn.Linear(patch, width), nn.GELU(), nn.Linear(width, width))
-        self.read_cell = nn.Linear(heads * MOST_OPTIONS + PLACE_FEATURES, width)
+        self.read_cell = nn.Linear(heads * MOST_OPTIONS + 2, width)
         self.read_edits = nn.Linear(heads * MOST_OPTIONS + heads, width, bias=False)
         self.read_settings = nn.Linear(SETTING_FEATURES, width)
         self.read_history = nn.Linear(HISTORY_FEATURES, width)
@@ -46,10 +45,12 @@ class Transformer(Policy):
     def forward(self, seen: Observation) -> tuple[Tensor, Tensor]:
         target, render = _patches(seen).chunk(2, dim=-1)
         current = functional.one_hot(seen.choices, MOST_OPTIONS).float()
+        # A cell's place in the picture depends on the batch's padding, so only that on the board is read.
+        on_board = seen.places[..., 3:]
         cells = (
             self.see_target(4 * (target - 0.45))
             + self.see_mismatch(4 * (target - render))
-            + self.read_cell(torch.cat([current.flatten(2), seen.places], dim=-1))
+            + self.read_cell(torch.cat([current.flatten(2), on_board], dim=-1))
         )
         level = self.read_settings(seen.settings)[:, None]
         tokens, real = [level, cells], [torch.ones_like(seen.cells[:, :1]), seen.cells]

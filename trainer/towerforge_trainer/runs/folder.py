@@ -193,7 +193,8 @@ class RunFolder:
                 f"{own if own.exists() else place} is in the way of the new run's {own.name}; "
                 "move it, or give the run another name"
             )
-        place.mkdir(parents=True, exist_ok=True)
+        for folder in (place, self.path):
+            folder.mkdir(parents=True, exist_ok=True)
         own.unlink(missing_ok=True)
         own.symlink_to(place)
 

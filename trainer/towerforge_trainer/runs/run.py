@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from typing import Literal
 
 import structlog
 import torch
@@ -132,16 +131,20 @@ class Run:
                 progress.phase = "rl"
             if progress.phase == "rl":
                 yield from self._reinforce(coach)
-                self.checkpoint(phase="report")
+                self._validate()
+                progress.phase = "report"
+                self._save()
             if team.leads:
                 report.write(self._folder, client, training, progress, self._task.headline)
 
-    def checkpoint(self, phase: Literal["report"] | None = None) -> None:
+    def checkpoint(self) -> None:
         """During RL, the weights are validated first."""
+        self._validate()
+        self._save()
+
+    def _validate(self) -> None:
         if self._examiner and self._coach and self.progress.phase == "rl":
             self._publish(self._examiner.validate(self._coach.referee))
-        self.progress.phase = phase or self.progress.phase
-        self._save()
 
     def _warm_start(self, coach: Coach) -> Iterator[None]:
         if (lessons := self._task.lessons(coach.referee)) is None:

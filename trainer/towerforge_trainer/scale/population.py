@@ -9,6 +9,7 @@ the checkpoints of the best, and their learning rate and entropy bonus, which th
 import argparse
 import importlib.util
 import json
+import math
 import os
 import shutil
 import tempfile
@@ -27,6 +28,7 @@ from towerforge_trainer.learning.plugins import trusted_by
 from towerforge_trainer.runs import checkpoints
 from towerforge_trainer.runs.folder import RunFolder
 from towerforge_trainer.runs.run import Run
+from towerforge_trainer.scale.private_ray import private_ray
 from towerforge_trainer.scale.standalone import argument_parser, run_command, services
 
 FORMAT = 1
@@ -57,25 +59,21 @@ def train(settings: Settings, arguments: argparse.Namespace) -> None:
 
 
 def _tune(settings: Settings, out: Path, size: int, interval: int) -> Any:
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    import ray
-    from ray import tune
-
     gpus = torch.cuda.device_count() if settings.trainer.device != "cpu" else 0
-    ray.init(
-        address="local",
-        num_cpus=size,
-        include_dashboard=False,
-        log_to_driver=False,
-        _node_ip_address="127.0.0.1",
-    )
-    try:
-        member = tune.with_resources(
-            tune.with_parameters(_member, settings=settings, out=out, size=size, interval=interval),
-            {"cpu": 1, "gpu": min(1, gpus // size) or (gpus and 1 / -(-size // gpus))},
-        )
-        given = {name: getattr(settings.training.rl, name) for name in _VARIED}
-        space = {name: tune.loguniform(v / _SPREAD, min(1, v * _SPREAD)) for name, v in given.items() if v}
+    share = {"cpu": 1, "gpu": 1 / math.ceil(size / gpus) if gpus else 0}
+    given = {name: getattr(settings.training.rl, name) for name in _VARIED}
+    with private_ray(cpus=size):
+        from ray import tune
+
+        arguments = {
+            "settings": settings,
+            "out": out,
+            "size": size,
+            "interval": interval,
+            "home": Path.home(),
+        }
+        member = tune.with_resources(tune.with_parameters(_member, **arguments), share)
+        space = {name: tune.loguniform(v / _SPREAD, v * _SPREAD) for name, v in given.items() if v}
         if tune.Tuner.can_restore(str(out / "tune")):
             tuner = tune.Tuner.restore(str(out / "tune"), member, resume_errored=True)
         else:
@@ -83,9 +81,10 @@ def _tune(settings: Settings, out: Path, size: int, interval: int) -> Any:
                 "step",
                 perturbation_interval=interval,
                 hyperparam_mutations=space,
-                quantile_fraction=0.25,
+                resample_probability=0,
                 synch=True,
             )
+            kept = tune.CheckpointConfig(num_to_keep=4)
             tuner = tune.Tuner(
                 member,
                 param_space=space,
@@ -93,24 +92,24 @@ def _tune(settings: Settings, out: Path, size: int, interval: int) -> Any:
                     metric="score", mode="max", scheduler=scheduler, num_samples=size
                 ),
                 run_config=tune.RunConfig(
-                    name="tune",
-                    storage_path=str(out),
-                    verbose=0,
-                    checkpoint_config=tune.CheckpointConfig(num_to_keep=4),
+                    name="tune", storage_path=str(out), verbose=0, checkpoint_config=kept
                 ),
             )
         results = tuner.fit()
-    finally:
-        ray.shutdown()
     if results.errors:
         raise TowerforgeError(f"a member failed: {str(results.errors[0]).strip().splitlines()[-1]}")
+    if not all(result.metrics.get("finished") for result in results):
+        raise TowerforgeError("stopped; the same command resumes the population")
     return results
 
 
-def _member(config: dict[str, float], settings: Settings, out: Path, size: int, interval: int) -> None:
+def _member(
+    config: dict[str, float], settings: Settings, out: Path, size: int, interval: int, home: Path
+) -> None:
     """Tune calls this anew whenever the member takes over from another, so that is a resumed run."""
     from ray import tune
 
+    os.environ["HOME"] = str(home)
     folder = RunFolder(out, f"member-{int(tune.get_context().get_trial_id().rpartition('_')[2])}")
     settings = with_changes(
         settings, [f"training.rl.{name}={min(1, value)}" for name, value in config.items()]
@@ -133,7 +132,7 @@ def _member(config: dict[str, float], settings: Settings, out: Path, size: int, 
                     _report(run, folder)
         folder.end("finished")
         # A step of 0 is before every interval, so nothing is taken over after the end.
-        tune.report(_figures(run, folder) | {"step": 0})
+        tune.report(_figures(run, folder) | {"step": 0, "finished": True})
 
 
 def _adopt(folder: RunFolder, directory: Path) -> None:

@@ -1,4 +1,4 @@
-# Trains a designer for `towerforge generate --model`, in about ten minutes on two cores.
+# Trains a designer for `towerforge generate --model`, in about six minutes on two cores.
 reward:
   weights:
     lpips: 0
@@ -7,7 +7,7 @@ training:
   checkpoint_seconds: 60
   rl:
     steps: 400
-    max_seconds: 600
+    max_seconds: 300
     batch_size: 4
     epochs: 2
     learning_rate: 0.003

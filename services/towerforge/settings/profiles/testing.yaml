@@ -9,8 +9,7 @@ training:
   picture_size: 48
   checkpoint_seconds: 1
   model:
-    width: 32
-    layers: 1
+    size: tiny
   warm_start:
     steps: 40
   rl:
@@ -19,3 +18,4 @@ training:
   evaluation:
     levels: 16
     points: 2
+    validation_levels: 8

@@ -1,0 +1,100 @@
+"""Several processes that train against one stack."""
+
+import json
+import subprocess
+import sys
+
+import psutil
+import pytest
+import torch
+
+from tests.support.services import alive, eventually
+from tests.support.training import BRIEF, summary_of
+from towerforge.processes.child import free_port
+from towerforge_trainer.runs import checkpoints
+
+
+def options(stack, out, *changes):
+    given = [*BRIEF, "training.warm_start.steps=2", *changes]
+    return [
+        "--profile=testing",
+        "--server",
+        stack.address_of("reward"),
+        "--out",
+        out,
+        *(f"--set={each}" for each in given),
+    ]
+
+
+def test_two_ranks_train_hold_equal_weights_and_resume(stack, store, tmp_path):
+    shared_redis = f"redis.url={stack.address_of('redis')}", "redis.password=known-to-the-tests"
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+    ]
+    own = options(stack, tmp_path, *shared_redis, "training.rl.steps=16", "training.checkpoint_seconds=0.3")
+
+    def command():
+        return [*launcher, f"--master-port={free_port()}", "-m", "towerforge_trainer.scale.ranks", *own]
+
+    def saved():
+        checkpoint = checkpoints.load_latest(tmp_path / "checkpoints")
+        return checkpoint.progress.rl.steps if checkpoint else 0
+
+    with psutil.Popen(command(), stderr=subprocess.DEVNULL) as first:
+        try:
+            eventually(saved, 120)
+            family = first.children(recursive=True)
+            family[-1].kill()
+            first.wait(60)
+        finally:
+            first.terminate()
+    eventually(lambda: not alive(family))
+    assert 0 < (before := saved()) < 16
+
+    second = subprocess.run(command(), capture_output=True, text=True, timeout=200)
+    assert second.returncode == 0, second.stderr
+    one, other = json.loads(second.stdout)["weights"]
+    assert one == other
+    assert f"training phase=rl steps_done={2 + before}" in (tmp_path / "logs/run.log").read_text()
+    assert summary_of(tmp_path)["rl"]["episodes"] == 2 * 2 * 16
+    episodes = store.episodes(tmp_path.name)
+    assert [episode.number for episode in episodes] == list(range(64))
+    assert episodes[0].target != episodes[2].target
+
+
+@pytest.mark.frameworks
+@pytest.mark.timeout(600)
+def test_a_population_of_two_exchanges_weights_and_settings(stack, tmp_path):
+    own = options(
+        stack,
+        tmp_path,
+        "training.rl.steps=6",
+        "training.checkpoints_kept=9",
+        "training.evaluation.validation_levels=8",
+    )
+    command = [sys.executable, "-m", "towerforge_trainer.scale.population", "--size=2", "--interval=4", *own]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=500)
+    assert result.returncode == 0, result.stderr
+    runs = [
+        tmp_path / member["run"]
+        for member in json.loads((tmp_path / "population.json").read_text())["members"]
+    ]
+    donor, heir = sorted(runs, key=lambda run: "took over" in (run / "logs/run.log").read_text())
+    assert f"took over source={donor.name}" in (heir / "logs/run.log").read_text()
+
+    given, taken = (
+        checkpoints.load(run / "checkpoints", "step-000000006.safetensors") for run in (donor, heir)
+    )
+    torch.testing.assert_close(taken.tensors, given.tensors, rtol=0, atol=0)
+    ends = [checkpoints.load_latest(run / "checkpoints") for run in (donor, heir)]
+    assert [end.progress.rl.steps for end in ends] == [6, 6]
+    assert ends[1].progress.validations[0] == given.progress.validations[0]
+    ratios = [
+        getattr(ends[1].settings.rl, name) / getattr(given.settings.rl, name)
+        for name in ("learning_rate", "entropy_bonus")
+    ]
+    assert {round(ratio, 6) for ratio in ratios} <= {0.8, 1.2}
