@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated constraints test-wheel test-frameworks images test-stack stress stress-local bench bench-memory bench-scaling
+.PHONY: demo test setup lint format generated constraints test-wheel test-frameworks images test-stack stress stress-local bench bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
@@ -69,6 +69,9 @@ bench: setup
 	$(BIN)/python -m benchmarks.reward
 	$(BIN)/python -m benchmarks.ordering --count 16
 	$(BIN)/python -m benchmarks.levels
+
+bench-ablation: setup
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m benchmarks.ablation
 
 bench-memory: setup
 	$(BIN)/python -m benchmarks.memory
