@@ -1,10 +1,12 @@
 """What each part of the trainer is worth: held-out exact matches against renders spent.
 
 Every arm of a seed begins from that seed's warm start, and has the same budget of renders. Finished arms
-are kept in `--out`, so the same command goes on where it was stopped.
+are kept in `--out`, so the same command goes on where it was stopped. Remove that folder
+after a change to the code.
 """
 
 import argparse
+import hashlib
 import json
 import random
 import shutil
@@ -182,9 +184,10 @@ def main() -> None:
     configure_logs("trainer", "warning")
     torch.set_num_threads(1)
     settings = load_settings(assignments=[*TASK, "log.level=warning"])
+    recipe = hashlib.sha256(repr((settings.training, settings.reward, RULES, REMOVALS)).encode()).hexdigest()
     with LocalStack(settings, ["redis", "renderer", "reward"]) as stack:
         settings = with_changes(settings, [f"reward.address={stack.address_of('reward')}"])
-        arms = measure(settings, arguments.out.resolve(), range(arguments.seeds))
+        arms = measure(settings, arguments.out.resolve() / recipe[:8], range(arguments.seeds))
     print(ablation_plot.table(arms))
     ablation_plot.plot(arms, arguments.out / "ablation.png")
 

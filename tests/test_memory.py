@@ -50,7 +50,7 @@ def test_a_target_keeps_its_best_program_and_the_oldest_targets_go(memory_for):
     assert held(memory) == {1: "p1", 2: "p2", 3: "p3"}
     assert not memory.improve(0, EpisodeStep(program="forgotten", reward=1))
     assert not memory.improve(1, EpisodeStep(program="worse", reward=0.55))
-    assert memory.improve(1, EpisodeStep(program="proposed", reward=1))
+    assert memory.improve(1, EpisodeStep(program="proposed", reward=0.9))
     memory.add([episode(4, 0.6, 0.7, origin=1), episode(5, 0.6, 0.7, origin=2)])
     assert held(memory) == {1: "proposed", 2: "p5", 3: "p3"}
 
@@ -60,15 +60,24 @@ def test_saved_memory_fills_an_empty_store_for_any_number_of_ranks(memory_for):
     memory.add([episode(number, 0.5, 1) for number in range(8)])
     memory.reprioritise({3: 0.5})
     restored, first, second = map(memory_for, "abc")
-    restored.restore(memory.save(), 0, 1, 2)
+    restored.restore([memory.save()], 0, 1)
     assert restored.save() == memory.save()
-    first.restore(memory.save(), 0, 2, 2)
-    second.restore(memory.save(), 1, 2, 2)
-    assert (set(held(first)), set(held(second))) == ({0, 1, 4, 5}, {2, 3, 6, 7})
+    first.add([episode(8, 0.5, 1)])
+    second.restore([memory.save(), first.save()], 0, 1)
+    assert list(held(second).keys() ^ range(9)) == [0]
 
 
-def test_what_the_store_has_evicted_is_forgotten(memory_for, store, request):
+def test_what_redis_loses_comes_back_from_the_last_checkpoint(memory_for, store, request):
     memory = memory_for()
-    memory.add([episode(number, 0.5, 1) for number in range(2)])
-    store._redis.hdel("towerforge:replay:episodes", f"{request.node.name}/0")
-    assert (held(memory), len(memory)) == ({1: "p1"}, 1)
+    memory.add([episode(0, 0.5, 1)])
+    memory.save()
+    memory.add([episode(1, 0.5, 1), episode(2, 0.5, 1)])
+    store._redis.hdel("towerforge:replay:episodes", f"{request.node.name}/0", f"{request.node.name}/1")
+    assert (held(memory), len(memory)) == ({0: "p0", 2: "p2"}, 2)
+
+
+def test_memory_stays_within_the_stores_budget(store):
+    archive = Archive(store, "small", threading.Event())
+    archive.room, memory = 200, Memory(archive, 1000)
+    memory.add(episodes := [episode(number, 0.5, 1) for number in range(10, 50)])
+    assert sorted(held(memory)) == list(range(50 - 200 // episodes[0].ByteSize(), 50))

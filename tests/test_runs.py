@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import pickle
 import sys
 
@@ -56,6 +57,8 @@ def test_a_damaged_checkpoint_is_passed_over_and_never_run(saved):
         newest.write_bytes(content)
         assert checkpoints.load_latest(folder).progress.rl.steps == 1
     assert not (folder / "ran").exists()
+    checkpoints.load_latest(folder, tidy=True)
+    assert sorted(file.suffix for file in folder.iterdir()) == [".damaged", ".safetensors"]
     older.write_bytes(b"")
     with pytest.raises(InputError, match="every checkpoint"):
         checkpoints.load_latest(folder)
@@ -110,10 +113,23 @@ def test_safe_settings_reload_and_a_bad_edit_is_refused(client, store, tmp_path)
         run.checkpoint()
 
     # The edits outlast a resume, unless the command then gives that setting anew.
+    file.write_text(file.read_text().replace("ssim: 1.0", "ssim: 2"))
     resumed = run_in(tmp_path, *changes, "training.rl.learning_rate=0.0001")
     with steps_of(resumed, client, store) as steps:
         next(steps)
     assert resumed.figures["entropy_bonus"] == 0.5 and resumed.figures["learning_rate"] <= 0.0001
+    assert resumed.progress.reward_weights[-1].items() >= {"color": 3, "ssim": 2}.items()
+
+
+def test_odds_that_are_no_numbers_cost_a_step_and_not_the_run(client, store, tmp_path):
+    run = run_in(tmp_path, LONG, "training.rl.staleness=0", "training.model.policy=random")
+    with steps_of(run, client, store) as steps:
+        next(steps)
+        run.policy.shift.data.fill_(math.nan)
+        next(steps)
+        run.policy.shift.data.zero_()
+        next(steps)
+    assert run.figures["skipped_steps"] == run._training.rl.epochs and run.figures["entropy"] > 0
 
 
 def test_checkpoints_and_logs_can_go_elsewhere(client, store, tmp_path, monkeypatch):
@@ -145,6 +161,9 @@ def test_checkpoints_and_logs_can_go_elsewhere(client, store, tmp_path, monkeypa
     assert b"rl/value_loss" in record.read_bytes() and list(record.parent.rglob("*.png"))
     with pytest.raises(InputError, match="in the way"):
         run_in(tmp_path / "b/run", base=base)
+    (tmp_path / "c").rename(tmp_path / "unmounted")
+    with pytest.raises(InputError, match="which is missing"):
+        run_in(tmp_path / "a/run", base=base)
 
 
 def test_logs_rotate(tmp_path, monkeypatch):

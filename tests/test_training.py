@@ -182,8 +182,8 @@ def test_a_deterministic_run_that_is_killed_ends_with_the_weights_of_an_unbroken
         train(run_in(tmp_path / "whole", *recipe, "training.checkpoint_seconds=600"), client, store)
     ours, whole = (checkpoints.load_latest(tmp_path / name / "checkpoints") for name in ("broken", "whole"))
     torch.testing.assert_close(ours.tensors, whole.tensors, rtol=0, atol=0)
-    assert (ours.memory, ours.progress.curriculum) == (whole.memory, whole.progress.curriculum)
-    assert len(ours.memory) > 10_000 and ours.progress.curriculum.stage == 1
+    assert (ours.memories, ours.progress.curriculum) == (whole.memories, whole.progress.curriculum)
+    assert len(ours.memories[0]) > 10_000 and ours.progress.curriculum.stage == 1
 
 
 def test_eval_measures_any_checkpoint_with_intervals(own, trained):

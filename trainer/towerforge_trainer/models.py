@@ -9,6 +9,7 @@ from towerforge.errors import InputError
 from towerforge.game.balancing import check_difficulty
 from towerforge.levels import print_program
 from towerforge.levels.level import checked_size
+from towerforge.look import PROXY_BACKEND
 from towerforge.settings import Settings
 from towerforge.settings.training import Training
 from towerforge.v1 import trainer_pb2 as pb
@@ -45,6 +46,7 @@ class Models:
             reward=best.reward,
             renders=renders,
             render=wire.picture_message(render.pixels, png=True),
+            proxy=checkpoint.progress.proxy or render.backend.startswith(PROXY_BACKEND),
         )
 
     def design(self, request: pb.DesignLevelsRequest) -> pb.DesignLevelsResponse:
@@ -74,7 +76,7 @@ class Models:
             estimates=[
                 pb.Estimate(name=name, **estimate(values)._asdict()) for name, values in exam.measures.items()
             ],
-            proxy=referee.draws_by_proxy(),
+            proxy=checkpoint.progress.proxy or referee.draws_by_proxy(),
         )
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 
@@ -29,7 +30,8 @@ class _Servicer(rpc.TrainerServiceServicer):
     def __init__(self, manager: Manager, models: Models) -> None:
         self._manager = manager
         self._models = models
-        self._model_slots = asyncio.Semaphore(_MODELS_AT_ONCE)
+        # Their own threads, because the work of a cancelled call goes on, and must not hold up a stop.
+        self._model_threads = ThreadPoolExecutor(_MODELS_AT_ONCE, "model")
 
     async def StartRun(self, request: pb.StartRunRequest, context: object) -> pb.StartRunResponse:
         await asyncio.to_thread(self._manager.start, request.name, list(request.settings))
@@ -69,16 +71,13 @@ class _Servicer(rpc.TrainerServiceServicer):
                     yield pb.FetchFilesResponse(path=path, data=data[start : start + wire.CHUNK_BYTES])
 
     async def BuildLevel(self, request: pb.BuildLevelRequest, context: object) -> pb.BuildLevelResponse:
-        async with self._model_slots:
-            return await asyncio.to_thread(self._models.build, request)
+        return await asyncio.wrap_future(self._model_threads.submit(self._models.build, request))
 
     async def EvaluateRun(self, request: pb.EvaluateRunRequest, context: object) -> pb.EvaluateRunResponse:
-        async with self._model_slots:
-            return await asyncio.to_thread(self._models.evaluate, request)
+        return await asyncio.wrap_future(self._model_threads.submit(self._models.evaluate, request))
 
     async def DesignLevels(self, request: pb.DesignLevelsRequest, context: object) -> pb.DesignLevelsResponse:
-        async with self._model_slots:
-            return await asyncio.to_thread(self._models.design, request)
+        return await asyncio.wrap_future(self._model_threads.submit(self._models.design, request))
 
 
 @asynccontextmanager

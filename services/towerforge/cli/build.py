@@ -80,6 +80,8 @@ def build_all(
                 _write_level(folder, built, picture)
                 line = f"{folder}  reward {built.reward:.3f}"
                 outcomes.succeed(index, line, output=str(folder), reward=built.reward, renders=built.renders)
+                if built.proxy and index == readable[0]:
+                    output.complain(output.PROXY_WARNING, "warning")
                 if built.reward < _DOUBTFUL_REWARD:
                     output.complain(f"{pictures[index]}: the match is poor. {_ADVICE}", "warning")
                 bars.advance(bar)

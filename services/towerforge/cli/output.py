@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-PROXY_WARNING = "the proxy renderer drew these pictures, so the figures say nothing about real ones"
+PROXY_WARNING = "the proxy renderer had a part in this, so it says nothing about real pictures"
 
 # Markup is off, so that a file's name is never read as a style.
 results = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)

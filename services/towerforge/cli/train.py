@@ -140,9 +140,10 @@ def _train_to_the_end(settings: "Settings", folder: Path, edits: _Edits, kept: b
     ):
         display = RunDisplay(bars)
         # The orchestrator restarts a trainer that dies, and starting a run again resumes it.
-        for attempt in range(_MOST_INTERRUPTIONS):
+        deaths_after: list[str] = []
+        while not deaths_after or deaths_after.count(deaths_after[-1]) < _MOST_INTERRUPTIONS:
             run = trainer.start(folder.name, to_assignments(settings, "training."), stack.check)
-            if run.state == pb.RUN_STATE_FINISHED and not attempt:
+            if run.state == pb.RUN_STATE_FINISHED and not deaths_after:
                 output.complain(
                     f"{folder} is already finished; to train again, remove it or choose another", "note"
                 )
@@ -154,4 +155,7 @@ def _train_to_the_end(settings: "Settings", folder: Path, edits: _Edits, kept: b
                 return
             if run.state == pb.RUN_STATE_FAILED:
                 raise TowerforgeError(f"the run failed: {run.error}")
-    raise TowerforgeError(f"the trainer ended {_MOST_INTERRUPTIONS} times; see {log}")
+            deaths_after.append(max((file.name for file in folder.glob("checkpoints/step-*")), default=""))
+    raise TowerforgeError(
+        f"the trainer ended {_MOST_INTERRUPTIONS} times before the next checkpoint; see {log}"
+    )

@@ -87,8 +87,8 @@ def to_public_data(settings: Settings) -> dict[str, Any]:
     """The settings as plain values, without secrets."""
     flat = flatten(settings.model_dump(mode="json"))
     flat |= {key: _MASK for key in SECRETS if flat[key]}
-    if settings.redis.url:
-        flat["redis.url"] = _URL_PASSWORD.sub(rf"\1\2{_MASK}", settings.redis.url)
+    urls = ("redis.url", "trainer.proposer.url")
+    flat |= {key: _URL_PASSWORD.sub(rf"\1\2{_MASK}", flat[key]) for key in urls if flat[key]}
     return nest(flat)
 
 

@@ -71,7 +71,7 @@ class Rl(Section):
     final_entropy_bonus: float | None = Field(None, ge=0)
     """What `entropy_bonus` moves to, evenly, by the end. Unset: it stays."""
     reward_scale: float = Field(1, gt=0)
-    """A factor on the rewards that the learning rule gets."""
+    """A factor on rewards. Advantages are standardised, so it mostly scales the value head's targets."""
     final_reward_scale: float | None = Field(None, gt=0)
     """What `reward_scale` moves to, evenly, by the end. Unset: it stays."""
     clip: float = Field(0.2, gt=0, lt=1)
@@ -164,6 +164,12 @@ class Training(Section):
             raise ValueError(f"objects must be [least, most], with most at most {room} on this board")
         if self.rl.rule == "grpo" and self.rl.group_size < 2:
             raise ValueError("GRPO compares the samples of a group, so rl.group_size must be at least 2")
+        if self.rl.shuffle_targets and self.rl.batch_size < 2:
+            raise ValueError(
+                "rl.shuffle_targets swaps targets within a batch, so rl.batch_size must be at least 2"
+            )
+        if self.task == "design" and self.curriculum.stages > 1:
+            raise ValueError("the design task has no curriculum, so curriculum.stages must be 1")
         if self.task == "design" and self.model.policy == "random":
             raise ValueError("the random policy only copies; an untrained designer already writes at random")
         return self

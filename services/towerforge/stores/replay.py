@@ -38,7 +38,7 @@ class ReplayStore:
 
     def __init__(self, client: redis.Redis, budget_bytes: int) -> None:
         self._redis = client
-        self._budget = budget_bytes
+        self.budget_bytes = budget_bytes
         self._add = client.register_script(_ADD)
 
     def add(self, run: str, episodes: Iterable[Episode]) -> int:
@@ -46,7 +46,7 @@ class ReplayStore:
 
         Adding an episode again replaces it, so a retry or a resumed run makes no duplicate.
         """
-        arguments: list[Any] = [self._budget]
+        arguments: list[Any] = [self.budget_bytes]
         for episode in episodes:
             episode.format = FORMAT
             arguments += [f"{run}/{episode.number}", episode.SerializeToString()]

@@ -399,11 +399,14 @@ class BuildLevelResponse(_message.Message):
     REWARD_FIELD_NUMBER: _builtins.int
     RENDERS_FIELD_NUMBER: _builtins.int
     RENDER_FIELD_NUMBER: _builtins.int
+    PROXY_FIELD_NUMBER: _builtins.int
     program: _builtins.str
     reward: _builtins.float
     """The program's reward against the picture's middle square, which is scaled down if above 512 pixels."""
     renders: _builtins.int
     """How many candidate programs were rendered."""
+    proxy: _builtins.bool
+    """Whether the proxy renderer drew this, or the pictures that the run trained on."""
     @_builtins.property
     def render(self) -> _picture_pb2.Picture:
         """The program's picture: a PNG of 512 pixels a side."""
@@ -415,10 +418,11 @@ class BuildLevelResponse(_message.Message):
         reward: _builtins.float = ...,
         renders: _builtins.int = ...,
         render: _picture_pb2.Picture | None = ...,
+        proxy: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["render", b"render"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["program", b"program", "render", b"render", "renders", b"renders", "reward", b"reward"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["program", b"program", "proxy", b"proxy", "render", b"render", "renders", b"renders", "reward", b"reward"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -466,7 +470,7 @@ class EvaluateRunResponse(_message.Message):
     """The set's version and a digest of its content. Results are comparable where this is equal."""
     levels: _builtins.int
     proxy: _builtins.bool
-    """Whether the proxy renderer drew the pictures."""
+    """Whether the proxy renderer drew these pictures, or those that the run trained on."""
     @_builtins.property
     def estimates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Estimate]: ...
     def __init__(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
 from torch import Tensor
 
 from towerforge.client.scores import Group
@@ -52,12 +53,13 @@ class Environment:
             (own, episode.target, {"baseline": episode.blank.frame})
             for episode, own in zip(episodes, new, strict=True)
         ]
-        for had, own, scores in zip(
-            known, new, self._referee.score(groups, self.spent, frames=True), strict=True
-        ):
+        scored = self._referee.score(groups, self.spent, frames=True)
+        for episode, had, own, scores in zip(episodes, known, new, scored, strict=True):
             for level, score in zip(own, scores, strict=True):
                 assert score.frame is not None
-                had[level] = Attempt(level, score.frame, score.reward)
+                # Terms such as `playable` would keep even an exact copy from earning 1.
+                exact = np.array_equal(score.frame, episode.target)
+                had[level] = Attempt(level, score.frame, 1.0 if exact else score.reward)
         return [[had[level] for level in own] for own, had in zip(levels, known, strict=True)]
 
 

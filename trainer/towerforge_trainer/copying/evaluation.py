@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from towerforge.levels import Level
+from towerforge.pictures import Pixels
 from towerforge.settings.training import Training
 from towerforge_trainer.copying.actions import OBJECT, TERRAIN, choices_of
 from towerforge_trainer.copying.damage import REMEDIES, damaged
@@ -72,8 +73,8 @@ def _side_studies(
 ) -> dict[str, Sequence[float]]:
     """How often one step mends each kind of damage; and as a control, how it goes with another's picture."""
 
-    def exact(episodes: Sequence[Episode], steps: int) -> list[bool]:
-        ended = play(policy, environment, episodes, steps)
+    def exact(episodes: Sequence[Episode], steps: int, shown: Sequence[Pixels] = ()) -> list[bool]:
+        ended = play(policy, environment, episodes, steps, shown)
         return [episode.current.level == truth for episode, truth in zip(ended, truths, strict=True)]
 
     rng = random.Random("repairs")
@@ -85,5 +86,6 @@ def _side_studies(
         for remedy, starts in zip(REMEDIES, zip(*spoiled, strict=True), strict=True)
     }
     if len(begun) > 1:
-        measures["exact_with_shuffled_pictures"] = exact(begun[1:] + begun[:1], settings.episode_steps)
+        neighbours = [episode.target for episode in begun[1:] + begun[:1]]
+        measures["exact_with_shuffled_pictures"] = exact(begun, settings.episode_steps, neighbours)
     return measures

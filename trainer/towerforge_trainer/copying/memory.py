@@ -7,6 +7,9 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import structlog
+
+from towerforge import TowerforgeError
 from towerforge.v1 import replay_pb2 as pb
 from towerforge_trainer.learning.archive import Archive
 
@@ -14,10 +17,13 @@ from towerforge_trainer.learning.archive import Archive
 # that it cannot learn crowds out the rest.
 _LEAST_PRIORITY, _MOST_PRIORITY = 0.1, 4.0
 
+log = structlog.get_logger()
+
 
 @dataclass
 class _Entry:
     number: int
+    size: int
     priority: float
     """For imitation. 0 if the best program has nothing to teach."""
     retry_weight: float
@@ -25,21 +31,26 @@ class _Entry:
 
 
 class Memory:
-    def __init__(self, archive: Archive, capacity: int) -> None:
+    """With `exact`, an episode that cannot be had is an error, since going on would change the run."""
+
+    def __init__(self, archive: Archive, capacity: int, exact: bool = False) -> None:
         self._archive = archive
         self._capacity = capacity
+        self._exact = exact
         self._entries: dict[int, _Entry] = {}
         """By `Episode.origin`, from the oldest to the newest."""
+        self._size = 0
+        self._saved = b""
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def add(self, episodes: Sequence[pb.Episode]) -> None:
-        """Stores them all. Each takes the place of its target's earlier episode, if it did as well."""
+        """Stores them all. Each takes the place of its target's earlier episode; the better best stays."""
         returning = [episode for episode in episodes if episode.origin in self._entries]
         earlier = {episode.origin: episode for episode in self._fetch([e.origin for e in returning])}
         for episode in returning:
-            if (old := earlier.get(episode.origin)) and old.best.reward == 1 > episode.best.reward:
+            if (old := earlier.get(episode.origin)) and old.best.reward > episode.best.reward:
                 episode.best.CopyFrom(old.best)
         self._archive.add(episodes)
         for episode in episodes:
@@ -70,26 +81,28 @@ class Memory:
     def save(self) -> bytes:
         episodes = self._fetch(list(self._entries))
         priorities = [self._entries[episode.origin].priority for episode in episodes]
-        return pb.Memory(episodes=episodes, priorities=priorities).SerializeToString()
+        self._saved = pb.Memory(episodes=episodes, priorities=priorities).SerializeToString()
+        return self._saved
 
-    def restore(self, saved: bytes, rank: int, ranks: int, batch_size: int) -> None:
-        """Takes this rank's share. With as many ranks as before, that is what it saved."""
-        memory = pb.Memory.FromString(saved)
-        own = [
-            (episode, priority)
-            for episode, priority in zip(memory.episodes, memory.priorities, strict=True)
-            if episode.origin // batch_size % ranks == rank
-        ]
-        self._archive.add([episode for episode, _ in own])
-        for episode, priority in own:
+    def restore(self, saved: Sequence[bytes], rank: int, ranks: int) -> None:
+        """Takes this rank's share of what all ranks saved. With as many as before, that is its own."""
+        own = pb.Memory.FromString(b"".join(saved[rank::ranks]))
+        self._archive.add(own.episodes)
+        for episode, priority in zip(own.episodes, own.priorities, strict=True):
             self._index(episode, priority)
+        self._saved = own.SerializeToString()
 
     def _index(self, episode: pb.Episode, priority: float) -> None:
-        self._entries.pop(episode.origin, None)
+        self._forget(episode.origin)
         retry_weight = 0 if episode.best.reward == 1 else 2.0 ** -min(episode.retries, 30)
-        self._entries[episode.origin] = _Entry(episode.number, priority, retry_weight)
-        while len(self._entries) > self._capacity:
-            del self._entries[next(iter(self._entries))]
+        self._entries[episode.origin] = _Entry(episode.number, episode.ByteSize(), priority, retry_weight)
+        self._size += episode.ByteSize()
+        while len(self._entries) > self._capacity or self._size > self._archive.room:
+            self._forget(next(iter(self._entries)))
+
+    def _forget(self, origin: int) -> None:
+        if entry := self._entries.pop(origin, None):
+            self._size -= entry.size
 
     def _draw(self, weights: Mapping[int, float], count: int, rng: random.Random) -> list[pb.Episode]:
         """Without replacement: each target's clock rings at a rate of its weight, and the first ones win."""
@@ -97,12 +110,32 @@ class Memory:
         return self._fetch([origin for _, origin in rings[:count]])
 
     def _fetch(self, origins: Sequence[int]) -> list[pb.Episode]:
-        """Forgets those that the store has lost."""
-        found = self._archive.get([self._entries[origin].number for origin in origins])
-        for origin, episode in zip(origins, found, strict=True):
-            if episode is None:
-                self._entries.pop(origin, None)
-        return [episode for episode in found if episode]
+        if all(found := self._archive.get([self._entries[origin].number for origin in origins])):
+            return [episode for episode in found if episode]
+        self._recover()
+        return self._fetch([origin for origin in origins if origin in self._entries])
+
+    def _recover(self) -> None:
+        """After Redis has lost episodes, puts back those of the last checkpoint, and forgets the others."""
+        if self._exact:
+            raise TowerforgeError(
+                "the replay store lost episodes, so a deterministic run must resume from its checkpoint; "
+                "if Redis did not restart, raise trainer.replay_mb"
+            )
+
+        def lost() -> dict[int, int]:
+            numbers = {entry.number: origin for origin, entry in self._entries.items()}
+            return {
+                n: numbers[n]
+                for n, held in zip(numbers, self._archive.get(list(numbers)), strict=True)
+                if not held
+            }
+
+        before = lost()
+        self._archive.add([e for e in pb.Memory.FromString(self._saved).episodes if e.number in before])
+        for origin in (after := lost()).values():
+            self._forget(origin)
+        log.warning(f"the replay store lost {len(before):,} episodes; {len(after):,} were in no checkpoint")
 
 
 def _first_priority(episode: pb.Episode) -> float:

@@ -1,9 +1,11 @@
 """Plays whole episodes without learning."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 
+from towerforge.pictures import Pixels
 from towerforge_trainer.copying.decisions import likeliest
 from towerforge_trainer.copying.environment import Environment
 from towerforge_trainer.copying.episode import Episode
@@ -14,12 +16,22 @@ _BATCH = 32
 
 
 @torch.no_grad()
-def play(policy: Policy, environment: Environment, begun: Sequence[Episode], max_steps: int) -> list[Episode]:
-    """Each step takes the likeliest action, and costs at most one render."""
+def play(
+    policy: Policy,
+    environment: Environment,
+    begun: Sequence[Episode],
+    max_steps: int,
+    shown: Sequence[Pixels] = (),
+) -> list[Episode]:
+    """Each step takes the likeliest action, and costs at most one render.
+
+    For a control, the policy can be `shown` other pictures than the targets that it is rewarded for.
+    """
     episodes = list(begun)
     while unfinished := [index for index, e in enumerate(episodes) if not e.is_over(max_steps)][:_BATCH]:
         batch = [episodes[index] for index in unfinished]
-        actions = likeliest(policy.judge(observe(batch, policy.device)).log_probs)
+        seen = [replace(episodes[index], target=shown[index]) for index in unfinished] if shown else batch
+        actions = likeliest(policy.judge(observe(seen, policy.device)).log_probs)
         for index, (attempt,) in zip(unfinished, environment.try_actions(batch, actions), strict=True):
             episodes[index] = episodes[index].then(attempt)
     return episodes

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from torch import Tensor
@@ -35,7 +35,7 @@ class Copying(Task[Policy, CopyRollout]):
         training, asked = settings.training, settings.trainer.proposer
         # What is remembered is a target with its own best program, which would spoil the control.
         capacity = 0 if training.rl.shuffle_targets else training.memory.episodes
-        self._memory = Memory(archive, capacity)
+        self._memory = Memory(archive, capacity, exact=training.deterministic)
         wanted = asked.model and capacity and not training.deterministic
         self._proposer = Proposer(language_model(asked)) if wanted else None
 
@@ -43,7 +43,8 @@ class Copying(Task[Policy, CopyRollout]):
         return WarmStart(Environment(referee), self.settings).loss
 
     def plan(self, order: Order) -> Callable[[Policy], CopyRollout]:
-        most = min(round(self.settings.memory.retries * len(order.numbers)), len(order.numbers) - 1)
+        share, numbers = self.settings.memory.retries, order.numbers
+        most = min(int(share * numbers.stop) - int(share * numbers.start), len(numbers) - 1)
         return Player(self.settings, order, self._memory.to_retry(most, order.rng))
 
     def assess(self, policy: Policy, rollout: CopyRollout) -> Assessment:
@@ -54,7 +55,8 @@ class Copying(Task[Policy, CopyRollout]):
         if not self._proposer:
             return rollout.events
         verdicts = Counter[str]()
-        for origin, verdict, attempt in self._proposer.outcomes():
+        for origin, verdict, attempt, renders in self._proposer.outcomes():
+            rollout.spent.renders += renders
             kept = attempt is None or self._memory.improve(origin, step_message(attempt))
             verdicts[f"proposals_{verdict if kept else 'overtaken'}"] += 1
         if stuck and (unsolved := [each for each in rollout.played if not each.best.perfect]):
@@ -85,8 +87,8 @@ class Copying(Task[Policy, CopyRollout]):
     def saved_memory(self) -> bytes:
         return self._memory.save()
 
-    def restore_memory(self, saved: bytes, rank: int, ranks: int) -> None:
-        self._memory.restore(saved, rank, ranks, self.settings.rl.batch_size)
+    def restore_memory(self, saved: Sequence[bytes], rank: int, ranks: int) -> None:
+        self._memory.restore(saved, rank, ranks)
 
     def close(self) -> None:
         if self._proposer:

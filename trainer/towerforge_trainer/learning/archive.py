@@ -24,7 +24,9 @@ log = structlog.get_logger()
 class Archive:
     """Waits for Redis for as long as it takes, unless the run is stopped."""
 
-    def __init__(self, store: ReplayStore, run: str, stop: threading.Event) -> None:
+    def __init__(self, store: ReplayStore, run: str, stop: threading.Event, ranks: int = 1) -> None:
+        self.room = store.budget_bytes // 2 // ranks
+        """The bytes that this rank can count on staying in the store. The rest is for other episodes."""
         self._store = store
         self._run = run
         self._stop = stop

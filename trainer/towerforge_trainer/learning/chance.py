@@ -11,7 +11,10 @@ def generator_from(rng: random.Random) -> torch.Generator:
 
 
 def draw(log_probs: torch.Tensor, count: int, generator: torch.Generator) -> torch.Tensor:
-    """`[..., count]` options, from `[..., option]`."""
-    cumulative = log_probs.detach().exp().cumsum(dim=-1)
+    """`[..., count]` options, from `[..., option]`.
+
+    Where the odds are no numbers, it is the first option. That step's update is then skipped.
+    """
+    cumulative = log_probs.detach().exp().nan_to_num(0, 0).cumsum(dim=-1)
     draws = torch.rand(*log_probs.shape[:-1], count, generator=generator).to(cumulative.device)
     return torch.searchsorted(cumulative, draws * cumulative[..., -1:])

@@ -107,10 +107,9 @@ class Task(ABC, Generic[P, R]):
         return None
 
     def saved_memory(self) -> bytes:
-        """Those of several ranks can be joined end to end."""
         return b""
 
-    def restore_memory(self, saved: bytes, rank: int, ranks: int) -> None:
+    def restore_memory(self, saved: Sequence[bytes], rank: int, ranks: int) -> None:
         return None
 
     def close(self) -> None:

@@ -37,7 +37,7 @@ class Team:
         if self.size == 1:
             return
         gradients = []
-        for parameter in parameters:
+        for parameter in (parameter for parameter in parameters if parameter.requires_grad):
             if parameter.grad is None:
                 parameter.grad = torch.zeros_like(parameter)
             gradients.append(parameter.grad)

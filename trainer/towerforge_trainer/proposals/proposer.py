@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     verdict: Literal["accepted", "no_better", "unusable", "unanswered"]
     attempt: Attempt | None = None
     """If it was accepted."""
+    renders: int = 0
 
 
 class Proposer:
@@ -71,10 +72,8 @@ def judged(problem: Problem, answer: str) -> Outcome:
     origin, episode, referee = problem
     if not (candidates := candidates_in(answer, episode.current.level)):
         return Outcome(origin, "unusable")
-    (attempts,) = Environment(referee).try_levels([episode], [candidates])
-    best = max(attempts, key=lambda attempt: attempt.reward)
-    return (
-        Outcome(origin, "accepted", best)
-        if best.reward > episode.current.reward
-        else Outcome(origin, "no_better")
-    )
+    environment = Environment(referee)
+    best = max(environment.try_levels([episode], [candidates])[0], key=lambda attempt: attempt.reward)
+    if best.reward > episode.current.reward:
+        return Outcome(origin, "accepted", best, environment.spent.renders)
+    return Outcome(origin, "no_better", None, environment.spent.renders)

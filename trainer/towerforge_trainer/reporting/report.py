@@ -81,7 +81,7 @@ def _charts(progress: Progress, headline: str) -> list[charts.Chart]:
             )
         )
     for figure, (title, scale) in _CURVES.items():
-        if any(progress.rl.figures.get(figure, ())):
+        if any(mean for _, mean in progress.rl.points(figure)):
             drawn.append(charts.chart(title, "RL step", {"": progress.rl.points(figure)}, scale))
     if progress.warm_start.steps:
         loss = {"": progress.warm_start.points("loss")}

@@ -10,7 +10,7 @@ FORMAT = 1
 
 
 def summarise(settings: Training, progress: Progress, headline: str) -> dict[str, Any]:
-    total, figures = sum(progress.seconds.values()), progress.rl.figures
+    total, busy = sum(progress.seconds.values()), [mean for _, mean in progress.rl.points("gpu_utilisation")]
     split = {activity: round(seconds / total, 4) for activity, seconds in progress.seconds.items()}
     return {
         "format": FORMAT,
@@ -37,7 +37,7 @@ def summarise(settings: Training, progress: Progress, headline: str) -> dict[str
             "renders": progress.renders,
             "episodes": progress.episodes,
             "episodes_per_hour": round(3600 * progress.episodes / (progress.rl_seconds or 1)),
-            "gpu_utilisation": fmean(figures["gpu_utilisation"]) if "gpu_utilisation" in figures else None,
+            "gpu_utilisation": fmean(busy) if busy else None,
             "time_split": split,
             "waiting_on_services": round(split.get("render", 0) + split.get("reward", 0), 4),
             "promotions": [promotion.model_dump() for promotion in progress.curriculum.promotions],

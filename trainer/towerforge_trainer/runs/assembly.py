@@ -1,5 +1,6 @@
 """From a recipe to its task, policy and learning rule."""
 
+import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,6 +23,8 @@ from towerforge_trainer.runs.folder import RunFolder
 
 TASKS: Mapping[str, type[Task[Any, Any]]] = {"copy": Copying, "design": Designing}
 _RULES: Mapping[str, type[Rule]] = {"grpo": Grpo, "ppo": Ppo}
+# Layers draw their first weights from a generator that all threads share.
+_SEEDING = threading.Lock()
 
 
 def make_policy(training: Training, trusted: frozenset[str], device: torch.device) -> nn.Module:
@@ -29,7 +32,7 @@ def make_policy(training: Training, trusted: frozenset[str], device: torch.devic
     kind = find_class(
         "training.model.policy", training.model.policy, task.policies, task.policy_base, trusted
     )
-    with torch.random.fork_rng(devices=[]):
+    with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.manual_seed(training.seed)
         return kind(training.model).to(device)
 

@@ -1,7 +1,7 @@
 """Checkpoints: safetensors files, which hold no code, with the run's recipe and progress in their header."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +26,8 @@ class Checkpoint(NamedTuple):
     settings: Training
     progress: Progress
     tensors: Mapping[str, Tensor]
-    memory: bytes
+    memories: Sequence[bytes]
+    """One for each rank."""
 
     @property
     def name(self) -> str:
@@ -39,10 +40,10 @@ class _DamageError(InputError):
 
 def save(folder: Path, checkpoint: Checkpoint) -> None:
     """Older files go only after the new one is whole on disk."""
-    memory = torch.from_numpy(np.frombuffer(checkpoint.memory, np.uint8).copy())
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in checkpoint.tensors.items()} | {
-        "memory": memory
-    }
+    # Copies, since safetensors refuses tensors that share memory, as tied weights do.
+    tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in checkpoint.tensors.items()}
+    for rank, memory in enumerate(checkpoint.memories):
+        tensors[f"memory.{rank:06}"] = torch.from_numpy(np.frombuffer(memory, np.uint8).copy())
     header = {
         "format": str(FORMAT),
         "settings": checkpoint.settings.model_dump_json(),
@@ -56,14 +57,26 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
         old.unlink()
 
 
-def load_latest(folder: Path) -> Checkpoint | None:
-    """The newest checkpoint that is whole, or None if there are none at all."""
+def load_latest(folder: Path, tidy: bool = False) -> Checkpoint | None:
+    """The newest checkpoint that is whole, or None if there are none at all.
+
+    With `tidy`, which needs the run's lock, what is damaged or half written stops counting as a checkpoint.
+    """
+    if folder.is_symlink() and not folder.exists():
+        raise InputError(f"{folder} links to {folder.readlink()}, which is missing; is its disk mounted?")
     files = _newest_first(folder)
-    for file in files:
+    for position, file in enumerate(files):
         try:
-            return _load(file)
+            checkpoint = _load(file)
         except _DamageError as error:
             log.warning(f"{error}, and was passed over", reason=str(error.__cause__))
+            continue
+        if tidy:
+            for damaged in files[:position]:
+                damaged.replace(damaged.with_suffix(".damaged"))
+            for partial in folder.glob(".step-*.partial"):
+                partial.unlink()
+        return checkpoint
     if files:
         raise InputError(f"every checkpoint in {folder} is damaged; remove them to train from the start")
     return None
@@ -91,10 +104,12 @@ def _load(file: Path) -> Checkpoint:
         if header.pop("digest") != _digest(header, tensors):
             raise ValueError("its content does not match its digest")
         if (found := int(header["format"])) <= FORMAT:
-            memory = tensors.pop("memory").numpy().tobytes()
+            memory = [
+                tensors.pop(name).numpy().tobytes() for name in sorted(tensors) if name.startswith("memory.")
+            ]
             settings = Training.model_validate_json(header["settings"])
             return Checkpoint(settings, Progress.model_validate_json(header["progress"]), tensors, memory)
-    except (safetensors.SafetensorError, KeyError, ValueError, OSError) as error:
+    except (safetensors.SafetensorError, KeyError, ValueError, FileNotFoundError) as error:
         raise _DamageError(f"{file} is damaged") from error
     raise InputError(f"{file} has format {found}, and this release reads format {FORMAT}")
 

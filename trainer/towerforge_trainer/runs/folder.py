@@ -1,6 +1,7 @@
 """A run's folder: which files it holds, and who may write to it."""
 
 import json
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ from typing import Literal
 
 import filelock
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from towerforge.errors import ConflictError, InputError, NotFoundError, quote
 from towerforge.files import append_line, write_atomically
@@ -36,6 +37,7 @@ _WIRING = (
     "trainer.address",
     "trainer.resume",
     "trainer.runs_dir",
+    "trainer.proposer.url",
     "trainer.proposer.api_key",
     "data_dir",
 )
@@ -47,11 +49,15 @@ class Manifest(BaseModel):
     """`run.json`, which makes a folder a run."""
 
     format: int = FORMAT
+    id: str = Field(default_factory=lambda: secrets.token_hex(4))
+    """Tells it from other runs of its name in a shared replay store."""
     state: State
     """A run whose trainer was killed or shut down still says "running"."""
     error: str = ""
     training: Training
     """As it was last given."""
+    given: dict[str, str] = {}
+    """The same for the settings that can change while it runs."""
     changes: dict[str, str] = {}
     """What was changed since, while the run was under way."""
     tries: int = 0
@@ -105,23 +111,23 @@ class RunFolder:
                     "give the same settings to resume it, or choose another folder"
                 )
 
-    def begin(self, settings: Settings, tries: int = 0) -> dict[str, str]:
-        """Marks the run as under way. Returns the earlier changes that `settings` does not overrule."""
-        changes = {}
-        if manifest := self.manifest():
-            overruled = _differences(manifest.training, settings.training)
-            changes = {key: value for key, value in manifest.changes.items() if key not in overruled}
-        else:
-            self._link(self.checkpoints, settings.trainer.checkpoint_dir, "step-*")
-            self._link(self.logs, settings.trainer.log_dir, "run.log")
+    def begin(self, settings: Settings, tries: int = 0) -> Manifest:
+        """Marks the run as under way."""
+        if (manifest := self.manifest()) is None:
+            self._link(self.checkpoints, settings.trainer.checkpoint_dir)
+            self._link(self.logs, settings.trainer.log_dir)
+            manifest = Manifest(state="running", training=settings.training)
         latest = checkpoints.latest_name(self.checkpoints)
-        self.record(
-            Manifest(
-                state="running", training=settings.training, changes=changes, tries=tries, tried_from=latest
-            )
-        )
+        now = {
+            "state": "running",
+            "error": "",
+            "training": settings.training,
+            "tries": tries,
+            "tried_from": latest,
+        }
+        self.record(manifest := manifest.model_copy(update=now))
         self.log("running")
-        return changes
+        return manifest
 
     def end(self, state: State, error: str = "") -> None:
         self.amend(state=state, error=error, tries=0, tried_from="")
@@ -184,19 +190,20 @@ class RunFolder:
             self.logs / "run.log", " ".join([f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", event, *fields])
         )
 
-    def _link(self, own: Path, shared: Path | None, sign_of_use: str) -> None:
+    def _link(self, own: Path, shared: Path | None) -> None:
         """Makes the folder `own` a link to one of the run's name in `shared`."""
-        if shared is None or (place := shared / self.name) == self.path or own.resolve() == place.resolve():
+        if shared is None or (place := shared / self.name).resolve() in (self.path.resolve(), own.resolve()):
             return
-        if own.exists() or any(place.glob(sign_of_use)):
+        for folder in (place, self.path):
+            folder.mkdir(parents=True, exist_ok=True)
+        try:
+            (place / f".{own.name}-of-a-run").touch(exist_ok=False)
+            own.symlink_to(place)
+        except FileExistsError:
             raise InputError(
                 f"{own if own.exists() else place} is in the way of the new run's {own.name}; "
                 "move it, or give the run another name"
-            )
-        for folder in (place, self.path):
-            folder.mkdir(parents=True, exist_ok=True)
-        own.unlink(missing_ok=True)
-        own.symlink_to(place)
+            ) from None
 
 
 def _differences(before: Training, now: Training) -> dict[str, tuple[object, object]]:

@@ -9,8 +9,8 @@ import structlog
 
 from towerforge.errors import ConflictError, InputError
 from towerforge.settings import Settings, with_changes
-from towerforge.settings.loading import differences, with_file
-from towerforge_trainer.runs.folder import LIVE_KEYS, RunFolder
+from towerforge.settings.loading import differences, to_assignments, with_file
+from towerforge_trainer.runs.folder import LIVE_KEYS, Manifest, RunFolder
 
 Changes = dict[str, str]
 
@@ -33,12 +33,19 @@ def weights_in(changes: Mapping[str, str]) -> dict[str, float]:
 class Live:
     """`request` may be called from any thread. `update` takes changes in, between two steps."""
 
-    def __init__(self, folder: RunFolder, given: Settings, changes: Changes) -> None:
-        self.changes = changes
+    def __init__(self, folder: RunFolder, given: Settings, manifest: Manifest) -> None:
+        """Earlier changes hold, but for those to settings that are now given another value than before."""
+        values = _live_values(given)
+        self.changes = {
+            key: value for key, value in manifest.changes.items() if manifest.given.get(key) == values[key]
+        }
         self._folder = folder
-        self._settings = changed(given, changes)
+        self._settings = changed(given, self.changes)
         self._requests = queue.SimpleQueue[tuple[Sequence[str], Future[None]]]()
         self._version: tuple[int, int] | None = None
+        if manifest.given and folder.settings.exists():
+            self._take_up_edits(manifest.given | manifest.changes)
+        folder.amend(given=values, changes=self.changes)
         self._write()
 
     def request(self, assignments: Sequence[str]) -> Future[None]:
@@ -53,8 +60,7 @@ class Live:
             try:
                 self._take(with_file(self._settings, self._folder.settings), try_weights)
             except (InputError, ConflictError) as error:
-                log.warning(f"an edit of {self._folder.settings} was refused, and the run goes on: {error}")
-                self._folder.log("refused", reason=error)
+                self._refuse(error)
         while not self._requests.empty():
             assignments, taken = self._requests.get()
             try:
@@ -64,6 +70,24 @@ class Live:
             else:
                 self._write()
                 taken.set_result(None)
+
+    def _take_up_edits(self, written: Changes) -> None:
+        """Those made while the run was stopped."""
+        try:
+            found = _live_values(with_file(changed(self._settings, written), self._folder.settings))
+        except InputError as error:
+            self._refuse(error)
+        else:
+            taken = self.request(
+                [f"{key}={value}" for key, value in found.items() if written.get(key) != value]
+            )
+            taken.add_done_callback(lambda done: self._refuse(done.exception()))
+
+    def _refuse(self, error: BaseException | None) -> None:
+        if error is None:
+            return
+        log.warning(f"an edit of {self._folder.settings} was refused, and the run goes on: {error}")
+        self._folder.log("refused", reason=error)
 
     def _take(
         self,
@@ -95,6 +119,10 @@ class Live:
             status = self._folder.settings.stat()
             return status.st_mtime_ns, status.st_size
         return self._version
+
+
+def _live_values(settings: Settings) -> Changes:
+    return dict(each.split("=", 1) for each in to_assignments(settings, "") if each.startswith(LIVE_KEYS))
 
 
 def _keys_of(assignments: Sequence[str]) -> list[str]:

@@ -18,30 +18,30 @@ class Curve(BaseModel):
 
     stride: int = 1
     steps: int = 0
-    figures: dict[str, list[float]] = {}
+    figures: dict[str, dict[int, tuple[float, int]]] = {}
+    """A sum and a count for each stretch. A figure need not come with every step."""
 
     def add(self, figures: dict[str, float]) -> None:
         if self.steps == self.stride * _MOST_CURVE_POINTS:
             self.stride *= 2
-            self.figures = {
-                name: [(a + b) / 2 for a, b in zip(means[::2], means[1::2], strict=True)]
-                for name, means in self.figures.items()
-            }
-        within = self.steps % self.stride
+            finer, self.figures = self.figures, {}
+            for name, stretches in finer.items():
+                for stretch, (total, count) in stretches.items():
+                    self._count(name, stretch // 2, total, count)
         for name, value in figures.items():
-            means = self.figures.setdefault(name, [])
-            if within:
-                means[-1] += (value - means[-1]) / (within + 1)
-            else:
-                means.append(value)
+            self._count(name, self.steps // self.stride, value, 1)
         self.steps += 1
 
     def points(self, name: str) -> list[tuple[int, float]]:
         """`(step, mean)`."""
         return [
-            (min((i + 1) * self.stride, self.steps), mean)
-            for i, mean in enumerate(self.figures.get(name, []))
+            (min((stretch + 1) * self.stride, self.steps), total / count)
+            for stretch, (total, count) in self.figures.get(name, {}).items()
         ]
+
+    def _count(self, name: str, stretch: int, total: float, count: int) -> None:
+        so_far, counted = self.figures.setdefault(name, {}).get(stretch, (0, 0))
+        self.figures[name][stretch] = so_far + total, counted + count
 
 
 class Evaluation(BaseModel):

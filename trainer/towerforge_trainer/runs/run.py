@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 import structlog
@@ -54,15 +54,24 @@ class Run:
         self._changes: live.Changes | None = None
         self._saved_at = time.monotonic()
         self.figures: dict[str, float] = {}
-        self.progress, self._memory = Progress(), b""
-        if checkpoint := team.follow(checkpoints.load_latest(folder.checkpoints) if team.leads else None):
+        self.progress = Progress()
+        self._memories: Sequence[bytes] = ()
+        if checkpoint := team.follow(
+            checkpoints.load_latest(folder.checkpoints, tidy=True) if team.leads else None
+        ):
             self._learner.restore(checkpoint.tensors)
-            self.progress, self._memory = checkpoint.progress, checkpoint.memory
-        self.live = live.Live(folder, settings, folder.begin(settings, tries)) if team.leads else None
+            self.progress, self._memories = checkpoint.progress, checkpoint.memories
+        manifest = folder.begin(settings, tries) if team.leads else None
+        self.live = manifest and live.Live(folder, settings, manifest)
+        self._replay_name = team.follow(f"{folder.name}/{manifest and manifest.id}")
 
     @property
     def policy(self) -> torch.nn.Module:
         return self._learner.policy
+
+    @property
+    def headline(self) -> str:
+        return assembly.TASKS[self._training.task].headline
 
     @property
     def share_done(self) -> float:
@@ -84,11 +93,11 @@ class Run:
             with closing(self.steps(client, store, stop)) as steps:
                 for _ in steps:
                     is_due = time.monotonic() - self._saved_at > self._training.checkpoint_seconds
-                    stopping, is_due = self._team.follow((stop.is_set(), is_due))
-                    if stopping:
+                    stopping, due = zip(*self._team.gather((stop.is_set(), is_due)), strict=True)
+                    if any(stopping):
                         self._save()
                         return False
-                    if is_due:
+                    if due[0]:
                         self.checkpoint()
         except TowerforgeError:
             # Other ranks would not know to join in.
@@ -102,9 +111,9 @@ class Run:
         training, progress, team = self._training, self.progress, self._team
         with ExitStack() as resources:
             resources.enter_context(_process_state(training.deterministic))
-            archive = Archive(store, self._folder.name, stop)
+            archive = Archive(store, self._replay_name, stop, team.size)
             self._task = resources.enter_context(closing(assembly.TASKS[training.task](self._given, archive)))
-            self._task.restore_memory(self._memory, team.rank, team.size)
+            self._task.restore_memory(self._memories, team.rank, team.size)
             self._examiner = None
             if team.leads:
                 self._journal = resources.enter_context(
@@ -115,7 +124,7 @@ class Run:
                 )
                 self._folder.log("training", phase=progress.phase, steps_done=progress.steps)
             coach = Coach(training, self._task, self._rule, self._learner, Referee(client), progress, team)
-            self._coach, self._memory = coach, b""
+            self._coach, self._memories = coach, ()
             self._take_changes(coach)
             if coach.referee.draws_by_proxy():
                 log.warning(
@@ -196,10 +205,10 @@ class Run:
         )
         coach.settings = settings.training
         logging.getLogger("towerforge").setLevel(settings.log.level.upper())
-        if before is not None:
-            progress.changes += [
-                (progress.rl.steps, f"{k}={v}") for k, v in changes.items() if before.get(k) != v
-            ]
+        recorded = dict(assignment.split("=", 1) for _, assignment in progress.changes)
+        progress.changes += [
+            (progress.rl.steps, f"{k}={v}") for k, v in changes.items() if recorded.get(k) != v
+        ]
         if before is None or weights != live.weights_in(before):
             coach.referee = referee_for(weights)
             own = coach.referee.client.terms() if self._training.task == "copy" else {}
@@ -218,7 +227,7 @@ class Run:
         journal.publish(latest)
 
     def _save(self) -> None:
-        memory = b"".join(self._team.gather(self._task.saved_memory()))
+        memory = self._team.gather(self._task.saved_memory())
         if self._team.leads:
             checkpoint = checkpoints.Checkpoint(
                 self._training, self.progress, self._learner.tensors(), memory

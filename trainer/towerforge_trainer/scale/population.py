@@ -62,7 +62,8 @@ def _tune(settings: Settings, out: Path, size: int, interval: int) -> Any:
     gpus = torch.cuda.device_count() if settings.trainer.device != "cpu" else 0
     share = {"cpu": 1, "gpu": 1 / math.ceil(size / gpus) if gpus else 0}
     given = {name: getattr(settings.training.rl, name) for name in _VARIED}
-    with private_ray(cpus=size):
+    # Tune's own state is pickled, so it is never resumed from. The members' folders hold all that matters.
+    with private_ray(cpus=size), tempfile.TemporaryDirectory(prefix="tune-") as scratch:
         from ray import tune
 
         arguments = {
@@ -74,27 +75,25 @@ def _tune(settings: Settings, out: Path, size: int, interval: int) -> Any:
         }
         member = tune.with_resources(tune.with_parameters(_member, **arguments), share)
         space = {name: tune.loguniform(v / _SPREAD, v * _SPREAD) for name, v in given.items() if v}
-        if tune.Tuner.can_restore(str(out / "tune")):
-            tuner = tune.Tuner.restore(str(out / "tune"), member, resume_errored=True)
-        else:
-            scheduler = tune.schedulers.PopulationBasedTraining(
-                "step",
-                perturbation_interval=interval,
-                hyperparam_mutations=space,
-                resample_probability=0,
-                synch=True,
-            )
-            kept = tune.CheckpointConfig(num_to_keep=4)
-            tuner = tune.Tuner(
-                member,
-                param_space=space,
-                tune_config=tune.TuneConfig(
-                    metric="score", mode="max", scheduler=scheduler, num_samples=size
-                ),
-                run_config=tune.RunConfig(
-                    name="tune", storage_path=str(out), verbose=0, checkpoint_config=kept
-                ),
-            )
+        manifests = (RunFolder(out, f"member-{number}").manifest() for number in range(size))
+        resumed = [{name: getattr(m.training.rl, name) for name in space} if m else {} for m in manifests]
+        scheduler = tune.schedulers.PopulationBasedTraining(
+            "step",
+            perturbation_interval=interval,
+            hyperparam_mutations=space,
+            resample_probability=0,
+            synch=True,
+        )
+        search = tune.search.basic_variant.BasicVariantGenerator(points_to_evaluate=resumed)
+        kept = tune.CheckpointConfig(num_to_keep=4)
+        tuner = tune.Tuner(
+            member,
+            param_space=space,
+            tune_config=tune.TuneConfig(
+                metric="score", mode="max", search_alg=search, scheduler=scheduler, num_samples=size
+            ),
+            run_config=tune.RunConfig(name="tune", storage_path=scratch, verbose=0, checkpoint_config=kept),
+        )
         results = tuner.fit()
     if results.errors:
         raise TowerforgeError(f"a member failed: {str(results.errors[0]).strip().splitlines()[-1]}")
@@ -155,11 +154,11 @@ def _report(run: Run, folder: RunFolder) -> None:
 
 def _figures(run: Run, folder: RunFolder) -> dict[str, Any]:
     """The mean reward breaks ties in the headline, which a small validation set has many of."""
-    measures = run.progress.validations[-1].measures
+    measures, headline = run.progress.validations[-1].measures, run.headline
     return {
         "run": folder.name,
         "step": run.progress.rl.steps,
-        "score": run.figures["validation"] + measures["reward"] / 1000,
+        "score": measures[headline] + measures["reward"] / 1000,
     }
 
 

@@ -48,7 +48,7 @@ def train(settings: Settings, arguments: argparse.Namespace) -> None:
         run = Run(folder, settings, trusted_by(settings), device)
         try:
             finished = run.train(*resources.enter_context(services(settings)), stop)
-        except TowerforgeError as error:
+        except Exception as error:
             _record(team, folder, "failed", str(error))
             raise
         if len(set(digests := team.gather(_digest(run.policy)))) > 1:
