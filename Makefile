@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated constraints test-wheel test-frameworks images test-stack stress stress-local bench bench-ablation bench-memory bench-scaling
+.PHONY: demo test setup lint format generated skins constraints test-wheel test-frameworks images test-stack stress stress-local bench bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
@@ -34,6 +34,12 @@ format: setup
 generated: setup
 	$(BIN)/python deploy/generate_stubs.py
 	$(BIN)/python deploy/generate_settings_page.py
+
+skins: setup
+	for name in mossy ember frost; do \
+	  $(BIN)/towerforge skin fit examples/skins/$$name.js --out out/skins/$$name.skin --resolution 56 && \
+	  cp out/skins/$$name.skin services/towerforge/kit/skins/ || exit; \
+	done
 
 # Pins what is installed. CUDA's libraries follow from torch's own pins, and differ between platforms.
 constraints:
@@ -69,6 +75,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.reward
 	$(BIN)/python -m benchmarks.ordering --count 16
 	$(BIN)/python -m benchmarks.levels
+	$(BIN)/python -m benchmarks.skins
 
 bench-ablation: setup
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m benchmarks.ablation

@@ -55,6 +55,7 @@ TASK = [
     "training.rl.epochs=2",
     "training.rl.learning_rate=0.003",
     "training.curriculum.stages=3",
+    "training.model.history=true",
     "training.evaluation.levels=128",
     "training.evaluation.points=3",
     "training.evaluation.validation_levels=0",
@@ -112,7 +113,6 @@ def learn(settings: Settings, client: Client, store: ReplayStore, out: Path, nam
     return {
         **end.held_out,
         "curve": [(evaluation.renders, evaluation.held_out["exact"]) for evaluation in evaluations],
-        "seconds": run.progress.rl_seconds,
         "warm_start": start.held_out,
         "blanked": fmean(_blanked(run.policy, settings, client).measures["exact"]),
     }

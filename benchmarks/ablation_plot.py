@@ -18,7 +18,6 @@ _COLUMNS = {
     "exact_first_step": ("First step alone", "{:.0%}"),
     "blanked": ("Render blanked", "{:.0%}"),
     "wrong_cells": ("Wrong cells", "{:.2f}"),
-    "seconds": ("Seconds of RL", "{:.0f}"),
 }
 _COLORS = ("#999999", "#56b4e9", "#222222", "#0072b2", "#009e73", "#d55e00", "#cc79a7", "#e69f00")
 

@@ -58,7 +58,7 @@ def episode(size=(8, 8), target=0, frame=1, code=0, reward=0.5, failure=1, side=
 
 def made(**settings):
     torch.manual_seed(0)
-    return Transformer(Model(**settings))
+    return Transformer(Model(**{"history": True, **settings}))
 
 
 @torch.no_grad()
@@ -74,6 +74,11 @@ def test_the_policy_sees_target_render_code_reward_and_failures(change):
     assert (usual - changed).abs().max() > 1e-4
     usual, changed = odds(made(history=False), episode(), episode(**change))
     assert torch.allclose(usual, changed, atol=1e-6) == bool(change.keys() & {"reward", "failure"})
+
+
+@pytest.mark.parametrize("skins", [False, True])
+def test_skins_can_be_chosen_only_when_they_are_on(skins):
+    assert (odds(made(skins=skins), episode())[..., list(HEADS).index("skin"), 1:].sum() > 0) == skins
 
 
 def test_a_failed_step_is_undone():
@@ -112,7 +117,9 @@ def test_sampling_likelihood_and_entropy_describe_one_distribution():
     cell = torch.ones(1, 1, dtype=torch.bool)
     towers = [HEADS["object"].index(kind) for kind in ("cannon", "archer", "mage")]
     every = [
-        a for a in itertools.product(*(range(len(o)) for o in HEADS.values())) if a[1] in towers or not a[2]
+        a
+        for a in itertools.product(*(range(len(o)) for o in HEADS.values()))
+        if a[1] in towers or not any(a[2:])
     ]
     chances = decisions.log_likelihood(log_probs, torch.tensor(every)[None, :, None], cell)[0, :, 0].exp()
     assert chances.sum() == pytest.approx(1, abs=1e-5)

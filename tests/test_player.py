@@ -137,3 +137,18 @@ def test_pausing_orbiting_upgrading_and_selling(open_game, level):
     expect(page.locator("#offers [name=upgrade]")).to_be_disabled()
     press(page, "#offers [name=sell]")
     assert (state(page)["towers"], state(page)["gold"]) == ([], level.gold - 165 + 115)
+
+
+def test_a_skin_is_in_the_page_and_on_its_tower(browser, level, tmp_path):
+    pictures = []
+    for skin in ("ember", "frost"):
+        dressed = replace(level, objects=(*level.objects, Placement("archer", 0, 0, {"skin": skin})))
+        (file := tmp_path / f"{skin}.html").write_text(game_page(dressed, "Fort", []))
+        with browser.new_context(offline=True, viewport={"width": 480, "height": 360}) as context:
+            page = context.new_page()
+            page.clock.install(time=0)
+            page.clock.pause_at(1)
+            page.goto(file.as_uri())
+            page.clock.run_for(20)
+            pictures.append(page.locator("canvas").screenshot())
+    assert pictures[0] != pictures[1]

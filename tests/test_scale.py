@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -51,7 +52,8 @@ def test_two_ranks_train_hold_equal_weights_and_resume(stack, store, tmp_path):
             family[-1].kill()
             first.wait(60)
         finally:
-            first.terminate()
+            with suppress(psutil.NoSuchProcess):
+                first.terminate()
     eventually(lambda: not alive(family))
     assert 0 < (before := saved()) < 16
 

@@ -151,7 +151,12 @@ def test_a_deterministic_run_that_is_killed_ends_with_the_weights_of_an_unbroken
         *BRIEF,
         *("training.deterministic=true", "training.checkpoint_seconds=0.4", "training.board=7x7"),
         *("training.warm_start.steps=40", f"training.rl.steps={steps}", "training.rl.batch_size=4"),
-        *("training.curriculum.stages=2", "training.rl.rule=ppo", "training.memory.episodes=16"),
+        *(
+            "training.curriculum.stages=2",
+            "training.rl.rule=ppo",
+            "training.model.history=true",
+            "training.memory.episodes=16",
+        ),
     ]
     broken, rng = tmp_path / "broken", random.Random(kills)
     arguments = ["train", "--profile=testing", *(f"--set={each}" for each in recipe), "--out", broken]

@@ -14,7 +14,12 @@ from towerforge.errors import TowerforgeError
 from towerforge.levels.kit import KIT_FOLDER, THREE_FOLDER
 
 _FOLDERS = {"page": Path(__file__).parent / "page", "kit": KIT_FOLDER, "three": THREE_FOLDER}
-_TYPES = {".html": "text/html", ".js": "text/javascript", ".json": "application/json"}
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".json": "application/json",
+    ".skin": "application/octet-stream",
+}
 
 
 class PageServer(ThreadingHTTPServer):

@@ -40,6 +40,15 @@ def decode(data: bytes) -> Pixels:
         return from_image(image)
 
 
+def decode_with_alpha(data: bytes) -> tuple[Pixels, Pixels | None]:
+    """The colours as stored, whatever the EXIF data says, and alpha as `[height, width]` if there is any."""
+    with _opened(data) as image:
+        if not image.has_transparency_data:
+            return np.asarray(_eight_bits(_in_srgb(image)).convert("RGB")), None
+        pixels = np.asarray(_in_srgb(image).convert("RGBA"))
+        return pixels[..., :3], pixels[..., 3]
+
+
 def shape_of_file(data: bytes) -> Shape:
     """The shape that `decode` would give, from the header alone."""
     with _opened(data) as image:
@@ -53,8 +62,7 @@ def from_image(image: Image.Image) -> Pixels:
     turn, image = _TURNS.get(_orientation(image)), _in_srgb(image)
     if turn is not None:
         image = image.transpose(turn)
-    if image.mode.startswith("I"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    image = _eight_bits(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image.convert("RGB"))
@@ -88,6 +96,10 @@ def resized(pixels: Pixels, shape: Shape) -> Pixels:
     if shape_of(pixels) == shape:
         return pixels
     return np.asarray(Image.fromarray(pixels).resize(shape, Image.Resampling.LANCZOS))
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if image.mode.startswith("I") else image
 
 
 def _orientation(image: Image.Image) -> int:

@@ -71,7 +71,7 @@ def test_a_run_improves_while_renderers_come_and_go(compose, tmp_path):
     summary = runs(compose, "watch", "outside")
     print("held out:", {stage: measures["exact"] for stage, measures in summary["held_out"].items()})
     assert summary["held_out"]["rl"]["exact"] > summary["held_out"]["warm_start"]["exact"] + 0.15
-    assert summary["rl"]["episodes"] == 16 * summary["rl"]["steps"]
+    assert summary["rl"]["episodes"] == 8 * summary["rl"]["steps"]
     assert not any(replica.restarts for replica in replicas(compose).values())
 
     level = generate_level("unseen", (6, 6))

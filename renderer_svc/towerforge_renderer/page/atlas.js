@@ -2,6 +2,7 @@
 
 import { WebGLRenderer } from "three";
 import { Stage } from "towerforge/kit/stage.js";
+import { loadSkins } from "towerforge/kit/wardrobe.js";
 
 /** @import { LevelData } from "towerforge/kit/kit.js" */
 
@@ -131,6 +132,7 @@ export function pixelsOf(levels, width, height, antialias) {
  */
 export async function draw(request) {
   const [{ width, height, antialias, upload }, ...levels] = JSON.parse(request);
+  await loadSkins(levels);
   const { rgb, work } = pixelsOf(levels, width, height, antialias);
   if (!upload) return JSON.stringify({ work, pixels: /** @type {any} */ (rgb).toBase64() });
   // Chromium would copy any other kind of body to Playwright, as base64.

@@ -1,10 +1,10 @@
 /** The host's own WebGL contexts. They keep their shaders from job to job, so only data may reach them. */
 
 import { Group, Mesh, MeshStandardMaterial, Scene } from "three";
-import { terrainBySymbol } from "towerforge/kit/kit.js";
 import { modelGeometry, modelName } from "towerforge/kit/models.js";
-import { Stage } from "towerforge/kit/stage.js";
+import { footOf, Stage } from "towerforge/kit/stage.js";
 import { TerrainGeometry } from "towerforge/kit/terrain.js";
+import { loadSkins, wornBy } from "towerforge/kit/wardrobe.js";
 import { makeRenderer, readCanvas } from "./scene/canvas.js";
 import { makeOutputs } from "./scene/outputs.js";
 import { fromPortable } from "./scene/portable.js";
@@ -71,6 +71,7 @@ export class Easel {
    * @returns {Promise<Report>}
    */
   async drawLevel(level, look) {
+    await loadSkins([level]);
     const renderer = this.#sized(look, Infinity);
     const { scene, camera } = this.#stage.show(level, look.width / look.height);
     renderer.render(scene, camera);
@@ -94,9 +95,9 @@ export class Easel {
       const geometry = this.#models.get(modelName(placement)) ?? modelGeometry(placement);
       this.#models.set(modelName(placement), geometry);
       const mesh = Object.assign(new Mesh(geometry, this.#material), { name: `${kind}_${x}_${z}` });
-      const { height } = terrainBySymbol[level.terrain[z][x]];
-      mesh.position.set(x + 0.5 - level.size[0] / 2, height, z + 0.5 - level.size[1] / 2);
-      board.add(mesh);
+      mesh.position.copy(footOf(placement, level));
+      const skin = wornBy(placement);
+      board.add(skin ? mesh.add(Object.assign(skin, { name: `${mesh.name}_skin` })) : mesh);
     }
     return new Scene().add(board);
   }

@@ -1,5 +1,6 @@
 /** Takes one program through its life, inside the frame that exists for it alone. */
 
+import { Skin } from "towerforge/kit/skin.js";
 import { Level, statementsOf } from "./level-recorder.js";
 import { seedChance } from "./realm/chance.js";
 import { clock, FRAMES_PER_SECOND, runFrame } from "./realm/clock.js";
@@ -24,7 +25,7 @@ const GRACE_SECONDS = 5;
  */
 export function runProgram(job, bridge) {
   failOnErrors();
-  Object.assign(bridge, { kit: { Level }, importing });
+  Object.assign(bridge, { kit: { Level, Skin }, importing });
   const THREE = { ...three };
   Object.assign(window, { THREE });
   if (job.commonjs)

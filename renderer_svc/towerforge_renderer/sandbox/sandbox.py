@@ -104,6 +104,8 @@ class Sandbox:
             self._host.empty_site()
 
     async def draw_level(self, level: Level, look: Look) -> Drawing:
+        # The host keeps the skins that it loads, so no program's asset may answer for one.
+        self._host.empty_site()
         text, data = await self._supervised(
             self._host.ask("drawLevel", level_to_data(level), look._asdict()), look
         )

@@ -16,6 +16,7 @@ from towerforge.cli import (
     render,
     runs,
     score,
+    skin,
     stack,
     train,
 )
@@ -47,6 +48,7 @@ for command in (
     app.command()(command)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(runs.app, name="runs")
+app.add_typer(skin.app, name="skin")
 
 
 def main() -> None:

@@ -71,6 +71,12 @@ def export(
                 files[out] = rendered.model(workshop.client, read)
             case ".js":
                 files[out] = sources.scene_module(read)
+                for path, data in sources.skin_files(read).items():
+                    if (skin := out.parent / path).exists() and skin.read_bytes() != data:
+                        raise InputError(
+                            f"{skin} already holds another skin; choose another --out, or move it"
+                        )
+                    files[skin] = data
             case _:
                 image, sheet = out.with_name(f"{out.stem}.tileset.png"), tiled.tileset(read)
                 files = {out: tiled.tiled_map(read, image.name, sheet), image: encode_png(sheet)}

@@ -1,3 +1,4 @@
-/** The module that level programs import as "towerforge/kit". */
+/** The module that programs import as "towerforge/kit". */
 
 export { Level } from "./level.js";
+export { Skin } from "./skin.js";

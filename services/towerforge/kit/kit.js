@@ -11,7 +11,13 @@ import description from "./tower-defense.json" with { type: "json" };
  * @property {number[]} [scale]
  * @property {string} color A CSS colour, or the name of the attribute that gives one.
  *
- * @typedef {{ statement: string, attributes?: string[], shadow: number, parts: Part[] }} ObjectKind
+ * @typedef {object} ObjectKind
+ * @property {string} statement
+ * @property {string[]} [attributes]
+ * @property {number} shadow
+ * @property {Part[]} parts
+ * @property {Part[]} [over_skin] With this it can wear a skin, and then has only these parts.
+ *
  * @typedef {{ symbol: string, shape: string, height: number, bank: string }} TerrainKind
  *
  * @typedef {object} Kit
@@ -19,6 +25,7 @@ import description from "./tower-defense.json" with { type: "json" };
  * @property {Record<string, Record<string, string>>} themes Changes to the palette. The first is the default.
  * @property {Record<string, TerrainKind>} terrain The first kind covers an empty board.
  * @property {Record<string, Record<string, string>>} attributes The first value is the default.
+ * @property {Record<string, string>} skins Their files, from the kit's folder.
  * @property {Record<string, ObjectKind>} objects
  *
  * @typedef {{ azimuth: number, elevation: number, distance: number }} View

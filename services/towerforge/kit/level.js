@@ -4,6 +4,7 @@ import { DEFAULT_ANGLES, fittingDistance } from "./camera.js";
 import { kit } from "./kit.js";
 import rules from "./rules.json" with { type: "json" };
 import { Stage } from "./stage.js";
+import { loadSkins } from "./wardrobe.js";
 
 /** @import { LevelData, Placement, View, Wave } from "./kit.js" */
 
@@ -126,12 +127,15 @@ export class Level {
 
   /**
    * The level in three.js: render `scene` with `camera`, or add `board` to a scene of your own.
+   * Skins join it a little later, when `loaded` resolves.
    * @param {{ aspect?: number }} [options]
-   * @returns {Pick<Stage, "scene" | "camera" | "board">}
+   * @returns {Pick<Stage, "scene" | "camera" | "board"> & { loaded: Promise<void> }}
    */
   build({ aspect = 1 } = {}) {
-    const { scene, camera, board } = new Stage().show(this.toJSON(), aspect);
-    return { scene, camera, board };
+    const data = this.toJSON();
+    const stage = new Stage().show(data, aspect);
+    const { scene, camera, board } = stage;
+    return { scene, camera, board, loaded: loadSkins([data]).then(() => stage.dress(data)) };
   }
 
   /** @param {number[]} cell */
@@ -187,8 +191,9 @@ export class Level {
 
     /** @type {Placement} */
     const placement = { kind, x, z };
-    const attributes = kit.objects[kind].attributes ?? [];
-    for (const name of Object.keys(options)) oneOf(`${kind} option`, name, attributes);
+    const { attributes = [], over_skin } = kit.objects[kind];
+    for (const name of Object.keys(options))
+      oneOf(`${kind} option`, name, over_skin ? [...attributes, "skin"] : attributes);
     for (const name of attributes) {
       const values = Object.keys(kit.attributes[name]);
       const given = String(options[name] ?? values[0]).toLowerCase();
@@ -196,6 +201,9 @@ export class Level {
       oneOf(name, value, values);
       placement[name] = value;
     }
+    const skin = String(options.skin ?? "none").toLowerCase();
+    oneOf("skin", skin, ["none", ...Object.keys(kit.skins)]);
+    if (skin !== "none") placement.skin = skin;
     this.#objects.set(index, placement);
     return this;
   }

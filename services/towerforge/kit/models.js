@@ -13,15 +13,19 @@ import { partGeometry } from "./parts.js";
  */
 export function modelName(placement) {
   const attributes = kit.objects[placement.kind].attributes ?? [];
-  return attributes.reduce((name, attribute) => `${name}-${placement[attribute]}`, placement.kind);
+  return (
+    attributes.reduce((name, attribute) => `${name}-${placement[attribute]}`, placement.kind) +
+    (placement.skin ? "-skinned" : "")
+  );
 }
 
 /**
- * The whole model of a placement, standing on the origin.
+ * The model of a placement, standing on the origin. It leaves room for the skin, if that has one.
  * @param {Placement} placement
  */
 export function modelGeometry(placement) {
-  const parts = kit.objects[placement.kind].parts.map((part) =>
+  const kind = kit.objects[placement.kind];
+  const parts = ((placement.skin && kind.over_skin) || kind.parts).map((part) =>
     partGeometry(part, kit.attributes[part.color]?.[placement[part.color]] ?? part.color),
   );
   return mergeGeometries(parts);

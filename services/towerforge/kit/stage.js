@@ -5,6 +5,7 @@ import { aim } from "./camera.js";
 import { kit, terrainBySymbol } from "./kit.js";
 import { modelGeometry, modelName, shadowGeometry } from "./models.js";
 import { TerrainGeometry } from "./terrain.js";
+import { wornBy } from "./wardrobe.js";
 
 /** @import { LevelData } from "./kit.js" */
 
@@ -22,6 +23,7 @@ export class Stage {
   #shadows;
   /** @type {Map<string, THREE.InstancedMesh>} */
   #models = new Map();
+  #skins = Object.assign(new THREE.Group(), { name: "skins" });
   #matrix = new THREE.Matrix4();
 
   constructor() {
@@ -34,6 +36,7 @@ export class Stage {
   }
 
   /**
+   * Skins show only once `loadSkins` has them.
    * @param {LevelData} level
    * @param {number} aspect The picture's width over its height.
    */
@@ -45,9 +48,7 @@ export class Stage {
     for (const mesh of this.#models.values()) mesh.count = 0;
     this.#shadows.count = 0;
     for (const placement of level.objects) {
-      const x = placement.x + 0.5 - level.size[0] / 2;
-      const y = terrainBySymbol[level.terrain[placement.z][placement.x]].height;
-      const z = placement.z + 0.5 - level.size[1] / 2;
+      const { x, y, z } = footOf(placement, level);
       const model = this.#model(placement);
       model.setMatrixAt(model.count++, this.#matrix.makeTranslation(x, y, z));
       const radius = kit.objects[placement.kind].shadow;
@@ -60,7 +61,18 @@ export class Stage {
       mesh.instanceMatrix.addUpdateRange(0, mesh.count * 16);
       mesh.instanceMatrix.needsUpdate = true;
     }
+    this.dress(level);
     return this;
+  }
+
+  /** @param {LevelData} level */
+  dress(level) {
+    this.#skins.clear().removeFromParent();
+    for (const placement of level.objects) {
+      const mesh = wornBy(placement);
+      mesh?.position.copy(footOf(placement, level));
+      if (mesh) this.board.add(this.#skins.add(mesh));
+    }
   }
 
   /** @param {LevelData["objects"][number]} placement */
@@ -87,4 +99,13 @@ export class Stage {
     this.board.add(mesh);
     return mesh;
   }
+}
+
+/**
+ * The middle of the surface on which an object stands.
+ * @param {LevelData["objects"][number]} placement
+ * @param {LevelData} level
+ */
+export function footOf({ x, z }, { size, terrain }) {
+  return { x: x + 0.5 - size[0] / 2, y: terrainBySymbol[terrain[z][x]].height, z: z + 0.5 - size[1] / 2 };
 }

@@ -4,7 +4,7 @@ import random
 
 from towerforge.errors import InputError
 from towerforge.levels.kit import KIT
-from towerforge.levels.level import Cell, Level, Placement, checked_size
+from towerforge.levels.level import NO_SKIN, SKIN, Cell, Level, Placement, checked_size
 
 GROUND, ROAD, WATER, HILL = (KIT.terrain[name].symbol for name in ("ground", "road", "water", "hill"))
 _SCENERY = {"tree": 5, "rock": 3, "crystal": 2}
@@ -12,12 +12,17 @@ _TOWER_SHARE = 0.5
 
 
 def generate_level(
-    seed: int | str, size: tuple[int, int] = (12, 12), objects: tuple[int, int] | None = None
+    seed: int | str,
+    size: tuple[int, int] = (12, 12),
+    objects: tuple[int, int] | None = None,
+    *,
+    skins: bool = False,
 ) -> Level:
     """The level for `seed`, the same on every machine.
 
     `objects` is the least and the most objects, counting the spawn and the base. The default is 8 to
-    22 on a 12×12 board, and in proportion to the area on others.
+    22 on a 12×12 board, and in proportion to the area on others. With `skins`, it is the same level, in
+    which a tower is as likely to wear any one skin as none.
     """
     columns, rows = checked_size(size)
     least, most = objects or usual_objects(size)
@@ -44,6 +49,8 @@ def generate_level(
             cell = rng.choice(free)
         free.remove(cell)
         options = {name: rng.choice(list(KIT.attributes[name])) for name in KIT.objects[kind].attributes}
+        if skins and KIT.objects[kind].wears_skins:
+            options[SKIN] = random.Random(f"{seed}/{cell}").choice([NO_SKIN, *KIT.skins])
         placed.append(Placement(kind, *cell, options))
     return Level(("".join(grid[x, z] for x in range(columns)) for z in range(rows)), placed)
 

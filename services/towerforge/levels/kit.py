@@ -24,6 +24,8 @@ class ObjectKind:
     statement: str
     """The method that places it. A method named after the kind takes no kind argument."""
     attributes: tuple[str, ...]
+    wears_skins: bool
+    """Whether it also takes the option `skin`."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Kit:
     objects: Mapping[str, ObjectKind]
     attributes: Mapping[str, Mapping[str, str]]
     """Attribute to value to that value's colour."""
+    skins: Mapping[str, Path]
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -46,10 +49,11 @@ class Kit:
             themes=data["themes"],
             terrain={name: TerrainKind(t["symbol"], t["shape"]) for name, t in data["terrain"].items()},
             objects={
-                name: ObjectKind(o["statement"], tuple(o.get("attributes", ())))
+                name: ObjectKind(o["statement"], tuple(o.get("attributes", ())), "over_skin" in o)
                 for name, o in data["objects"].items()
             },
             attributes=data["attributes"],
+            skins={name: path.parent / file for name, file in data["skins"].items()},
         )
 
     @cached_property

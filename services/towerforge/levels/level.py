@@ -19,6 +19,8 @@ Pairs = tuple[tuple[str, str], ...]
 
 DEFAULT_THEME = next(iter(KIT.themes))
 
+SKIN, NO_SKIN = "skin", "none"
+
 _HEX_COLOR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}")
 
 
@@ -30,7 +32,7 @@ class Placement:
     x: int
     z: int
     attributes: Pairs
-    """Every attribute of the kind, with defaults filled in."""
+    """Every attribute of the kind, with defaults filled in; and `skin`, if it wears one."""
     line: int = field(compare=False, repr=False)
     """Where it stands in the text that it was read from, or 0."""
 
@@ -40,14 +42,16 @@ class Placement:
         if not isinstance(kind, str) or kind not in KIT.objects:
             raise InputError(unknown("object kind", kind, KIT.objects))
         given, names = dict(attributes), KIT.objects[kind].attributes
+        allowed = (*names, SKIN) if KIT.objects[kind].wears_skins else names
         for name in given:
-            if name not in names:
-                raise InputError(unknown(f"{kind} option", name, names))
+            if name not in allowed:
+                raise InputError(unknown(f"{kind} option", name, allowed))
+        chosen = tuple((name, _attribute(name, given.get(name))) for name in names)
         object.__setattr__(self, "kind", kind)
         object.__setattr__(self, "line", line)
         object.__setattr__(self, "x", _coordinate(x))
         object.__setattr__(self, "z", _coordinate(z))
-        object.__setattr__(self, "attributes", tuple((n, _attribute(n, given.get(n))) for n in names))
+        object.__setattr__(self, "attributes", chosen + _skin(given.get(SKIN)))
 
     @property
     def cell(self) -> Cell:
@@ -107,6 +111,11 @@ class Level:
     @property
     def played_waves(self) -> tuple[Wave, ...]:
         return self.waves or tuple(Wave(**wave) for wave in RULES["waves"])
+
+    @property
+    def skins(self) -> list[str]:
+        """The names of those that its objects wear."""
+        return sorted({value for placed in self.objects for name, value in placed.attributes if name == SKIN})
 
     def cleared(self) -> Self:
         """This level's empty board: the same size, camera and palette, with nothing on it."""
@@ -173,6 +182,13 @@ def _attribute(name: str, given: object) -> str:
         if given is None or (isinstance(given, str) and given.lower() in (value, color)):
             return value
     raise InputError(unknown(name, given, KIT.attributes[name]))
+
+
+def _skin(given: object) -> Pairs:
+    name = NO_SKIN if given is None else given.lower() if isinstance(given, str) else ""
+    if name != NO_SKIN and name not in KIT.skins:
+        raise InputError(unknown(SKIN, given, [NO_SKIN, *KIT.skins]))
+    return () if name == NO_SKIN else ((SKIN, name),)
 
 
 def _checked_terrain(rows: tuple[str, ...]) -> tuple[str, ...]:

@@ -21,8 +21,10 @@ class Model(Section):
     """The size of a token. Unset: that of `size`."""
     layers: int | None = Field(None, ge=1, le=24)
     """How many layers. Unset: those of `size`."""
-    history: bool = True
-    """Whether the policy sees the episode's earlier edits, rewards and failed attempts."""
+    history: bool = False
+    """Whether the policy sees the episode's earlier edits, rewards and failures. It has not helped yet."""
+    skins: bool = False
+    """Whether towers in the generated levels wear skins, and the policy may choose those."""
     gradient_checkpointing: bool = False
     """Computes each transformer layer again in the backward pass, which trades time for memory."""
 
@@ -46,23 +48,23 @@ class WarmStart(Section):
 class Rl(Section):
     rule: Annotated[str, *name_or_import_path("grpo", "ppo")] = "grpo"
     """The learning rule: `grpo`, `ppo`, or the import path of your own."""
-    steps: int = Field(240, ge=0)
+    steps: int = Field(160, ge=0)
     """Batches of episodes. RL ends with these, or at the first of the next three limits that it meets."""
-    max_seconds: float | None = Field(140, gt=0)
+    max_seconds: float | None = Field(100, gt=0)
     """RL's time, without evaluations. The schedules shorten to fit it. Unset: no limit."""
     max_episodes: int | None = Field(None, ge=1)
     """The same for episodes. The last batch is played in full."""
     max_renders: int | None = Field(None, ge=1)
     """The same for the programs that are rendered."""
-    batch_size: int = Field(16, ge=1, le=1024)
+    batch_size: int = Field(8, ge=1, le=1024)
     """Episodes in a batch, for each rank."""
-    group_size: int = Field(8, ge=1, le=64)
+    group_size: int = Field(4, ge=1, le=64)
     """Actions sampled from each state. GRPO needs two or more."""
-    epochs: int = Field(1, ge=1, le=16)
+    epochs: int = Field(2, ge=1, le=16)
     """Optimiser steps on each batch."""
     staleness: int = Field(1, ge=0, le=16)
     """By how many batches the weights that play may lag behind. At 0, playing and learning take turns."""
-    learning_rate: float = Field(1e-3, gt=0, le=1)
+    learning_rate: float = Field(3e-3, gt=0, le=1)
     """The peak learning rate."""
     max_gradient_norm: float = Field(1, gt=0)
     """A longer gradient is scaled down to this, in the warm start too."""
@@ -102,7 +104,7 @@ class Memory(Section):
 
 
 class Curriculum(Section):
-    stages: int = Field(1, ge=1, le=16)
+    stages: int = Field(3, ge=1, le=16)
     """Steps from small, sparse boards in small pictures to the full task. At 1, there is only that."""
     promote_at: Share = 0.5
     """The share of episodes that must be solved for the next stage to begin."""
@@ -168,8 +170,6 @@ class Training(Section):
             raise ValueError(
                 "rl.shuffle_targets swaps targets within a batch, so rl.batch_size must be at least 2"
             )
-        if self.task == "design" and self.curriculum.stages > 1:
-            raise ValueError("the design task has no curriculum, so curriculum.stages must be 1")
         if self.task == "design" and self.model.policy == "random":
             raise ValueError("the random policy only copies; an untrained designer already writes at random")
         return self

@@ -1,8 +1,8 @@
 """The action space, which follows from the kit.
 
 A board is a table of choices, `[cell, head]`, with cells in reading order. The heads are the terrain,
-the object, and each attribute that the kit has. An action is a new table, and its edits are the entries
-that differ, so one step can edit every cell.
+the object, each attribute that the kit has, and the skin. An action is a new table, and its edits are the
+entries that differ, so one step can edit every cell.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from towerforge.levels import Edit, Level, Placement, PlaceObject, RemoveObject, SetTerrain
 from towerforge.levels.kit import KIT
+from towerforge.levels.level import NO_SKIN, SKIN
 
 Choices = NDArray[np.int64]
 
@@ -19,6 +20,7 @@ HEADS: dict[str, list[str]] = {
     "terrain": list(KIT.terrain),
     "object": ["", *KIT.objects],
     **{name: list(values) for name, values in KIT.attributes.items()},
+    SKIN: [NO_SKIN, *KIT.skins],
 }
 """Each head's options. The empty name is a cell with no object."""
 
@@ -29,9 +31,14 @@ OFFERED = torch.tensor(
 )
 """`[head, option]`: False where a head has fewer options than the longest."""
 
+_OPTIONS_OF = {
+    name: (*kind.attributes, SKIN) if kind.wears_skins else kind.attributes
+    for name, kind in KIT.objects.items()
+}
+
 APPLIES = torch.tensor(
     [
-        [True, True, *(bool(kind) and name in KIT.objects[kind].attributes for name in KIT.attributes)]
+        [True, True, *(head in _OPTIONS_OF.get(kind, ()) for head in list(HEADS)[2:])]
         for kind in HEADS["object"]
     ]
 )
@@ -64,9 +71,7 @@ def edits_for(before: Choices, after: Choices, columns: int) -> list[Edit]:
     for cell in np.flatnonzero(changed[:, OBJECT:].any(axis=1)).tolist():
         z, x = divmod(cell, columns)
         if kind := HEADS["object"][after[cell, OBJECT]]:
-            options = {
-                name: HEADS[name][after[cell, _HEAD_INDEX[name]]] for name in KIT.objects[kind].attributes
-            }
+            options = {name: HEADS[name][after[cell, _HEAD_INDEX[name]]] for name in _OPTIONS_OF[kind]}
             edits.append(PlaceObject(Placement(kind, x, z, options)))
         else:
             edits.append(RemoveObject(x, z))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from towerforge.levels import Level
+from towerforge.levels.level import SKIN
 from towerforge.pictures import Pixels
 from towerforge.settings.training import Training
 from towerforge_trainer.copying.actions import OBJECT, TERRAIN, choices_of
@@ -33,6 +34,8 @@ def examine(
         "reward": [episode.current.reward for episode, _ in pairs],
         "wrong_cells": [len(wrong) for wrong in faults],
     }
+    if worn := [right for episode, truth in pairs for right in _skins_right(episode.current.level, truth)]:
+        measures["right_skin"] = worn
     if in_depth:
         counts = [Counter(wrong.values()) for wrong in faults]
         measures |= {fault: [count[fault] for count in counts] for fault in FAULTS}
@@ -62,6 +65,12 @@ def faults_of(level: Level, truth: Level) -> dict[int, str]:
         elif ours != right:
             faults[cell] = attribute
     return faults
+
+
+def _skins_right(level: Level, truth: Level) -> list[bool]:
+    """For each object of the truth that wears one."""
+    ours, right = ({o.cell: dict(o.attributes).get(SKIN) for o in each.objects} for each in (level, truth))
+    return [ours.get(cell) == skin for cell, skin in right.items() if skin]
 
 
 def _side_studies(

@@ -15,14 +15,16 @@ class Stage(NamedTuple):
     board: tuple[int, int]
     objects: tuple[int, int]
     picture_size: int
+    skins: bool
 
     def level(self, seed: str) -> Level:
-        return generate_level(seed, self.board, self.objects)
+        return generate_level(seed, self.board, self.objects, skins=self.skins)
 
 
 def stages(settings: Training) -> list[Stage]:
     """From the smallest board, nearly bare, to the full task. A cell is about as many pixels wide in all."""
-    full = Stage(settings.board, settings.objects or usual_objects(settings.board), settings.picture_size)
+    objects = settings.objects or usual_objects(settings.board)
+    full = Stage(settings.board, objects, settings.picture_size, settings.model.skins)
 
     def stage(share: float) -> Stage:
         columns, rows = (round(MIN_BOARD_SIDE + share * (side - MIN_BOARD_SIDE)) for side in full.board)
@@ -32,7 +34,7 @@ def stages(settings: Training) -> list[Stage]:
             for first, last in zip(_FIRST_OBJECTS, full.objects, strict=True)
         )
         zoom = Camera.fitting((columns, rows)).distance / Camera.fitting(full.board).distance
-        return Stage((columns, rows), (least, most), max(32, round(full.picture_size * zoom)))
+        return Stage((columns, rows), (least, most), max(32, round(full.picture_size * zoom)), full.skins)
 
     earlier = settings.curriculum.stages - 1
     return [*(stage(number / earlier) for number in range(earlier)), full]

@@ -11,7 +11,7 @@ from towerforge.errors import ProgramError
 from towerforge.levels import Level, parse_program, print_program
 from towerforge.levels.generator import around
 from towerforge.levels.kit import KIT
-from towerforge.levels.level import Cell
+from towerforge.levels.level import NO_SKIN, Cell
 from towerforge.levels.printer import placing
 from towerforge.levels.syntax import literal, parts_of, syntax_tree, text_of
 from towerforge.pictures import Pixels
@@ -20,7 +20,7 @@ from towerforge_trainer.copying.episode import Attempt
 from towerforge_trainer.copying.mismatch import mismatch
 
 _TRIES_PER_MUTANT = 4
-_VOCABULARIES = [*KIT.kinds_by_statement.values(), *map(list, KIT.attributes.values())]
+_VOCABULARIES = [*KIT.kinds_by_statement.values(), *map(list, KIT.attributes.values()), [NO_SKIN, *KIT.skins]]
 
 
 class _Splice(NamedTuple):

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from towerforge.levels.level import SKIN
 from towerforge.settings.training import Model
-from towerforge_trainer.copying.actions import MOST_OPTIONS, OFFERED
+from towerforge_trainer.copying.actions import HEADS, MOST_OPTIONS, OFFERED
 from towerforge_trainer.copying.observation import Observation
 
 # Finite, so that an option which does not exist has probability 0 and still a gradient that is a number.
@@ -26,6 +27,8 @@ class Policy(nn.Module):
 
     def __init__(self, settings: Model) -> None:
         super().__init__()
+        self.offered = nn.Buffer(OFFERED.clone(), persistent=False)
+        self.offered[list(HEADS).index(SKIN), 1:] &= settings.skins
 
     def forward(self, seen: Observation) -> tuple[Tensor, Tensor]:
         """Logits as `[batch, cell, head, option]`, and for PPO the expected return as `[batch]`."""
@@ -38,7 +41,7 @@ class Policy(nn.Module):
     def judge(self, seen: Observation) -> Verdict:
         """In float32, whatever precision the layers have."""
         logits, value = self(seen)
-        offered = logits.float().masked_fill(~OFFERED.to(logits.device), _IMPOSSIBLE)
+        offered = logits.float().masked_fill(~self.offered, _IMPOSSIBLE)
         return Verdict(offered.log_softmax(dim=-1), value.float())
 
 
@@ -51,7 +54,7 @@ class RandomPolicy(Policy):
         self.shift = nn.Parameter(torch.zeros(()))
 
     def forward(self, seen: Observation) -> tuple[Tensor, Tensor]:
-        keep = (seen.cells.sum(dim=1) * int(OFFERED.sum()) / 2).log()[:, None, None, None]
+        keep = (seen.cells.sum(dim=1) * self.offered.sum() / 2).log()[:, None, None, None]
         # Shifting all logits alike changes no probability, and gives the optimiser a gradient to follow.
         logits = keep * functional.one_hot(seen.choices, MOST_OPTIONS) + self.shift
         return logits, self.value.expand(len(logits))

@@ -29,6 +29,7 @@ class Copying(Task[Policy, CopyRollout]):
     policies: ClassVar = {"standard": Transformer, "random": RandomPolicy}
     policy_base = Policy
     headline = "exact"
+    has_stages = True
 
     def __init__(self, settings: Settings, archive: Archive) -> None:
         super().__init__(settings, archive)

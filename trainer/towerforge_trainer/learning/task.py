@@ -75,6 +75,8 @@ class Task(ABC, Generic[P, R]):
     policy_base: ClassVar[type[nn.Module]]
     headline: ClassVar[str]
     """The measure that says how good a policy is."""
+    has_stages: ClassVar[bool] = False
+    """Whether it heeds `Order.stage`."""
 
     def __init__(self, settings: Settings, archive: Archive) -> None:
         self.settings = settings.training

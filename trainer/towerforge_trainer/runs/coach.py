@@ -171,7 +171,9 @@ class Coach:
 
         progress.trend.note(settings.stuck, figures["reward"], figures["diversity"])
         successes = [success for tally in tallies for success in tally.successes]
-        if progress.curriculum.note(settings.curriculum, stage, successes, progress.rl.steps, share_done):
+        if self._task.has_stages and progress.curriculum.note(
+            settings.curriculum, stage, successes, progress.rl.steps, share_done
+        ):
             # A harder stage earns less, which is no plateau.
             progress.trend = type(progress.trend)()
         was_stuck, self._stuck = self._stuck, progress.trend.stuck(settings.stuck)

@@ -129,6 +129,7 @@ function withInstance(source, instanced) {
  */
 function withOutput(source, old, transparent) {
   const color = /(?:^|[;)])\s*out\s+(?:\w+p\s+)?vec4\s+(\w+)\s*;/m.exec(source)?.[1] ?? "gl_FragColor";
+  const ownDepth = /\bgl_FragDepth\s*=/.test(source);
   return `${source.replace(MAIN, "void towerforgeMain(")}
     ${old ? "const highp float towerforgeInstance = 0.0;" : "flat in highp float towerforgeInstance;"}
     uniform highp float towerforgeId;
@@ -136,8 +137,10 @@ function withOutput(source, old, transparent) {
     void main() {
       towerforgeMain();
       ${transparent ? `if (${color}.a < 0.5) discard;` : ""}
-      highp float parallel = (towerforgeLens.z - (2.0 * gl_FragCoord.z - 1.0)) / towerforgeLens.y;
-      ${color} = vec4(towerforgeLens.x > 0.5 ? 1.0 / gl_FragCoord.w : parallel, towerforgeId + towerforgeInstance, 0.0, 1.0);
+      highp float clip = 2.0 * ${ownDepth ? "gl_FragDepth" : "gl_FragCoord.z"} - 1.0;
+      highp float parallel = (towerforgeLens.z - clip) / towerforgeLens.y;
+      highp float converging = ${ownDepth ? "towerforgeLens.z / (clip + towerforgeLens.y)" : "1.0 / gl_FragCoord.w"};
+      ${color} = vec4(towerforgeLens.x > 0.5 ? converging : parallel, towerforgeId + towerforgeInstance, 0.0, 1.0);
     }`;
 }
 

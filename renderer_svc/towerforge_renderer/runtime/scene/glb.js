@@ -42,7 +42,7 @@ class Copier {
    */
   node(object) {
     if (!object.visible) return null;
-    const own = this.#drawn(object);
+    const own = this.#drawn(object.baked?.() ?? object);
     const children = object.children.map((/** @type {any} */ child) => this.node(child)).filter(Boolean);
     if (!own.length && !children.length) return null;
     const node =

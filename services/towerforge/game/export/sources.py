@@ -1,5 +1,6 @@
 """Exports that are source code: the game as one page, and the scene as one module."""
 
+import base64
 import html
 import json
 import re
@@ -12,7 +13,7 @@ from towerforge.game.engine import GAME_FOLDER
 from towerforge.game.playtesting import Action
 from towerforge.levels import Level
 from towerforge.levels.data import level_to_data, lines_of
-from towerforge.levels.kit import THREE_FOLDER
+from towerforge.levels.kit import KIT, KIT_FOLDER, THREE_FOLDER
 from towerforge.linker import Linker, installed, without_comments
 
 _MODULE = """// A level as plain Three.js. Render `scene` with `camera`, or add `board` to your own.
@@ -24,9 +25,9 @@ export const level = {level};
 /** The cells that enemies walk, from each spawn to a base. */
 export const routes = {routes};
 
-const {{ Scenery }} = {scenery};
+const {{ Scenery, loadSkins }} = {scenery};
 
-const scenery = new Scenery(level);
+{loading}const scenery = new Scenery(level);
 scenery.addTowers();
 scenery.frame(globalThis.innerWidth / globalThis.innerHeight || 1);
 Object.assign(scenery.board.userData, {{ routes }});
@@ -40,7 +41,8 @@ def game_page(level: Level, name: str, replay: Sequence[Action]) -> str:
     """One file that needs no network. `replay` is what the bot plays."""
     licence = (THREE_FOLDER / "LICENSE").read_text(encoding="utf-8")
     script = without_comments(Linker().expression(GAME_FOLDER / "player/main.js"))
-    script += f".start({_data(level, replay)})"
+    skins = {name: base64.b64encode(KIT.skins[name].read_bytes()).decode() for name in level.skins}
+    script += f".start({_data(level, replay)}, {json.dumps(skins)})"
     parts = {
         "name": html.escape(name),
         "style": f"<style>\n{(GAME_FOLDER / 'player/page.css').read_text(encoding='utf-8')}</style>",
@@ -51,12 +53,18 @@ def game_page(level: Level, name: str, replay: Sequence[Action]) -> str:
 
 
 def scene_module(level: Level) -> str:
-    """An ES module that imports only "three"."""
+    """An ES module that imports only "three". It loads `skin_files` from beside itself."""
     return _MODULE.format(
         level=lines_of(level_to_data(replace(level, waves=level.played_waves))),
         routes=json.dumps(engine.call("routes", level)),
         scenery=_on_global_three("looks/scenery.js"),
+        loading="await loadSkins([level], import.meta.url);\n" if level.skins else "",
     )
+
+
+def skin_files(level: Level) -> dict[Path, bytes]:
+    """By relative path."""
+    return {KIT.skins[name].relative_to(KIT_FOLDER): KIT.skins[name].read_bytes() for name in level.skins}
 
 
 def film_program(level: Level, replay: Sequence[Action], ticks: Sequence[int], size: tuple[int, int]) -> str:

@@ -4,7 +4,7 @@ import { Color, WebGLRenderer } from "three";
 import { Board } from "../rules/board.js";
 import { Game, stepReplay } from "../rules/game.js";
 import { Battle } from "./battle.js";
-import { Scenery } from "./scenery.js";
+import { loadSkins, Scenery } from "./scenery.js";
 import { THEMES } from "./themes.js";
 
 /**
@@ -13,7 +13,8 @@ import { THEMES } from "./themes.js";
  * @param {number[]} ticks In rising order.
  * @param {[number, number]} size
  */
-export function film(level, actions, ticks, [width, height]) {
+export async function film(level, actions, ticks, [width, height]) {
+  await loadSkins([level]);
   const renderer = new WebGLRenderer({ antialias: true });
   renderer.setSize(width, height);
   renderer.shadowMap.enabled = true;

@@ -64,6 +64,9 @@ export const TOWER_MODELS = {
   },
 };
 
+/** @type {(color: string) => Solid[]} What a tower that wears a skin stands on. */
+export const plinth = (color) => [["cylinder", [0.44, 0.47, 0.06, 12], [0, 0.03, 0], color]];
+
 /** @type {Record<string, (stone: string) => Solid[]>} */
 export const FIXTURE_MODELS = {
   rock: (stone) => [

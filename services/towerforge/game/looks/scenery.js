@@ -2,10 +2,13 @@
 
 import * as THREE from "three";
 import { aim } from "../../kit/camera.js";
+import { wornBy } from "../../kit/wardrobe.js";
 import { HEIGHTS, landOf } from "./land.js";
-import { ENEMY_MODELS, FIXTURE_MODELS, TOWER_MODELS } from "./models.js";
+import { ENEMY_MODELS, FIXTURE_MODELS, plinth, TOWER_MODELS } from "./models.js";
 import { geometryOf, meshOf } from "./solids.js";
 import { THEMES } from "./themes.js";
+
+export { loadSkins } from "../../kit/wardrobe.js";
 
 /** @import { LevelData } from "../../kit/kit.js" */
 /** @import { Solid } from "./solids.js" */
@@ -66,7 +69,7 @@ export class Scenery {
   }
 
   /**
-   * Its last child is the part that turns.
+   * Its first child is the part that turns. A skin, which must be loaded, takes the place of its body.
    * @param {string} kind
    * @param {number} x
    * @param {number} z
@@ -76,11 +79,16 @@ export class Scenery {
     const placed = this.level.objects.find((found) => found.kind === kind && found.x === x && found.z === z);
     const color = String(placed?.color ?? USUAL_COLORS[kind]);
     const { body, head, height } = TOWER_MODELS[kind](COLORS[color], tier);
+    const skin = placed && wornBy(placed);
+    skin?.translateY(0.04).scale.multiplyScalar(1.05 + 0.12 * tier);
     const turning = this.#mesh(`${kind} ${color} ${tier} head`, () => head)
-      .translateY(height)
+      .translateY(skin ? 0.88 * new THREE.Box3().setFromObject(skin).max.y : height)
       .rotateY(0.6);
     turning.name = "head";
-    return this.#put(this.#mesh(`${kind} ${color} ${tier}`, () => body).add(turning), { kind, x, z, color });
+    const tower = skin
+      ? this.#mesh(`plinth ${color}`, () => plinth(COLORS[color])).add(turning, skin)
+      : this.#mesh(`${kind} ${color} ${tier}`, () => body).add(turning);
+    return this.#put(tower, { ...placed, kind, x, z, color });
   }
 
   /** @param {string} kind */

@@ -1,5 +1,6 @@
 /** The game in a page. The rules tick at their own rate, whatever the screen's. */
 
+import { provideSkins } from "../../kit/wardrobe.js";
 import { Battle } from "../looks/battle.js";
 import { Board } from "../rules/board.js";
 import { Game, stepReplay } from "../rules/game.js";
@@ -132,8 +133,10 @@ class Player {
 /**
  * @param {LevelData} level
  * @param {Action[]} replay What the bot plays.
+ * @param {Record<string, string>} skins The files of those that the level wears, in base64.
  */
-export function start(level, replay) {
+export function start(level, replay, skins) {
+  provideSkins(skins);
   try {
     Object.assign(window, { towerforge: new Player(level, replay).inspector });
   } catch (error) {

@@ -9,8 +9,7 @@ training:
     steps: 400
     max_seconds: 300
     batch_size: 4
-    epochs: 2
-    learning_rate: 0.003
+    group_size: 8
     entropy_bonus: 0.03
     final_entropy_bonus: 0.01
   evaluation:

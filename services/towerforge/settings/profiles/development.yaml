@@ -5,7 +5,7 @@ training:
   warm_start:
     steps: 150
   rl:
-    steps: 80
+    steps: 40
   evaluation:
     levels: 64
     points: 3

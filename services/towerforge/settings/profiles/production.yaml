@@ -22,6 +22,7 @@ training:
     steps: 20000
     max_seconds: null
     batch_size: 64
+    group_size: 8
     staleness: 3
     learning_rate: 0.0003
     final_entropy_bonus: 0.005

@@ -10,6 +10,8 @@ training:
   checkpoint_seconds: 1
   model:
     size: tiny
+  curriculum:
+    stages: 1
   warm_start:
     steps: 40
   rl:

@@ -1,0 +1,121 @@
+"""`towerforge skin`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from towerforge.cli import options, output
+from towerforge.errors import InputError
+from towerforge.files import read_bytes, write_atomically
+
+if TYPE_CHECKING:
+    from towerforge.client import Client
+    from towerforge.skins.views import Views
+
+_POOR_PSNR = 20
+
+app = typer.Typer(help="Make skins: radiance fields that objects wear.", no_args_is_help=True)
+
+
+@app.command()
+def fit(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DATASET",
+            help="Posed pictures in Blender's or nerfstudio's layout, a GLB, or a Three.js program.",
+        ),
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The skin. A turntable and a comparison go beside it.")
+    ],
+    size: Annotated[
+        int, typer.Option(min=32, max=512, metavar="PIXELS", help="The most that a picture has a side.")
+    ] = 128,
+    resolution: Annotated[
+        int, typer.Option(min=16, max=128, metavar="N", help="Grid points along the longest side.")
+    ] = 64,
+    steps: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="Optimiser steps.")] = 800,
+    assets: Annotated[
+        list[Path] | None, typer.Option("--assets", metavar="PATH", help="Files that the program loads.")
+    ] = None,
+    server: options.Server = None,
+    as_json: options.Json = False,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    changes: options.Set = None,
+) -> None:
+    """Fit a radiance field to pictures of an object, and measure it on views that it never saw."""
+    import numpy as np
+
+    from towerforge.cli import inputs, services
+    from towerforge.pictures import encode_png, resized
+    from towerforge.skins import datasets, fitter, showing
+
+    began, settings = time.monotonic(), options.resolve(profile, config, changes, server)
+    gif, comparison = out.with_name(f"{out.name}.gif"), out.with_name(f"{out.name}.png")
+    if not source.exists():
+        raise InputError(f"there is no {source}")
+    if out.is_dir() or out.resolve() == source.resolve():
+        raise InputError(f"--out must name a new file, such as {source.resolve().stem}.skin")
+    fitter.check_installed()
+    inputs.make_folder(out.parent)
+    views = None
+    if source.is_dir() or source.suffix.lower() == ".json":
+        views = datasets.read_dataset(source, size, lambda message: output.complain(message, "warning"))
+
+    with services.client_for(settings, ["renderer"]) as client:
+        views = views or _photographs(client, source, assets or [], size)
+        with output.progress_bars() as bars:
+            bar = bars.add_task("Fitting", total=steps, note="")
+
+            def show(step: int, psnr: float) -> None:
+                bars.update(bar, completed=step, note=f"{psnr:.1f} dB")
+                if not output.messages.is_terminal and step % 200 == 0:
+                    output.messages.print(f"Fitting {step / steps:.0%}  {psnr:.1f} dB")
+
+            fitted = fitter.fit(settings, views.training, resolution, steps, show)
+        write_atomically(out, fitted.file)
+        drawn = showing.redraw(client, fitted.file, fitted.world_to_skin, views.held_out)
+        write_atomically(gif, showing.turntable(client, fitted.file))
+    shape, psnr = views.held_out[0].shape, showing.psnr(drawn, views.held_out)
+    rows = [view.on_white() for view in views.held_out], drawn
+    write_atomically(
+        comparison, encode_png(np.vstack([np.hstack([resized(p, shape) for p in row]) for row in rows]))
+    )
+
+    if psnr < _POOR_PSNR:
+        output.complain(
+            f"the skin is a poor likeness; see {comparison}, and check the cameras and masks", "warning"
+        )
+    if as_json:
+        files = {"output": str(out), "turntable": str(gif), "comparison": str(comparison)}
+        counts = {
+            "bytes": len(fitted.file),
+            "training_views": len(views.training),
+            "held_out_views": len(drawn),
+        }
+        output.print_json({"psnr": psnr, **files, **counts, "seconds": round(time.monotonic() - began, 1)})
+    else:
+        output.results.print(f"{out}  {len(fitted.file) // 1024:,} KiB, {psnr:.1f} dB on held-out views")
+        output.results.print(f"{gif}\n{comparison}")
+
+
+def _photographs(client: "Client", source: Path, assets: list[Path], size: int) -> "Views":
+    from towerforge.cli import inputs
+    from towerforge.limits import MAX_ASSET_BYTES
+    from towerforge.skins import photographs
+
+    try:
+        with output.messages.status("Taking pictures"):
+            if (data := read_bytes(source, MAX_ASSET_BYTES)).startswith(b"glTF"):
+                return photographs.photograph_glb(client, data, size)
+            if source.suffix.lower() in (".glb", ".gltf"):
+                raise InputError("not a binary glTF file; export the model as .glb")
+            return photographs.photograph(
+                client, inputs.read_program(source), inputs.read_assets(assets), size
+            )
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

@@ -1,0 +1,1 @@
+"""Skins: radiance fields that objects wear. `docs/skins.md` has the file format."""

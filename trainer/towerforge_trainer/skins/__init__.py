@@ -1,0 +1,1 @@
+"""Fits a radiance field to posed pictures, by volume rendering."""

@@ -1,0 +1,32 @@
+"""`VIEWS OUT RESOLUTION STEPS`, as `towerforge.skins.fitter` starts it. It answers in lines of JSON."""
+
+import json
+import sys
+from pathlib import Path
+
+from towerforge import InputError
+from towerforge.settings import load_settings
+from towerforge.skins import views
+from towerforge_trainer import hardware
+from towerforge_trainer.skins.fitting import fit
+
+
+def say(**fields: object) -> None:
+    print(json.dumps(fields), file=sys.stderr, flush=True)
+
+
+given, out, resolution, steps = sys.argv[1:]
+try:
+    device = hardware.prepare(load_settings().trainer)
+    field = fit(
+        views.load(Path(given)),
+        int(resolution),
+        int(steps),
+        device,
+        lambda step, psnr: say(step=step, psnr=psnr),
+    )
+except InputError as error:
+    say(bad_input=str(error))
+else:
+    Path(out).write_bytes(field.skin().encode())
+    say(world_to_skin=field.grid.world_to_mesh().tolist())
