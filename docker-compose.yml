@@ -30,6 +30,8 @@ x-environment: &environment
   # Each service checks this for itself, in case it is started without `configure`.
   TOWERFORGE_SERVER__PUBLISHED_ON: ${PUBLISH_ADDRESS:-127.0.0.1}
 
+x-kits: &kits "${KITS_DIR:-./examples}:/kits:ro"
+
 x-configured: &configured
   configure: { condition: service_completed_successfully, restart: true }
 
@@ -49,6 +51,7 @@ services:
     env_file: [{ path: "${SETTINGS_FILE:-.env}", required: false }]
     environment:
       TOWERFORGE_PROFILE: ${TOWERFORGE_PROFILE:-}
+      TOWERFORGE_KIT: ${KIT:+/kits/}${KIT:-}
       TOWERFORGE_SECURITY__TOKEN: ${TOWERFORGE_SECURITY__TOKEN:-}
       TOWERFORGE_SECURITY__TLS_DIR: ${TOWERFORGE_SECURITY__TLS_DIR:+/tls}
       TOWERFORGE_REDIS__PASSWORD: ${TOWERFORGE_REDIS__PASSWORD:-}
@@ -103,7 +106,7 @@ services:
     depends_on: { <<: *configured, redis: { condition: service_healthy } }
     environment: *environment
     networks: [control, render]
-    volumes: ["config:/config:ro", "weights:/weights", "data:/data"]
+    volumes: ["config:/config:ro", "weights:/weights", "data:/data", *kits]
 
   trainer:
     <<: *service
@@ -115,7 +118,7 @@ services:
     environment: *environment
     networks: [control]
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${TRAINER_PORT:-7711}:7711"]
-    volumes: ["config:/config:ro", "runs:/runs"]
+    volumes: ["config:/config:ro", "runs:/runs", *kits]
 
   gateway:
     <<: *service
@@ -127,7 +130,7 @@ services:
     environment: { <<: *environment, TOWERFORGE_TRAINER__ADDRESS: "trainer:7711" }
     networks: [control]
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${GATEWAY_PORT:-7714}:7714"]
-    volumes: ["config:/config:ro"]
+    volumes: ["config:/config:ro", *kits]
 
   # It and Prometheus call into the renderers' network, but listen on the other one alone.
   orchestrator:

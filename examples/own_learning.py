@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from towerforge.levels import Kit
 from towerforge.settings.training import Model
 from towerforge_trainer.extending import (
-    HEADS,
-    MOST_OPTIONS,
     Assessment,
     Experience,
     Objective,
@@ -24,18 +23,18 @@ from towerforge_trainer.extending import (
 class CellByCell(Policy):
     """Looks at 7×7 spots of the target around each cell, and at nothing else."""
 
-    def __init__(self, settings: Model) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: Model, kit: Kit) -> None:
+        super().__init__(settings, kit)
         width, _ = settings.shape
         self.layers = nn.Sequential(
-            nn.Linear(3 * 49, width), nn.GELU(), nn.Linear(width, len(HEADS) * MOST_OPTIONS)
+            nn.Linear(3 * 49, width), nn.GELU(), nn.Linear(width, self.offered.numel())
         )
 
     def forward(self, seen: Observation) -> tuple[Tensor, Tensor]:
         line = torch.linspace(-0.6, 0.6, 7, device=seen.places.device)
         spots = seen.places[..., None, :2] + seen.places[..., None, 2:3] * torch.cartesian_prod(line, line)
         colors = functional.grid_sample(seen.target / 64 - 2, spots, align_corners=False)
-        logits = self.layers(colors.transpose(1, 2).flatten(2)).unflatten(-1, (len(HEADS), MOST_OPTIONS))
+        logits = self.layers(colors.transpose(1, 2).flatten(2)).unflatten(-1, self.offered.shape)
         return logits, logits.new_zeros(len(logits))
 
 

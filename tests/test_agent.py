@@ -21,10 +21,12 @@ from towerforge.levels import (
     edits_between,
     generate_level,
 )
+from towerforge.levels.kit import KIT
 from towerforge.settings.training import Curriculum, Model, Training
-from towerforge_trainer.copying import decisions, evaluation, levels
-from towerforge_trainer.copying.actions import HEADS, OFFERED, choices_of, edits_for
+from towerforge_trainer.copying import evaluation, levels
+from towerforge_trainer.copying.actions import choices_of, space_of
 from towerforge_trainer.copying.damage import REMEDIES, damaged
+from towerforge_trainer.copying.decisions import Verdict
 from towerforge_trainer.copying.environment import Environment
 from towerforge_trainer.copying.episode import Attempt, Episode
 from towerforge_trainer.copying.mismatch import mismatch
@@ -33,11 +35,14 @@ from towerforge_trainer.copying.observation import observe
 from towerforge_trainer.copying.transformer import Transformer
 from towerforge_trainer.learning.referee import Referee
 
+SPACE = space_of(KIT)
+HEADS, OFFERED = SPACE.heads, SPACE.offered
+
 
 @given(strategies.sizes.flatmap(lambda size: st.tuples(strategies.levels(size), strategies.levels(size))))
 def test_one_action_can_reach_any_board(pair):
     before, after = pair
-    reached = apply_edits(before, edits_for(choices_of(before), choices_of(after), before.size[0]))
+    reached = apply_edits(before, SPACE.edits_for(choices_of(before), choices_of(after), before.size[0]))
     assert (reached.terrain, reached.objects) == (after.terrain, after.objects)
 
 
@@ -58,7 +63,7 @@ def episode(size=(8, 8), target=0, frame=1, code=0, reward=0.5, failure=1, side=
 
 def made(**settings):
     torch.manual_seed(0)
-    return Transformer(Model(**{"history": True, **settings}))
+    return Transformer(Model(**{"history": True, **settings}), KIT)
 
 
 @torch.no_grad()
@@ -114,20 +119,18 @@ def test_sampling_likelihood_and_entropy_describe_one_distribution():
     log_probs = (
         torch.randn(1, 1, *OFFERED.shape, generator=generator).masked_fill(~OFFERED, -1e4).log_softmax(-1)
     )
-    cell = torch.ones(1, 1, dtype=torch.bool)
+    verdict = Verdict(log_probs, torch.zeros(1), torch.ones(1, 1, dtype=torch.bool), SPACE)
     towers = [HEADS["object"].index(kind) for kind in ("cannon", "archer", "mage")]
     every = [
         a
         for a in itertools.product(*(range(len(o)) for o in HEADS.values()))
         if a[1] in towers or not any(a[2:])
     ]
-    chances = decisions.log_likelihood(log_probs, torch.tensor(every)[None, :, None], cell)[0, :, 0].exp()
+    chances = verdict.log_likelihood(torch.tensor(every)[None, :, None])[0, :, 0].exp()
     assert chances.sum() == pytest.approx(1, abs=1e-5)
-    assert decisions.entropy(log_probs, cell).item() == pytest.approx(
-        -(chances * chances.log()).sum().item(), abs=1e-4
-    )
+    assert verdict.entropy().item() == pytest.approx(-(chances * chances.log()).sum().item(), abs=1e-4)
 
-    drawn = Counter(map(tuple, decisions.sample(log_probs, 20_000, generator)[0, :, 0].tolist()))
+    drawn = Counter(map(tuple, verdict.sample(20_000, generator)[0, :, 0].tolist()))
     assert set(drawn) <= set(every)
     assert [drawn[action] / 20_000 for action in every] == pytest.approx(chances.tolist(), abs=0.01)
 

@@ -39,9 +39,7 @@ def test_a_cell_shows_where_python_projects_it(client, angles):
 def test_everything_in_the_kit_looks_different(client):
     things = [Placement(kind, 3, 3) for kind, about in KIT.objects.items() if not about.attributes]
     things += [
-        Placement(k, 3, 3, {"color": c})
-        for k in KIT.kinds_by_statement["tower"]
-        for c in KIT.attributes["color"]
+        Placement(k, 3, 3, {"color": c}) for k in KIT.kinds_by_statement["tower"] for c in KIT.colors["color"]
     ]
     levels = [Level(Level.empty().terrain, [thing]) for thing in things]
     levels += [Level([symbol + "." * 11] * 12) for symbol in KIT.symbols]

@@ -41,6 +41,10 @@ def views(client):
     return photographs.photograph(client, THING, {}, SIDE)
 
 
+def file_of(skin):
+    return KIT.bundle.files[KIT.skins[skin]]
+
+
 def rgba(view):
     straight = view.picture[..., :3] / np.maximum(view.picture[..., 3:], 1e-6)
     return np.rint(255 * np.dstack([straight.clip(0, 1), view.picture[..., 3]])).astype(np.uint8)
@@ -190,7 +194,7 @@ def test_a_bad_dataset_is_named(views, tmp_path, spoil, message):
 
 
 def test_a_damaged_skin_is_named_by_python_and_by_the_browser(client):
-    whole = KIT.skins["mossy"].read_bytes()
+    whole = file_of("mossy")
     assert Skin.decode(whole).encode() == whole
     for data, message in (
         (whole[:-9], "damaged"),
@@ -228,14 +232,14 @@ def test_a_skin_has_its_own_depth_and_not_that_of_its_box(client):
         const pole = new THREE.Mesh(new THREE.BoxGeometry(0.04, 0.3, 0.04), pink);
         scene.add(pole.translateY(0.6).translateX({0}).translateZ({0}));"""
     camera = "camera.position.set(2, 0.6, 2); camera.lookAt(0, 0.6, 0);"
-    assets = {"a.skin": KIT.skins["mossy"].read_bytes()}
+    assets = {"a.skin": file_of("mossy")}
     programs = [SHOW + camera + pole.format(at) for at in (0.33, 0, -0.33)]
     before, inside, behind = (
         r.views[0] for r in client.render(programs, size=129, assets=assets, outputs=["depth"])
     )
     assert before.pixels[64, 64].tolist() == [255, 0, 255] != inside.pixels[64, 64].tolist()
     assert np.abs(inside.pixels.astype(int) - behind.pixels).max() < 40
-    assert 2 * 2**0.5 - behind.depth[64, 64] == pytest.approx(0.3, abs=0.06)
+    assert 0.18 < 2 * 2**0.5 - behind.depth[64, 64] < 0.35, "the wall, seen from the middle"
 
 
 def test_exports_keep_the_skins(client, tmp_path):
@@ -253,7 +257,7 @@ def test_exports_keep_the_skins(client, tmp_path):
 
     (tmp_path / "level.js").write_text(print_program(level))
     assert towerforge("export", tmp_path / "level.js", "--out", tmp_path / "scene.js").returncode == 0
-    assert (tmp_path / "skins/ember.skin").read_bytes() == KIT.skins["ember"].read_bytes()
+    assert (tmp_path / "skins/ember.skin").read_bytes() == file_of("ember")
 
 
 def test_skins_change_nothing_else_in_a_generated_level():

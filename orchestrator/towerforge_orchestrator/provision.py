@@ -31,7 +31,8 @@ def provision(settings: Settings) -> None:
     settings = security.with_own_redis(settings, seed.read_text())
 
     _configure("config", settings, "server.pem")
-    _configure("renderer-config", security.for_renderers(settings), "renderer.pem")
+    # Renderers have no disk in common with anyone, and get the kit with their jobs.
+    _configure("renderer-config", with_changes(security.for_renderers(settings), ["kit="]), "renderer.pem")
     _write(VOLUMES / "renderer-config/token", f"{settings.security.renderer_token}\n")
     _write(VOLUMES / "redis-config/redis.conf", security.redis_configuration(settings))
     for volume, owner in _OWNERS.items():

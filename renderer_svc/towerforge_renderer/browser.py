@@ -22,6 +22,7 @@ from towerforge.look import Look
 from towerforge.settings.schema import Renderer
 from towerforge.system import find_browser
 from towerforge.v1.renderer_pb2 import Statistics
+from towerforge_renderer.kit_files import kit_folders
 from towerforge_renderer.page_server import PageServer
 from towerforge_renderer.results import Drawing
 
@@ -108,6 +109,7 @@ class Browser:
             "height": look.height,
             "antialias": look.quality == "fine",
             "upload": upload,
+            "kits": kit_folders(),
         }
         request = f"[{json.dumps(options)}, {', '.join(level.json for level in levels)}]"
         async with guarded(self._settings.draw_seconds * (1 + look.pixels / MIB)):

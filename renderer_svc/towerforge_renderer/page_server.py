@@ -12,6 +12,7 @@ from pathlib import Path
 
 from towerforge.errors import TowerforgeError
 from towerforge.levels.kit import KIT_FOLDER, THREE_FOLDER
+from towerforge_renderer.kit_files import kit_file
 
 _FOLDERS = {"page": Path(__file__).parent / "page", "kit": KIT_FOLDER, "three": THREE_FOLDER}
 _TYPES = {
@@ -65,6 +66,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         if file := self.server.files.get(self.path):
             self._reply(file.read_bytes(), _TYPES[file.suffix])
+        elif data := kit_file(self.path):
+            self._reply(data, "application/octet-stream")
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 

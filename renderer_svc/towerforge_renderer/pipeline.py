@@ -16,6 +16,7 @@ from towerforge.assets import Assets
 from towerforge.enums import number_of, word_of
 from towerforge.errors import ProgramError
 from towerforge.levels import Level
+from towerforge.levels.kit import own_kits
 from towerforge.limits import KIB, MIB
 from towerforge.look import PROXY_BACKEND, Look
 from towerforge.lru import Lru
@@ -155,7 +156,12 @@ class Pipeline:
         """
         if not (self._caching and look.cache):
             return None
-        return hashlib.sha256(source.encode()).digest(), look, assets and assets.digest
+        return (
+            hashlib.sha256(source.encode()).digest(),
+            look,
+            assets and assets.digest,
+            *(k.bundle.digest for k in own_kits()),
+        )
 
     def _cached(self, key: Hashable | None, index: int) -> pb.RenderResult | None:
         if (data := self._cache.get(key)) is None:

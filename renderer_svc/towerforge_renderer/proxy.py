@@ -1,4 +1,4 @@
-"""Sketches levels without a browser, for quick development runs. It has no light, shadow or depth test."""
+"""Sketches levels without a browser, for quick development runs. It has no light, skins or models."""
 
 import json
 from collections.abc import Sequence
@@ -10,15 +10,15 @@ from PIL import Image, ImageDraw
 
 from towerforge.errors import ProgramError
 from towerforge.levels import Camera
-from towerforge.levels.kit import KIT, KIT_FILE
+from towerforge.levels.kit import KIT, kit_named
+from towerforge.levels.kit_file import ObjectKind, Part
 from towerforge.look import PROXY_BACKEND, Look
 from towerforge.v1 import renderer_pb2 as pb
 from towerforge_renderer.browser import LevelText
 from towerforge_renderer.painter import Painter
 from towerforge_renderer.results import Drawing
 
-_LOOKS = json.loads(KIT_FILE.read_text(encoding="utf-8"))
-_NAMES = dict(zip(KIT.symbols, KIT.terrain, strict=True))
+_FOR_A_MODEL = [Part(shape="box", size=[0.6], at=[0, 0.3, 0], color="#9a9ea6")]
 _CORNERS = np.array([(0, 0, 0), (1, 0, 0), (1, 0, 1), (0, 0, 1)])
 
 
@@ -36,16 +36,19 @@ class ProxyPainter(Painter):
 
 
 def _sketch(level: dict[str, Any], width: int, height: int) -> Drawing:
+    kit = kit_named(level.get("kit", KIT.name))
+    names = dict(zip(kit.symbols, kit.terrain, strict=True))
     view = _view(tuple(level["size"]), Camera(**level["camera"]), width, height)
     image = Image.new("RGB", (width, height), level["palette"]["sky"])
     draw = ImageDraw.Draw(image)
     for z, row in enumerate(level["terrain"]):
         for x, symbol in enumerate(row):
-            draw.polygon(view.tiles[z][x], level["palette"][_NAMES[symbol]])
+            draw.polygon(view.tiles[z][x], level["palette"][names[symbol]])
     for placed in sorted(level["objects"], key=lambda placed: view.tiles[placed["z"]][placed["x"]][1]):
-        for part, box in zip(_LOOKS["objects"][placed["kind"]]["parts"], view.boxes(placed), strict=True):
-            color = KIT.attributes[name][placed[name]] if (name := part["color"]) in KIT.attributes else name
-            (draw.rectangle if part["shape"] == "box" else draw.ellipse)(box, color)
+        kind = kit.objects[placed["kind"]]
+        for part, box in zip(kind.parts or _FOR_A_MODEL, view.boxes(kind, placed), strict=True):
+            color = kit.colors[part.color][placed[part.color]] if part.color in kit.colors else part.color
+            (draw.rectangle if part.shape == "box" else draw.ellipse)(box, color)
     return Drawing([np.asarray(image)], pb.Statistics())
 
 
@@ -58,15 +61,14 @@ class _View:
         """`[z][x]`: the four corners."""
         self._cell_width = float(np.linalg.norm(np.subtract(self.tiles[0][0][:2], self.tiles[0][0][2:4])))
 
-    def boxes(self, placed: dict[str, Any]) -> list[list[float]]:
+    def boxes(self, kind: ObjectKind, placed: dict[str, Any]) -> list[list[float]]:
         """Left, top, right and bottom of each of an object's parts."""
-        parts = _LOOKS["objects"][placed["kind"]]["parts"]
-        centres = self._pixels(
-            np.array([part["at"] for part in parts]) + np.array([placed["x"] + 0.5, 0, placed["z"] + 0.5])
+        parts, foot = (
+            kind.parts or _FOR_A_MODEL,
+            (placed["x"] + kind.span[0] / 2, 0, placed["z"] + kind.span[1] / 2),
         )
-        radii = self._cell_width * np.array(
-            [[p["size"][0] / (2 if p["shape"] == "box" else 1)] for p in parts]
-        )
+        centres = self._pixels(np.array([part.at for part in parts]) + foot)
+        radii = self._cell_width * np.array([[p.size[0] / (2 if p.shape == "box" else 1)] for p in parts])
         return np.hstack([centres - radii, centres + radii]).tolist()
 
     def _pixels(self, points: Any) -> Any:

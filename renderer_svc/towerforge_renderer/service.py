@@ -10,6 +10,7 @@ from towerforge.errors import InputError
 from towerforge.look import Look
 from towerforge.serving import Service
 from towerforge.settings import Settings
+from towerforge.settings.kits import kit_of
 from towerforge.stores.connection import answers, connect_async
 from towerforge.stores.jobs import JobQueue
 from towerforge.v1 import jobs_pb2, jobs_pb2_grpc
@@ -51,6 +52,7 @@ class _Activity(jobs_pb2_grpc.ActivityServiceServicer):
 async def open_renderer(settings: Settings, port: int) -> AsyncIterator[Service]:
     if settings.renderer.browser and not settings.renderer.browser.is_file():
         raise InputError(f"renderer.browser: there is no file {settings.renderer.browser}")
+    kit_of(settings)
     async with AsyncExitStack() as resources:
         pipeline = await resources.enter_async_context(open_pipeline(settings.renderer))
         painter = pipeline.painter

@@ -18,6 +18,7 @@ from towerforge import wire
 from towerforge.assets import NO_ASSETS, Assets
 from towerforge.errors import InputError, ProgramError, TowerforgeError, UnavailableError
 from towerforge.frames import Courier
+from towerforge.levels.kit import kit_with, receive_kit
 from towerforge.look import Look
 from towerforge.security import Access
 from towerforge.settings import Settings
@@ -119,6 +120,8 @@ class Worker:
             await (self._pipeline.sandboxes if job.lane == LANE_CODE else self._painter).test()
             error = ProgramError("the program hangs or crashes the renderer", kind="crash")
             outcome, results = "poison", {0: wire.error_result(error)}
+        elif not await self._has_kit(job):
+            return "expired"
         elif job.lane != LANE_CODE:
             outcome = "delivered"
             async for some in self._pipeline.draw_levels(job.programs, Look.of(job.options)):
@@ -145,11 +148,19 @@ class Worker:
             return "undelivered"
         return outcome
 
+    async def _has_kit(self, job: RenderJob) -> bool:
+        """It is fetched once, and again only when its content changes."""
+        if job.kit and not kit_with(job.kit):
+            if (bundle := await self._queue.assets_of(job, job.kit)) is None:
+                return False
+            log.info("kit received", kit=receive_kit(bundle).name)
+        return True
+
     async def _assets_of(self, job: RenderJob) -> Assets | None:
         """The latest are kept, since the next job is likely to be of the same request."""
         if job.assets in ("", self._assets.digest):
             return self._assets if job.assets else NO_ASSETS
-        assets = await self._queue.assets_of(job)
+        assets = await self._queue.assets_of(job, job.assets)
         self._assets = assets or NO_ASSETS
         return assets
 

@@ -6,13 +6,14 @@ import pkgutil
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import structlog
 import torch
 
 from towerforge.errors import ConflictError, InputError, unknown
+from towerforge.levels.kit import KIT, Kit
 from towerforge.serving.devices import choose_device
 from towerforge.settings.reward import Reward
 from towerforge_reward.formula import TermError
@@ -37,7 +38,7 @@ log = structlog.get_logger()
 
 
 class Catalogue:
-    def __init__(self, settings: Reward) -> None:
+    def __init__(self, settings: Reward, kit: Kit = KIT) -> None:
         device = choose_device("reward.device", settings.device)
         # TF32 keeps ten bits of mantissa, too few for scores that must agree whatever their batch.
         torch.backends.cuda.matmul.allow_tf32 = False
@@ -48,11 +49,19 @@ class Catalogue:
         # A network that cannot be had is remembered as its error, so that it is looked for only once.
         self._networks: dict[str, asyncio.Future[Term | ConflictError]] = {}
         self._spares: dict[str, list[Maker]] = {}
+        self.kit = kit
         for origin, path in _plugin_paths(settings):
-            term = _plugin(origin, path)
-            if term.name in self.names:
-                raise InputError(f"{origin}: there already is a term named {term.name}")
-            self._plain[term.name] = term
+            self._add(origin, _plugin(origin, path, pkgutil.resolve_name))
+        origin = f"the kit {kit.name}"
+        self.kit_weights = {
+            self._add(origin, _plugin(origin, path, kit.code)): w for path, w in kit.file.terms.items()
+        }
+
+    def _add(self, origin: str, term: Term) -> str:
+        if term.name in self.names:
+            raise InputError(f"{origin}: there already is a term named {term.name}")
+        self._plain[term.name] = term
+        return term.name
 
     @property
     def names(self) -> list[str]:
@@ -138,9 +147,9 @@ def _plugin_paths(settings: Reward) -> Iterator[tuple[str, str]]:
         yield (f"the entry point {declared[path]}" if path in declared else "reward.plugins"), path
 
 
-def _plugin(origin: str, path: str) -> Term:
+def _plugin(origin: str, path: str, find: Callable[[str], Any]) -> Term:
     try:
-        term = pkgutil.resolve_name(path)()
+        term = find(path)()
     except Exception as error:  # noqa: BLE001 (the operator's own code, which may raise anything)
         raise InputError(f"{origin}: cannot load {path}: {error!r}") from None
     if not (isinstance(term, Term) and re.fullmatch(r"[a-z][a-z0-9_]*", str(getattr(term, "name", "")))):

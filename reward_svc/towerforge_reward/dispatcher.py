@@ -12,6 +12,7 @@ from prometheus_client import Counter
 from towerforge import wire
 from towerforge.assets import NO_ASSETS, Assets
 from towerforge.errors import InputError, OverloadedError, UnavailableError
+from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.parser import may_be_level, too_large
 from towerforge.look import Look
 from towerforge.settings import Settings
@@ -42,7 +43,10 @@ class Caller(NamedTuple):
 
 
 class Dispatcher:
-    def __init__(self, queue: JobQueue, reply_to: str, boot_id: str, settings: Settings) -> None:
+    def __init__(
+        self, queue: JobQueue, reply_to: str, boot_id: str, settings: Settings, kit: Kit = KIT
+    ) -> None:
+        self._kit = NO_ASSETS if kit == KIT else kit.bundle
         self._queue = queue
         self._reply_to = reply_to
         self._settings = settings.queue
@@ -129,6 +133,7 @@ class Dispatcher:
             programs=programs,
             options=look.to_message(),
             assets=assets.digest,
+            kit=self._kit.digest,
         )
         delivery: asyncio.Future[Results | None] = asyncio.get_running_loop().create_future()
         self._deliveries[job.id] = len(programs), delivery
@@ -152,10 +157,10 @@ class Dispatcher:
         """Queues the job, and again if Redis has lost it. While Redis is away, there is nothing to do."""
         try:
             if ticket is None:
-                return await self._queue.submit(job, assets)
+                return await self._queue.submit(job, assets, self._kit)
             if not await self._queue.holds(ticket) and not self._deliveries[job.id][1].done():
                 _REQUEUED.inc()
-                return await self._queue.submit(job, assets)
+                return await self._queue.submit(job, assets, self._kit)
         except OverloadedError:
             raise
         except UnavailableError:

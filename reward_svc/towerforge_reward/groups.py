@@ -81,7 +81,9 @@ def mark_of(sight: Sight, member_id: str, designing: bool) -> bytes:
         # The factor sets any two symbols further apart than the visible step.
         grid = Image.fromarray((symbols * 37).astype(np.uint8)).convert("RGB")
         thumbnail = grid.resize((_SIDE, _SIDE), Image.Resampling.NEAREST)
-        picture = repr((designing and shape_of_level(level)) or (level.terrain, level.objects)).encode()
+        picture = repr(
+            (designing and level.kit.file.game and shape_of_level(level)) or (level.terrain, level.objects)
+        ).encode()
     else:
         thumbnail = Image.fromarray(sight.pixels).resize((_SIDE, _SIDE), Image.Resampling.BOX)
         picture = sight.pixels.tobytes()

@@ -9,6 +9,7 @@ from typing import Self
 import structlog
 
 from towerforge.errors import ConflictError, InputError, quote, unknown
+from towerforge.levels.kit import KIT
 from towerforge.limits import MAX_WEIGHT
 from towerforge.settings.reward import Reward
 from towerforge.v1.reward_pb2 import ScoreRequest
@@ -91,7 +92,8 @@ class Recipes:
     def __init__(self, catalogue: Catalogue, settings: Reward) -> None:
         self.catalogue = catalogue
         self._settings = settings
-        self._own_weights = settings.all_weights
+        self._own_weights = {n: w for n, w in (catalogue.kit_weights | settings.all_weights).items() if w}
+        self._kit = () if catalogue.kit == KIT else (catalogue.kit.bundle.digest,)
         self._warned: set[str] = set()
 
     async def own_weights(self) -> dict[str, float]:
@@ -132,7 +134,7 @@ class Recipes:
                 raise InputError(f"the term {term.name} needs {_LACKS[need]}")
         if not any(applying.values()):
             raise next(iter(off.values()), InputError("at least one weight must be above 0"))
-        recipe = Recipe(applying, hidden_views, _hashed((_FORMULA, described, hidden_views))[:12])
+        recipe = Recipe(applying, hidden_views, _hashed((_FORMULA, described, hidden_views, *self._kit))[:12])
         if recipe.uses("previous") and not any(applying[term] for term in recipe.picture_terms):
             raise InputError("gain is measured by the picture terms, so one of them needs a weight")
         recipe.fingerprint((), request.fingerprint)

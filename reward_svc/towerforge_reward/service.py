@@ -11,6 +11,7 @@ import torch
 from towerforge.limits import MIB
 from towerforge.serving import Service
 from towerforge.settings import Settings
+from towerforge.settings.kits import kit_of
 from towerforge.stores.connection import answers, connect_async
 from towerforge.stores.jobs import JobQueue
 from towerforge.system import usable_cores
@@ -34,7 +35,8 @@ log = structlog.get_logger()
 
 @asynccontextmanager
 async def open_reward(settings: Settings, port: int) -> AsyncIterator[Service]:
-    own, catalogue = settings.reward, Catalogue(settings.reward)
+    own, kit = settings.reward, kit_of(settings)
+    catalogue = Catalogue(own, kit)
     recipes, device = Recipes(catalogue, own), catalogue.runtime.device
     # Small batches side by side, on one thread each, stay in cache and never spin waiting for each other.
     workers = own.workers or (usable_cores() if device.type == "cpu" else 1)
@@ -49,7 +51,7 @@ async def open_reward(settings: Settings, port: int) -> AsyncIterator[Service]:
             resources.push_async_callback(redis.aclose)
             queue, groups = JobQueue(redis, settings.queue), Groups(redis)
             presence = Presence(redis, queue, settings, port)
-            dispatcher = Dispatcher(queue, presence.address, presence.boot_id, settings)
+            dispatcher = Dispatcher(queue, presence.address, presence.boot_id, settings, kit)
 
         comparer, targets = Comparer(catalogue, pool, workers, own), TargetCache(own.cache_mb * MIB)
         judge = Judge(

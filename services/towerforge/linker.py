@@ -82,7 +82,7 @@ class Linker:
         self.exports[path] = list(exported)
         fields = ", ".join(f"{json.dumps(outer)}: {inner}" for outer, inner in exported.items())
         code = "\n".join(text if text.endswith(";") else f"{text};" for text in [*imports, *body]).replace(
-            "import.meta.url", "document.baseURI"
+            "import.meta.url", "globalThis.document?.baseURI"
         )
         return f"(() => {{\n{code}\nreturn {{ {fields} }};\n}})()"
 

@@ -15,6 +15,7 @@ from towerforge.client.trainer import TrainerClient
 from towerforge.errors import InputError, TowerforgeError
 from towerforge.serving import Service
 from towerforge.settings import Settings
+from towerforge.settings.kits import kit_of
 from towerforge_gateway.app import make_app
 from towerforge_gateway.upstream import Upstream
 
@@ -31,6 +32,7 @@ class _Server(uvicorn.Server):
 async def open_gateway(settings: Settings, port: int) -> AsyncIterator[Service]:
     if settings.reward.address is None:
         raise InputError("the gateway needs reward.address")
+    kit_of(settings)
     async with AsyncExitStack() as resources:
         reward = await resources.enter_async_context(
             AsyncClient(settings.reward.address, **credentials(settings))

@@ -21,8 +21,8 @@ def levels(draw, size=None):
     objects = []
     for cell in rng.sample(range(columns * rows), draw(st.integers(0, 36))):
         kind = rng.choice(list(KIT.objects))
-        options = {name: rng.choice(list(KIT.attributes[name])) for name in KIT.objects[kind].attributes}
-        if KIT.objects[kind].wears_skins:
+        options = {name: rng.choice(KIT.file.values_of(name)) for name in KIT.objects[kind].attributes}
+        if "skin" in KIT.objects[kind].options:
             options["skin"] = rng.choice(["none", *KIT.skins])
         objects.append(Placement(kind, cell % columns, cell // columns, options))
     palette = draw(st.dictionaries(st.sampled_from(list(KIT.palette)), colors))

@@ -1,20 +1,8 @@
 """What a policy or a learning rule of your own is written against. The rest of this package is private."""
 
-from towerforge_trainer.copying.actions import HEADS, MOST_OPTIONS
 from towerforge_trainer.copying.observation import Observation
 from towerforge_trainer.copying.policy import Policy
 from towerforge_trainer.designing.designer import Designer, Questions
 from towerforge_trainer.learning.experience import Assessment, Experience, Objective, Rule
 
-__all__ = [
-    "HEADS",
-    "MOST_OPTIONS",
-    "Assessment",
-    "Designer",
-    "Experience",
-    "Objective",
-    "Observation",
-    "Policy",
-    "Questions",
-    "Rule",
-]
+__all__ = ["Assessment", "Designer", "Experience", "Objective", "Observation", "Policy", "Questions", "Rule"]

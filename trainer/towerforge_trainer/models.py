@@ -11,6 +11,7 @@ from towerforge.levels import print_program
 from towerforge.levels.level import checked_size
 from towerforge.look import PROXY_BACKEND
 from towerforge.settings import Settings
+from towerforge.settings.kits import kit_of
 from towerforge.settings.training import Training
 from towerforge.v1 import trainer_pb2 as pb
 from towerforge_trainer.copying import search
@@ -31,7 +32,7 @@ _MOST_DESIGNED = 256
 class Models:
     def __init__(self, settings: Settings, client: Client, device: torch.device) -> None:
         self._runs_dir = settings.trainer.runs_dir
-        self._loading = trusted_by(settings), device
+        self._loading = kit_of(settings), trusted_by(settings), device
         self._client = client
 
     def build(self, request: pb.BuildLevelRequest) -> pb.BuildLevelResponse:

@@ -1,8 +1,9 @@
 /** Draws many levels into one atlas and reads it back at once. Only data enters this page. */
 
 import { WebGLRenderer } from "three";
+import { keepKits } from "towerforge/kit/kit.js";
 import { Stage } from "towerforge/kit/stage.js";
-import { loadSkins } from "towerforge/kit/wardrobe.js";
+import { loadLooks } from "towerforge/kit/wardrobe.js";
 
 /** @import { LevelData } from "towerforge/kit/kit.js" */
 
@@ -127,12 +128,13 @@ export function pixelsOf(levels, width, height, antialias) {
 
 /**
  * Draws levels and sends their RGB pixels to the page's server, or with no `upload` returns them as base64.
- * @param {string} request JSON of `[{ width, height, antialias, upload }, ...levels]`, where `upload` is a URL.
+ * @param {string} request JSON of `[{ width, height, antialias, upload, kits }, ...levels]`, where `upload` is a URL.
  * @returns {Promise<string>} JSON of `{ work, pixels }`.
  */
 export async function draw(request) {
-  const [{ width, height, antialias, upload }, ...levels] = JSON.parse(request);
-  await loadSkins(levels);
+  const [{ width, height, antialias, upload, kits }, ...levels] = JSON.parse(request);
+  keepKits(kits);
+  await loadLooks(levels);
   const { rgb, work } = pixelsOf(levels, width, height, antialias);
   if (!upload) return JSON.stringify({ work, pixels: /** @type {any} */ (rgb).toBase64() });
   // Chromium would copy any other kind of body to Playwright, as base64.

@@ -1,10 +1,11 @@
 /** The host's own WebGL contexts. They keep their shaders from job to job, so only data may reach them. */
 
 import { Group, Mesh, MeshStandardMaterial, Scene } from "three";
+import { keepKits, kitOf } from "towerforge/kit/kit.js";
 import { modelGeometry, modelName } from "towerforge/kit/models.js";
 import { footOf, Stage } from "towerforge/kit/stage.js";
 import { TerrainGeometry } from "towerforge/kit/terrain.js";
-import { loadSkins, wornBy } from "towerforge/kit/wardrobe.js";
+import { loadLooks, wornBy } from "towerforge/kit/wardrobe.js";
 import { makeRenderer, readCanvas } from "./scene/canvas.js";
 import { makeOutputs } from "./scene/outputs.js";
 import { fromPortable } from "./scene/portable.js";
@@ -68,10 +69,12 @@ export class Easel {
   /**
    * @param {LevelData} level
    * @param {Look} look
+   * @param {Job["kits"]} kits
    * @returns {Promise<Report>}
    */
-  async drawLevel(level, look) {
-    await loadSkins([level]);
+  async drawLevel(level, look, kits) {
+    keepKits(kits);
+    await loadLooks([level]);
     const renderer = this.#sized(look, Infinity);
     const { scene, camera } = this.#stage.show(level, look.width / look.height);
     renderer.render(scene, camera);
@@ -88,16 +91,20 @@ export class Easel {
    */
   #solids(level) {
     this.#terrain.show(level);
+    const kit = kitOf(level);
     const board = Object.assign(new Group(), { name: "level" });
     board.add(Object.assign(new Mesh(this.#terrain, this.#material), { name: "terrain", frustumCulled: false }));
     for (const placement of level.objects) {
       const { kind, x, z } = placement;
-      const geometry = this.#models.get(modelName(placement)) ?? modelGeometry(placement);
-      this.#models.set(modelName(placement), geometry);
+      const name = `${kit.base} ${modelName(kit, placement)}`;
+      const geometry = this.#models.get(name) ?? modelGeometry(kit, placement);
+      this.#models.set(name, geometry);
       const mesh = Object.assign(new Mesh(geometry, this.#material), { name: `${kind}_${x}_${z}` });
       mesh.position.copy(footOf(placement, level));
-      const skin = wornBy(placement);
-      board.add(skin ? mesh.add(Object.assign(skin, { name: `${mesh.name}_skin` })) : mesh);
+      const worn = wornBy(kit, placement);
+      board.add(
+        worn ? mesh.add(Object.assign(worn, { name: `${mesh.name}_${placement.skin ? "skin" : "model"}` })) : mesh,
+      );
     }
     return new Scene().add(board);
   }

@@ -1,6 +1,8 @@
 /** Takes one program through its life, inside the frame that exists for it alone. */
 
+import { keepKits, loadKit } from "towerforge/kit/kit.js";
 import { Skin } from "towerforge/kit/skin.js";
+import { addons } from "towerforge/kit/wardrobe.js";
 import { Level, statementsOf } from "./level-recorder.js";
 import { seedChance } from "./realm/chance.js";
 import { clock, FRAMES_PER_SECOND, runFrame } from "./realm/clock.js";
@@ -25,7 +27,9 @@ const GRACE_SECONDS = 5;
  */
 export function runProgram(job, bridge) {
   failOnErrors();
-  Object.assign(bridge, { kit: { Level, Skin }, importing });
+  Object.assign(bridge, { kit: { Level, Skin, loadKit }, importing });
+  keepKits(job.kits);
+  addons.gltf = importing(addons.gltf);
   const THREE = { ...three };
   Object.assign(window, { THREE });
   if (job.commonjs)

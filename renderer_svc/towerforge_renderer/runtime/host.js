@@ -73,10 +73,11 @@ export class Host {
   /**
    * @param {LevelData} level
    * @param {Look} look
+   * @param {Job["kits"]} kits
    */
-  async drawLevel(level, look) {
+  async drawLevel(level, look, kits) {
     this.#console = [];
-    return this.#reply(await this.#easel.drawLevel(level, look));
+    return this.#reply(await this.#easel.drawLevel(level, look, kits));
   }
 
   /** The next piece of the last reply's bytes, as base64. */

@@ -20,23 +20,27 @@ export class Level extends KitLevel {
     const calls = [];
     record(calls, "new", values, () => new KitLevel(...values));
     super(...values);
+    recordNewStatements();
     statements.set(this, calls);
     latest = calls;
   }
 }
 
-for (const name of Object.getOwnPropertyNames(KitLevel.prototype)) {
-  if (NOT_STATEMENTS.includes(name)) continue;
-  const method = Reflect.get(KitLevel.prototype, name);
-  Reflect.set(
-    Level.prototype,
-    name,
-    /** @type {(this: Level, ...values: unknown[]) => unknown} */ (
-      function (...values) {
-        return record(statements.get(this) ?? [], name, values, () => method.apply(this, values));
-      }
-    ),
-  );
+/** A kit's statements become methods when its first level is made. */
+function recordNewStatements() {
+  for (const name of Object.getOwnPropertyNames(KitLevel.prototype)) {
+    if (NOT_STATEMENTS.includes(name) || Object.hasOwn(Level.prototype, name)) continue;
+    const method = Reflect.get(KitLevel.prototype, name);
+    Reflect.set(
+      Level.prototype,
+      name,
+      /** @type {(this: Level, ...values: unknown[]) => unknown} */ (
+        function (...values) {
+          return record(statements.get(this) ?? [], name, values, () => method.apply(this, values));
+        }
+      ),
+    );
+  }
 }
 
 /**

@@ -24,6 +24,7 @@
  * @property {boolean} portable Whether the source leaves three.js itself as it is.
  * @property {boolean} commonjs Whether to offer `require`, which would mislead the libraries of a page.
  * @property {number} max_triangles
+ * @property {{ description: import("towerforge/kit/kit.js").Description, base: string }[]} kits
  *
  * @typedef {{ name: string, values: unknown[], line: number }} Call One statement of a level.
  * @typedef {{ draw_calls: number, triangles: number, objects: number }} Statistics

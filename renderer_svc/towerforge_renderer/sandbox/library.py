@@ -50,7 +50,7 @@ class Library:
             "three/addons/": ADDONS_URL,
             "three/examples/jsm/": ADDONS_URL,
             **{name: f"{ORIGIN}/{name}" for name in ("lil-gui", "dat.gui", "stats.js", "@tweenjs/tween.js")},
-            "towerforge/kit": _data_url("export const { Level, Skin } = __towerforge.kit;"),
+            "towerforge/kit": _data_url("export const { Level, Skin, loadKit } = __towerforge.kit;"),
         }
         self.import_map = f'<script type="importmap">{json.dumps({"imports": imports})}</script>'
 

@@ -17,6 +17,7 @@ from towerforge.settings.schema import Renderer
 from towerforge.sources.answers import Code
 from towerforge.sources.forms import Program
 from towerforge_renderer.browser import BrowserError, guarded
+from towerforge_renderer.kit_files import kit_folders
 from towerforge_renderer.results import Drawing
 from towerforge_renderer.sandbox import blame, reports
 from towerforge_renderer.sandbox.chromium import Chromium, Launch, Usage
@@ -107,7 +108,7 @@ class Sandbox:
         # The host keeps the skins that it loads, so no program's asset may answer for one.
         self._host.empty_site()
         text, data = await self._supervised(
-            self._host.ask("drawLevel", level_to_data(level), look._asdict()), look
+            self._host.ask("drawLevel", level_to_data(level), look._asdict(), kit_folders()), look
         )
         return reports.drawing_of(reports.read_report(text), data, look, None)
 
@@ -230,6 +231,7 @@ def _job(program: Program, document: Document, look: Look, assets: Assets) -> di
         "sources": [SCRIPT_URL, *document.files],
         "script": document.script,
         "portable": document.portable and not assets.files,
+        "kits": kit_folders(),
         "commonjs": not program.code.is_html,
         "max_triangles": limits.MAX_TRIANGLES,
     }

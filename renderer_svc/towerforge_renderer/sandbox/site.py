@@ -1,4 +1,4 @@
-"""All that a program can load: its own files, its request's assets, three.js, and the kit's skins."""
+"""All that a program can load: its own files, its request's assets, three.js, and the kits' files."""
 
 import mimetypes
 import posixpath
@@ -6,15 +6,16 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from towerforge.assets import Assets
-from towerforge.levels.kit import KIT, KIT_FOLDER
+from towerforge.levels.kit import KIT
 from towerforge.limits import MIB
+from towerforge_renderer.kit_files import kit_file
 from towerforge_renderer.sandbox.documents import FOLDER_URL, PAGE_URL, Document
 from towerforge_renderer.sandbox.library import ADDONS_URL, ORIGIN, Library
 
 _MOST_REQUESTS = 2000
 _MOST_BYTES = 128 * MIB
 _MOST_REFUSALS = 20
-_SKINS = {FOLDER_URL + file.relative_to(KIT_FOLDER).as_posix(): file for file in KIT.skins.values()}
+_SKINS = {FOLDER_URL + name: KIT.bundle.files[name] for name in KIT.skins.values()}
 
 
 class File(NamedTuple):
@@ -56,8 +57,8 @@ class Site:
         if (text := self._document.files.get(url)) is not None:
             types = {"Document": "text/html", "Stylesheet": "text/css"}
             return File(text.encode(errors="replace"), f"{types.get(kind, 'text/javascript')}; charset=utf-8")
-        if skin := _SKINS.get(url):
-            return File(skin.read_bytes(), _type_of(path))
+        if data := _SKINS.get(url) or kit_file(url.removeprefix(ORIGIN)):
+            return File(data, _type_of(path))
         classic = not cors or url in self._document.classic
         if kind == "Script" and (text := self._library.script(path, classic)) is not None:
             return File(text.encode(), "text/javascript; charset=utf-8")

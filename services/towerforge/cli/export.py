@@ -43,6 +43,7 @@ def export(
 ) -> None:
     """Write a level as a game, a model, a map, source code or a picture."""
     from towerforge.cli.level_files import Workshop, refuse_to_overwrite
+    from towerforge.game.engine import check_game
     from towerforge.game.export import rendered, sources, tiled
     from towerforge.look import Look
     from towerforge.pictures import encode_png
@@ -71,13 +72,14 @@ def export(
                 files[out] = rendered.model(workshop.client, read)
             case ".js":
                 files[out] = sources.scene_module(read)
-                for path, data in sources.skin_files(read).items():
-                    if (skin := out.parent / path).exists() and skin.read_bytes() != data:
+                for name, data in sources.files_of(read).items():
+                    if (beside := out.parent / name).exists() and beside.read_bytes() != data:
                         raise InputError(
-                            f"{skin} already holds another skin; choose another --out, or move it"
+                            f"{beside} already holds something else; choose another --out, or move it"
                         )
-                    files[skin] = data
+                    files[beside] = data
             case _:
+                check_game(read)
                 image, sheet = out.with_name(f"{out.stem}.tileset.png"), tiled.tileset(read)
                 files = {out: tiled.tiled_map(read, image.name, sheet), image: encode_png(sheet)}
     for path, content in files.items():

@@ -14,7 +14,10 @@ from towerforge.files import write_atomically
 
 if TYPE_CHECKING:
     from towerforge.game.balancing import Balanced
+    from towerforge.levels import Kit, Level
     from towerforge.settings import Settings
+
+_Entry = tuple["Level", dict[str, Any]]
 
 _DESIGNED_AT_ONCE = 32
 _PER_SHEET = 100
@@ -54,25 +57,33 @@ def generate(
     from towerforge.game import catalogue
     from towerforge.levels import level_to_json, print_program
     from towerforge.pictures import encode_png
+    from towerforge.settings.kits import kit_of
 
     settings = options.resolve(profile, config, changes, server)
     board, theme = options.pair("--size", size), theme and theme.lower()
-    if model:
-        making = _designed(settings, model, count, seed, difficulty, board, theme)
+    if (kit := kit_of(settings)).file.generator or not kit.file.game:
+        if model or theme:
+            raise InputError(f"the kit {kit.name} makes its own levels, so --model and --theme do not apply")
+        making = _by_the_kit(kit, count, seed, board)
+    elif model:
+        making = _with_statistics(_designed(settings, model, count, seed, difficulty, board, theme), kit)
     else:
-        making = game.generate(count, seed, difficulty=difficulty, size=board, theme=theme)
+        making = _with_statistics(
+            game.generate(count, seed, difficulty=difficulty, size=board, theme=theme), kit
+        )
     inputs.make_folder(out)
     rows, captioned = {}, []
     shortfall = None
     with output.progress_bars() as bars:
         bar = bars.add_task("Generating", total=count, note="")
         try:
-            for number, entry in enumerate(making, 1):
+            for number, (level, statistics) in enumerate(making, 1):
                 name = f"level-{number:04}"
-                files = {"level.js": print_program(entry.level), "level.json": level_to_json(entry.level)}
+                files = {"level.js": print_program(level), "level.json": level_to_json(level)}
                 _write_new(out / name, files)
-                rows[name] = catalogue.statistics(entry)
-                captioned.append((f"{name}   {entry.difficulty:.2f}", entry.level))
+                rows[name] = statistics
+                measured = f"   {statistics['difficulty']:.2f}" if "difficulty" in statistics else ""
+                captioned.append((name + measured, level))
                 bars.advance(bar)
         except TowerforgeError as error:
             # The levels that were found before the roads ran out still get their catalogue.
@@ -94,9 +105,25 @@ def generate(
     if as_json:
         output.print_json([{"name": name, "output": str(out / name), **row} for name, row in rows.items()])
     else:
-        output.results.print(f"{count:,} playable levels in {out}\n{out / 'levels.csv'}\n{sheets[0]}")
+        levels = "levels" if kit.file.generator else "playable levels"
+        output.results.print(f"{count:,} {levels} in {out}\n{out / 'levels.csv'}\n{sheets[0]}")
     if shortfall:
         raise shortfall
+
+
+def _with_statistics(made: Iterator["Balanced"], kit: "Kit") -> Iterator[_Entry]:
+    from towerforge.game import catalogue
+
+    return ((replace(entry.level, kit=kit), catalogue.statistics(entry)) for entry in made)
+
+
+def _by_the_kit(kit: "Kit", count: int, seed: int, size: tuple[int, int]) -> Iterator[_Entry]:
+    from towerforge.game import catalogue, generating
+    from towerforge.levels import generate_level
+
+    generating.check_request(count, 0)
+    levels = (generate_level(f"{seed}/{number}", size, kit=kit) for number in range(count))
+    return ((level, catalogue.contents(level)) for level in levels)
 
 
 def _designed(

@@ -39,9 +39,14 @@ def resolve(
 ) -> "Settings":
     from towerforge.settings import load_settings
 
-    return load_settings(
+    settings = load_settings(
         profile, config, [*(changes or ()), *([f"reward.address={server}"] if server else ())]
     )
+    if settings.kit:
+        from towerforge.settings.kits import kit_of
+
+        kit_of(settings)
+    return settings
 
 
 def pair(option: str, text: str) -> tuple[int, int]:

@@ -31,7 +31,7 @@ export default level;
 ```
 
 A cell is [x, z]: its column from the left and its row from the far edge, both from 0.
-Towers: {_quoted(KIT.kinds_by_statement["tower"])}. Their colours: {_quoted(KIT.attributes["color"])}.
+Towers: {_quoted(KIT.kinds_by_statement["tower"])}. Their colours: {_quoted(KIT.colors["color"])}.
 Props: {_quoted(KIT.kinds_by_statement["prop"])}."""
 
 
@@ -40,7 +40,7 @@ def describe(level: Level) -> str:
     columns, rows = level.size
     sentences = [f"The board has {columns} columns and {rows} rows.", *_terrain(level)]
     for placed in level.objects:
-        thing = " ".join([*(value for _, value in placed.attributes), placed.kind])
+        thing = " ".join([*(str(value) for _, value in placed.attributes), placed.kind])
         sentences.append(f"{'An' if thing[0] in 'aeiou' else 'A'} {thing} stands on {_cell(placed.cell)}.")
     return " ".join(sentences)
 

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from towerforge.game import engine
 from towerforge.game.balancing import Balanced
+from towerforge.levels import Level
 from towerforge.levels.kit import KIT
 from towerforge.pictures import Pixels
 
@@ -21,7 +22,7 @@ def statistics(entry: Balanced) -> dict[str, object]:
     level, routes = entry.level, engine.call("routes", entry.level)
     cells, kinds = (
         Counter("".join(level.terrain)),
-        Counter(KIT.objects[o.kind].statement for o in level.objects),
+        Counter(level.kit.objects[o.kind].statement for o in level.objects),
     )
     return {
         "difficulty": entry.difficulty,
@@ -36,6 +37,17 @@ def statistics(entry: Balanced) -> dict[str, object]:
         "enemies": sum(wave.count for wave in level.waves),
         "gold": level.gold,
         "lives": level.lives,
+    }
+
+
+def contents(level: Level) -> dict[str, object]:
+    """For a level of any kit: how much of each thing it has."""
+    cells, kinds = Counter("".join(level.terrain)), Counter(placed.kind for placed in level.objects)
+    return {
+        "columns": level.size[0],
+        "rows": level.size[1],
+        **{f"{name}_cells": cells[kind.symbol] for name, kind in level.kit.terrain.items()},
+        **{f"{name}_count": kinds[name] for name in level.kit.objects},
     }
 
 

@@ -24,6 +24,7 @@ _making = threading.Lock()
 
 def call(function: str, level: Level, *arguments: object) -> Any:
     """One of the functions that `rules/playtest.js` exports."""
+    check_game(level)
     try:
         engine = _idle.get_nowait()
     except queue.Empty:
@@ -39,6 +40,11 @@ def call(function: str, level: Level, *arguments: object) -> Any:
         raise InputError(str(error).partition("RangeError: ")[2].partition("\n")[0]) from None
     _idle.put(engine)
     return result
+
+
+def check_game(level: Level) -> None:
+    if not level.kit.file.game:
+        raise InputError(f"the kit {level.kit.name} has no game, so its levels cannot be played")
 
 
 def new_engine() -> MiniRacer:

@@ -134,7 +134,7 @@ def _scenery(rng: random.Random, grid: dict[Cell, str]) -> Iterator[Placement]:
     near = [cell for cell in land if any(grid.get(other) == ROAD for other in around(cell))]
     far = [cell for cell in land if cell not in near]
     for cell in near[: rng.randint(0, 2)]:
-        kind, color = rng.choice(KIT.kinds_by_statement["tower"]), rng.choice(list(KIT.attributes["color"]))
+        kind, color = rng.choice(KIT.kinds_by_statement["tower"]), rng.choice(list(KIT.colors["color"]))
         yield Placement(kind, *cell, {"color": color})
     crystals = rng.randint(1, 1 + len(grid) // 70)
     yield from (Placement("crystal", *cell) for cell in far[:crystals])

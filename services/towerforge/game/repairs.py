@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from towerforge.game.engine import check_game
 from towerforge.levels import Level, Placement
 from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around
-from towerforge.levels.kit import KIT
 from towerforge.levels.level import Cell
 
 _ENDS = ("spawn", "base")
@@ -16,6 +16,7 @@ _IN_THE_WAY = 1500
 
 def repaired(level: Level) -> tuple[Level, list[str]]:
     """The level with a road from each spawn to a base and nothing misplaced; and what was changed."""
+    check_game(level)
     board = _Board(level)
     changes = [*board.add_ends(), *board.connect(), *board.clear_the_way()]
     columns, rows = level.size
@@ -25,6 +26,7 @@ def repaired(level: Level) -> tuple[Level, list[str]]:
 
 class _Board:
     def __init__(self, level: Level) -> None:
+        self.kit = level.kit
         self.grid = {(x, z): symbol for z, row in enumerate(level.terrain) for x, symbol in enumerate(row)}
         self.objects = {placement.cell: placement for placement in level.objects}
 
@@ -55,7 +57,7 @@ class _Board:
 
     def clear_the_way(self) -> Iterator[str]:
         for cell, found in list(self.objects.items()):
-            is_tower = KIT.objects[found.kind].statement == "tower"
+            is_tower = self.kit.objects[found.kind].statement == "tower"
             if found.kind in _ENDS or not (
                 self.grid[cell] == ROAD or (is_tower and self.grid[cell] == WATER)
             ):
@@ -68,7 +70,7 @@ class _Board:
             ]
             if free:
                 new = min(free, key=_distance_from(cell))
-                self.objects[new] = Placement(found.kind, *new, found.attributes)
+                self.objects[new] = Placement(found.kind, *new, found.attributes, kit=self.kit)
                 yield f"moved the {found.kind} from {list(cell)} to {list(new)}"
             else:
                 yield f"removed the {found.kind} at {list(cell)}"

@@ -15,12 +15,12 @@ Look = tuple[str, str]
 LOOKS: list[Look] = [
     (kind, color)
     for kind, about in KIT.objects.items()
-    for color in (KIT.attributes["color"] if about.attributes else [""])
+    for color in (KIT.colors["color"] if about.attributes else [""])
 ]
 
 
 def look_of(placement: Placement) -> Look:
-    return placement.kind, dict(placement.attributes).get("color", "")
+    return placement.kind, str(dict(placement.attributes).get("color", ""))
 
 
 def terrain_tile(level: Level, name: str) -> Image.Image:
@@ -35,7 +35,7 @@ def terrain_tile(level: Level, name: str) -> Image.Image:
 
 
 def object_tile(look: Look) -> Image.Image:
-    kind, color = look[0], KIT.attributes["color"].get(look[1])
+    kind, color = look[0], KIT.colors["color"].get(look[1])
     tile = Image.new("RGBA", (SIDE * _SMOOTHING,) * 2)
     draw = ImageDraw.Draw(tile)
 
@@ -61,9 +61,11 @@ def object_tile(look: Look) -> Image.Image:
         case "spawn":
             shape(8, 56, "#352b40")
             shape(32, 28, "#ff7a29")
-        case _:
+        case "base":
             shape(4, 72, "#f4f1e8")
             shape(32, 26, "#1f9e95")
+        case _:
+            shape(32, 36, "#9a9ea6")
     return tile.reduce(_SMOOTHING)
 
 

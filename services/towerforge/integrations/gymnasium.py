@@ -38,7 +38,7 @@ OBJECTS: Sequence[tuple[str, dict[str, str]] | None] = (
     *(
         (name, dict(zip(kind.attributes, values, strict=True)))
         for name, kind in KIT.objects.items()
-        for values in itertools.product(*(KIT.attributes[attribute] for attribute in kind.attributes))
+        for values in itertools.product(*(KIT.colors[attribute] for attribute in kind.attributes))
     ),
 )
 """Nothing, then each kind with its attributes: by number in `objects`, and as the remaining choices."""

@@ -1,6 +1,6 @@
-/** The kit's description, shared with Python, and the types that the other modules pass around. */
+/** The kits that programs can name, each described as for Python, and the types that the other modules pass around. */
 
-import description from "./tower-defense.json" with { type: "json" };
+import builtIn from "./tower-defense.json" with { type: "json" };
 
 /**
  * @typedef {object} Part One primitive of a model.
@@ -10,21 +10,28 @@ import description from "./tower-defense.json" with { type: "json" };
  * @property {number[]} [turn] Degrees about x, y and z.
  * @property {number[]} [scale]
  * @property {string} color A CSS colour, or the name of the attribute that gives one.
+ * @property {string} [repeat] A numeric attribute: the part stands once for each unit, each a step above the last.
+ * @property {string} [lift] A numeric attribute: the part is raised by a step for each unit.
  *
  * @typedef {object} ObjectKind
  * @property {string} statement
  * @property {string[]} [attributes]
- * @property {number} shadow
- * @property {Part[]} parts
+ * @property {number[]} [span] Columns and rows, from its own cell.
+ * @property {number} [shadow]
+ * @property {Part[]} [parts]
+ * @property {string} [model] A GLB's path.
  * @property {Part[]} [over_skin] With this it can wear a skin, and then has only these parts.
  *
- * @typedef {{ symbol: string, shape: string, height: number, bank: string }} TerrainKind
+ * @typedef {{ symbol: string, shape?: string, height?: number, bank?: string }} TerrainKind
+ * @typedef {{ from: number, to: number, step?: number }} Amount
  *
- * @typedef {object} Kit
+ * @typedef {object} Description
+ * @property {string} name
+ * @property {boolean} [game]
  * @property {Record<string, string>} palette
  * @property {Record<string, Record<string, string>>} themes Changes to the palette. The first is the default.
  * @property {Record<string, TerrainKind>} terrain The first kind covers an empty board.
- * @property {Record<string, Record<string, string>>} attributes The first value is the default.
+ * @property {Record<string, Record<string, string> | Amount>} attributes The first value is the default.
  * @property {Record<string, string>} skins Their files, from the kit's folder.
  * @property {Record<string, ObjectKind>} objects
  *
@@ -35,6 +42,7 @@ import description from "./tower-defense.json" with { type: "json" };
  *
  * @typedef {object} LevelData The content of a level.json.
  * @property {number} format
+ * @property {string} [kit]
  * @property {number[]} size
  * @property {View} camera
  * @property {Record<string, string>} palette
@@ -46,10 +54,77 @@ import description from "./tower-defense.json" with { type: "json" };
  * @property {Wave[]} waves
  */
 
-/** @type {Kit} */
-export const kit = description;
+/** @typedef {Description & { base: string | URL, terrainBySymbol: Record<string, Terrain> }} Kit */
+/** @typedef {{ name: string, height: number, bank: string }} Terrain */
 
-/** Terrain kinds, with their names, by the symbol that stands for them in a level's rows. */
-export const terrainBySymbol = Object.fromEntries(
-  Object.entries(kit.terrain).map(([name, kind]) => [kind.symbol, { name, ...kind }]),
-);
+/** @type {Map<string, Kit>} */
+const kits = new Map();
+
+/**
+ * Programs can then name it.
+ * @param {Pick<Description, "name" | "palette" | "terrain" | "objects"> & Partial<Description>} description
+ * @param {string | URL} base The address that its files are relative to.
+ */
+export function addKit(description, base) {
+  const terrain = Object.entries(description.terrain).map(([name, kind]) => ({
+    name,
+    height: 0,
+    bank: "#7a5a3a",
+    ...kind,
+  }));
+  /** @type {Description} */
+  const whole = { themes: { plain: {} }, attributes: {}, skins: {}, ...description };
+  const kit = { ...whole, base, terrainBySymbol: Object.fromEntries(terrain.map((kind) => [kind.symbol, kind])) };
+  kits.set(kit.name, kit);
+  return kit;
+}
+
+/**
+ * For a renderer, which is told with each job what its kits are.
+ * @param {{ description: Description, base: string }[]} wanted
+ */
+export function keepKits(wanted) {
+  for (const { description, base } of wanted) {
+    const url = new URL(base, document.baseURI).href;
+    if (kits.get(description.name)?.base !== url) addKit(description, url);
+  }
+}
+
+/**
+ * Loads a kit's file, so that programs can name it.
+ * @param {string | URL} url
+ */
+export async function loadKit(url) {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`${url}: status ${response.status}`);
+  const own = await response.json();
+  if (!own.extends) return void addKit(own, response.url);
+  const skins = Object.entries(builtIn.skins).map(([name, file]) => [name, new URL(file, import.meta.url).href]);
+  const additions = {
+    attributes: { ...builtIn.attributes, ...own.attributes },
+    skins: { ...Object.fromEntries(skins), ...own.skins },
+    objects: { ...builtIn.objects, ...own.objects },
+  };
+  addKit({ ...builtIn, ...own, ...additions }, response.url);
+}
+
+/** @param {{ kit?: string }} level */
+export function kitOf({ kit: name = builtIn.name }) {
+  const kit = kits.get(name);
+  if (!kit) throw new RangeError(`unknown kit "${name}"; call loadKit first; allowed: ${[...kits.keys()].join(", ")}`);
+  return kit;
+}
+
+/**
+ * An attribute's values, of which the first is the default.
+ * @param {Kit} kit
+ * @param {string} name
+ * @returns {(string | number)[]}
+ */
+export function valuesOf(kit, name) {
+  const { from, to } = kit.attributes[name];
+  if (typeof from !== "number" || typeof to !== "number") return Object.keys(kit.attributes[name]);
+  return Array.from({ length: to - from + 1 }, (_, more) => from + more);
+}
+
+addKit(builtIn, import.meta.url);

@@ -1,12 +1,12 @@
 /** The statements of a level program. `towerforge.levels.statements` gives them the same meaning. */
 
 import { DEFAULT_ANGLES, fittingDistance } from "./camera.js";
-import { kit } from "./kit.js";
+import { kitOf, valuesOf } from "./kit.js";
 import rules from "./rules.json" with { type: "json" };
 import { Stage } from "./stage.js";
-import { loadSkins } from "./wardrobe.js";
+import { loadLooks } from "./wardrobe.js";
 
-/** @import { LevelData, Placement, View, Wave } from "./kit.js" */
+/** @import { Kit, LevelData, Placement, View, Wave } from "./kit.js" */
 
 /**
  * @param {string} what
@@ -41,26 +41,30 @@ function checkedAmounts(what, amounts, names) {
 
 /** A board under construction. Each terrain kind and object statement of the kit is a method. */
 export class Level {
+  #kit;
   #size;
   #terrain;
   /** @type {Partial<View>} */
   #view = {};
   /** @type {Record<string, string>} */
   #palette = {};
-  #theme = Object.keys(kit.themes)[0];
+  #theme;
   #start = { gold: rules.gold, lives: rules.lives };
   /** @type {Wave[]} */
   #waves = [];
   /** @type {Map<number, Placement>} */
   #objects = new Map();
 
-  /** @param {{ size?: number[] }} [options] */
-  constructor({ size = [12, 12] } = {}) {
+  /** @param {{ size?: number[], kit?: string }} [options] */
+  constructor({ size = [12, 12], kit } = {}) {
+    this.#kit = kitOf({ kit });
+    this.#theme = Object.keys(this.#kit.themes)[0];
+    Level.#learn(this.#kit);
     if (size.length !== 2 || !size.every((side) => Number.isInteger(side) && side >= 6 && side <= 32)) {
       throw new RangeError("size must be [columns, rows], each from 6 to 32");
     }
     this.#size = [...size];
-    const { symbol } = Object.values(kit.terrain)[0];
+    const { symbol } = Object.values(this.#kit.terrain)[0];
     this.#terrain = Array.from({ length: size[1] }, () => Array(size[0]).fill(symbol));
   }
 
@@ -74,7 +78,7 @@ export class Level {
   /** @param {Record<string, string>} colors */
   palette(colors) {
     for (const [name, color] of Object.entries(colors)) {
-      oneOf("palette entry", name, Object.keys(kit.palette));
+      oneOf("palette entry", name, Object.keys(this.#kit.palette));
       this.#palette[name] = longHex(color);
     }
     return this;
@@ -82,7 +86,7 @@ export class Level {
 
   /** @param {string} name */
   theme(name) {
-    oneOf("theme", name, Object.keys(kit.themes));
+    oneOf("theme", name, Object.keys(this.#kit.themes));
     this.#theme = name;
     return this;
   }
@@ -114,10 +118,11 @@ export class Level {
     const angles = { ...DEFAULT_ANGLES, ...this.#view };
     return {
       format: 1,
+      ...(this.#kit.name === kitOf({}).name ? {} : { kit: this.#kit.name }),
       size: [...this.#size],
       camera: { distance: fittingDistance(this.#size, angles), ...angles },
       theme: this.#theme,
-      palette: { ...kit.palette, ...kit.themes[this.#theme], ...this.#palette },
+      palette: { ...this.#kit.palette, ...this.#kit.themes[this.#theme], ...this.#palette },
       ...this.#start,
       waves: this.#waves.map((wave) => ({ ...wave })),
       terrain: this.#terrain.map((row) => row.join("")),
@@ -127,7 +132,7 @@ export class Level {
 
   /**
    * The level in three.js: render `scene` with `camera`, or add `board` to a scene of your own.
-   * Skins join it a little later, when `loaded` resolves.
+   * Skins and models join it a little later, when `loaded` resolves.
    * @param {{ aspect?: number }} [options]
    * @returns {Pick<Stage, "scene" | "camera" | "board"> & { loaded: Promise<void> }}
    */
@@ -135,7 +140,7 @@ export class Level {
     const data = this.toJSON();
     const stage = new Stage().show(data, aspect);
     const { scene, camera, board } = stage;
-    return { scene, camera, board, loaded: loadSkins([data]).then(() => stage.dress(data)) };
+    return { scene, camera, board, loaded: loadLooks([data]).then(() => stage.dress(data)) };
   }
 
   /** @param {number[]} cell */
@@ -183,7 +188,7 @@ export class Level {
    * @param {Record<string, string>} options
    */
   #place(statement, kind, cell, options = {}) {
-    const kinds = Object.keys(kit.objects).filter((name) => kit.objects[name].statement === statement);
+    const kinds = Object.keys(this.#kit.objects).filter((name) => this.#kit.objects[name].statement === statement);
     oneOf(statement, kind, kinds);
     const [x, z] = this.#checked(cell);
     const index = z * this.#size[0] + x;
@@ -191,36 +196,50 @@ export class Level {
 
     /** @type {Placement} */
     const placement = { kind, x, z };
-    const { attributes = [], over_skin } = kit.objects[kind];
+    const { attributes = [], over_skin } = this.#kit.objects[kind];
     for (const name of Object.keys(options))
       oneOf(`${kind} option`, name, over_skin ? [...attributes, "skin"] : attributes);
     for (const name of attributes) {
-      const values = Object.keys(kit.attributes[name]);
+      const values = valuesOf(this.#kit, name);
       const given = String(options[name] ?? values[0]).toLowerCase();
-      const value = values.find((key) => kit.attributes[name][key] === given) ?? given;
-      oneOf(name, value, values);
+      const colorOf = (/** @type {string | number} */ value) => String(Reflect.get(this.#kit.attributes[name], value));
+      const value = values.find((found) => [String(found), colorOf(found).toLowerCase()].includes(given)) ?? given;
+      oneOf(name, String(value), values.map(String));
       placement[name] = value;
     }
     const skin = String(options.skin ?? "none").toLowerCase();
-    oneOf("skin", skin, ["none", ...Object.keys(kit.skins)]);
+    oneOf("skin", skin, ["none", ...Object.keys(this.#kit.skins)]);
     if (skin !== "none") placement.skin = skin;
     this.#objects.set(index, placement);
     return this;
   }
 
-  static {
-    /** @type {(name: string, method: (this: Level, ...args: any[]) => Level) => void} */
-    const define = (name, method) => Object.defineProperty(Level.prototype, name, { value: method, writable: true });
-    for (const [name, { symbol, shape }] of Object.entries(kit.terrain)) {
-      define(name, function (first, second) {
-        return shape === "path" ? this.#trace(symbol, first) : this.#fill(symbol, first, second);
-      });
+  /**
+   * @param {string} name
+   * @param {any[]} args
+   */
+  #carryOut(name, args) {
+    const { terrain, objects } = this.#kit;
+    if (!Object.hasOwn(terrain, name)) {
+      const [kind, cell, options] = objects[name]?.statement === name ? [name, ...args] : args;
+      return this.#place(name, kind, cell, options);
     }
-    for (const [kind, { statement }] of Object.entries(kit.objects)) {
-      define(statement, function (...args) {
-        const [name, cell, options] = statement === kind ? [kind, ...args] : args;
-        return this.#place(statement, name, cell, options);
-      });
+    const { symbol, shape } = terrain[name];
+    return shape === "path" ? this.#trace(symbol, args[0]) : this.#fill(symbol, args[0], args[1]);
+  }
+
+  /**
+   * Gives all levels a method for each of a kit's statements.
+   * @param {Kit} kit
+   */
+  static #learn({ terrain, objects }) {
+    for (const name of [...Object.keys(terrain), ...Object.values(objects).map((kind) => kind.statement)]) {
+      if (Object.hasOwn(Level.prototype, name)) continue;
+      /** @type {(this: Level, ...args: any[]) => Level} */
+      const value = function (...args) {
+        return this.#carryOut(name, args);
+      };
+      Object.defineProperty(Level.prototype, name, { value, writable: true });
     }
   }
 }

@@ -2,33 +2,47 @@
 
 import * as THREE from "three";
 import { mergeGeometries } from "three/addons/utils/BufferGeometryUtils.js";
-import { kit } from "./kit.js";
 import { partGeometry } from "./parts.js";
 
-/** @import { Placement } from "./kit.js" */
+/** @import { Kit, Part, Placement } from "./kit.js" */
 
 /**
  * Names a placement's look: two placements with one name share their geometry.
+ * @param {Kit} kit
  * @param {Placement} placement
  */
-export function modelName(placement) {
+export function modelName(kit, placement) {
   const attributes = kit.objects[placement.kind].attributes ?? [];
-  return (
-    attributes.reduce((name, attribute) => `${name}-${placement[attribute]}`, placement.kind) +
-    (placement.skin ? "-skinned" : "")
-  );
+  const name = attributes.reduce((start, attribute) => `${start}-${placement[attribute]}`, placement.kind);
+  return placement.skin ? `${name}-skinned` : name;
 }
 
 /**
- * The model of a placement, standing on the origin. It leaves room for the skin, if that has one.
+ * The parts of a placement, standing on the origin. They leave room for its skin, if it has one.
+ * @param {Kit} kit
  * @param {Placement} placement
  */
-export function modelGeometry(placement) {
+export function modelGeometry(kit, placement) {
   const kind = kit.objects[placement.kind];
-  const parts = ((placement.skin && kind.over_skin) || kind.parts).map((part) =>
-    partGeometry(part, kit.attributes[part.color]?.[placement[part.color]] ?? part.color),
-  );
-  return mergeGeometries(parts);
+  const parts = ((placement.skin ? kind.over_skin : kind.parts) ?? []).flatMap((part) => {
+    const color = Reflect.get(kit.attributes[part.color] ?? {}, placement[part.color]) ?? part.color;
+    return risesOf(kit, part, placement).map((rise) => partGeometry(part, color).translate(0, rise, 0));
+  });
+  return parts.length ? mergeGeometries(parts) : new THREE.BufferGeometry().setFromPoints([]);
+}
+
+/**
+ * How far above its own place each copy of a part stands.
+ * @param {Kit} kit
+ * @param {Part} part
+ * @param {Placement} placement
+ */
+function risesOf(kit, { repeat, lift }, placement) {
+  const stepOf = (/** @type {string} */ name) => Number(kit.attributes[name].step ?? 1);
+  const lifted = lift ? Number(placement[lift]) * stepOf(lift) : 0;
+  return repeat
+    ? Array.from({ length: Number(placement[repeat]) }, (_, unit) => lifted + unit * stepOf(repeat))
+    : [lifted];
 }
 
 /** A dark disc of radius 1 that fades towards its rim: a shadow that costs no shadow map. */

@@ -64,7 +64,8 @@ const FRAGMENT = /* glsl */ `
           RANGE(SLOPE, textureLod(slopeY, at, 0.0).rgb),
           RANGE(SLOPE, textureLod(slopeZ, at, 0.0).rgb));
         color += weight / (1.0 + exp(-RANGE(COLOR, values.rgb) - slopes * direction));
-        surface += weight * left;
+        // Its depth is where half of the ray has been stopped.
+        if (clear > 0.5) surface = left;
         clear -= weight;
       }
       left -= STEP;
@@ -72,7 +73,7 @@ const FRAGMENT = /* glsl */ `
     float alpha = 1.0 - clear;
     if (alpha < 0.02) discard;
 
-    vec4 clip = clipExit - clipWay * surface / alpha / toCamera;
+    vec4 clip = clipExit - clipWay * surface / toCamera;
     gl_FragDepth = 0.5 + 0.5 * clip.z / clip.w;
     gl_FragColor = sRGBTransferEOTF(vec4(color / alpha, clear > 0.01 ? alpha : 1.0));
     #include <colorspace_fragment>

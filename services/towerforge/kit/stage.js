@@ -2,12 +2,12 @@
 
 import * as THREE from "three";
 import { aim } from "./camera.js";
-import { kit, terrainBySymbol } from "./kit.js";
+import { kitOf } from "./kit.js";
 import { modelGeometry, modelName, shadowGeometry } from "./models.js";
 import { TerrainGeometry } from "./terrain.js";
 import { wornBy } from "./wardrobe.js";
 
-/** @import { LevelData } from "./kit.js" */
+/** @import { Kit, LevelData } from "./kit.js" */
 
 /** The most cells a board can have, and so the most instances of one model. */
 const MAX_CELLS = 32 * 32;
@@ -21,9 +21,11 @@ export class Stage {
   #material = new THREE.MeshLambertMaterial({ vertexColors: true });
   #terrain = new TerrainGeometry();
   #shadows;
-  /** @type {Map<string, THREE.InstancedMesh>} */
-  #models = new Map();
-  #skins = Object.assign(new THREE.Group(), { name: "skins" });
+  /** @type {THREE.InstancedMesh[]} */
+  #models = [];
+  #worn = Object.assign(new THREE.Group(), { name: "worn" });
+  /** @type {Map<Kit, Map<string, THREE.InstancedMesh>>} */
+  #modelsByKit = new Map();
   #matrix = new THREE.Matrix4();
 
   constructor() {
@@ -36,7 +38,7 @@ export class Stage {
   }
 
   /**
-   * Skins show only once `loadSkins` has them.
+   * Skins and models show only once `loadLooks` has them.
    * @param {LevelData} level
    * @param {number} aspect The picture's width over its height.
    */
@@ -44,18 +46,19 @@ export class Stage {
     this.scene.background = new THREE.Color(level.palette.sky);
     aim(this.camera, level.camera, aspect);
     this.#terrain.show(level);
+    const kit = kitOf(level);
 
-    for (const mesh of this.#models.values()) mesh.count = 0;
+    for (const mesh of this.#models) mesh.count = 0;
     this.#shadows.count = 0;
     for (const placement of level.objects) {
       const { x, y, z } = footOf(placement, level);
-      const model = this.#model(placement);
+      const model = this.#model(kit, placement);
       model.setMatrixAt(model.count++, this.#matrix.makeTranslation(x, y, z));
-      const radius = kit.objects[placement.kind].shadow;
+      const radius = kit.objects[placement.kind].shadow ?? 0;
       this.#matrix.makeScale(radius, 1, radius).setPosition(x + 0.07, y + 0.01, z + 0.02);
       this.#shadows.setMatrixAt(this.#shadows.count++, this.#matrix);
     }
-    for (const mesh of [this.#shadows, ...this.#models.values()]) {
+    for (const mesh of [this.#shadows, ...this.#models]) {
       mesh.visible = mesh.count > 0;
       if (!mesh.visible) continue;
       mesh.instanceMatrix.addUpdateRange(0, mesh.count * 16);
@@ -67,22 +70,27 @@ export class Stage {
 
   /** @param {LevelData} level */
   dress(level) {
-    this.#skins.clear().removeFromParent();
+    this.#worn.clear().removeFromParent();
     for (const placement of level.objects) {
-      const mesh = wornBy(placement);
+      const mesh = wornBy(kitOf(level), placement);
       mesh?.position.copy(footOf(placement, level));
-      if (mesh) this.board.add(this.#skins.add(mesh));
+      if (mesh) this.board.add(this.#worn.add(mesh));
     }
   }
 
-  /** @param {LevelData["objects"][number]} placement */
-  #model(placement) {
-    const name = modelName(placement);
-    let mesh = this.#models.get(name);
+  /**
+   * @param {Kit} kit
+   * @param {LevelData["objects"][number]} placement
+   */
+  #model(kit, placement) {
+    const [name, models] = [modelName(kit, placement), this.#modelsByKit.get(kit) ?? new Map()];
+    /** @type {THREE.InstancedMesh | undefined} */
+    let mesh = models.get(name);
     if (!mesh) {
-      mesh = this.#add(name, new THREE.InstancedMesh(modelGeometry(placement), this.#material, MAX_CELLS));
+      mesh = this.#add(name, new THREE.InstancedMesh(modelGeometry(kit, placement), this.#material, MAX_CELLS));
       mesh.count = 0;
-      this.#models.set(name, mesh);
+      this.#models.push(mesh);
+      this.#modelsByKit.set(kit, models.set(name, mesh));
     }
     return mesh;
   }
@@ -106,6 +114,9 @@ export class Stage {
  * @param {LevelData["objects"][number]} placement
  * @param {LevelData} level
  */
-export function footOf({ x, z }, { size, terrain }) {
-  return { x: x + 0.5 - size[0] / 2, y: terrainBySymbol[terrain[z][x]].height, z: z + 0.5 - size[1] / 2 };
+export function footOf({ kind, x, z }, level) {
+  const { objects, terrainBySymbol } = kitOf(level);
+  const [columns, rows] = objects[kind].span ?? [1, 1];
+  const { height } = terrainBySymbol[level.terrain[z][x]];
+  return { x: x + (columns - level.size[0]) / 2, y: height, z: z + (rows - level.size[1]) / 2 };
 }

@@ -1,7 +1,7 @@
 /** The board itself: one geometry of tile tops, and of banks wherever a tile stands above its neighbour. */
 
 import { BufferAttribute, BufferGeometry, Color, DynamicDrawUsage } from "three";
-import { terrainBySymbol } from "./kit.js";
+import { kitOf } from "./kit.js";
 
 /** @import { LevelData } from "./kit.js" */
 
@@ -14,7 +14,6 @@ const SIDES = [
   [0, 1],
   [0, -1],
 ];
-const BANKS = Object.fromEntries(Object.values(terrainBySymbol).map((kind) => [kind.name, new Color(kind.bank)]));
 
 export class TerrainGeometry extends BufferGeometry {
   #capacity = 0;
@@ -24,7 +23,9 @@ export class TerrainGeometry extends BufferGeometry {
    * Rewrites the geometry to show a level, in the buffers it already has when they are large enough.
    * @param {LevelData} level
    */
-  show({ size: [columns, rows], terrain, palette }) {
+  show({ kit, size: [columns, rows], terrain, palette }) {
+    const { terrainBySymbol } = kitOf({ kit });
+    const banks = Object.fromEntries(Object.values(terrainBySymbol).map((kind) => [kind.name, new Color(kind.bank)]));
     // A tile has one top, and each edge of the grid at most one bank.
     this.#reserve(3 * columns * rows + columns + rows);
     this.#quads = 0;
@@ -39,7 +40,7 @@ export class TerrainGeometry extends BufferGeometry {
           const below = terrainBySymbol[terrain[z + dz]?.[x + dx]]?.height ?? FLOOR;
           if (below >= height) continue;
           const centre = [cx + dx / 2, (height + below) / 2, cz + dz / 2];
-          this.#quad(centre, [dz / 2, 0, -dx / 2], [0, (height - below) / 2, 0], [dx, 0, dz], BANKS[name], shade);
+          this.#quad(centre, [dz / 2, 0, -dx / 2], [0, (height - below) / 2, 0], [dx, 0, dz], banks[name], shade);
         }
       }
     }

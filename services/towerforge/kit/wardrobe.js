@@ -1,45 +1,81 @@
-/** The kit's skins, each loaded once, when a level first wears it. */
+/** Kits' skins and GLB models, each loaded once, when a level first shows it. */
 
-import { kit } from "./kit.js";
+import { Box3, Group, Vector3 } from "three";
+import { kitOf } from "./kit.js";
 import { Skin } from "./skin.js";
 
-/** @import { LevelData, Placement } from "./kit.js" */
+/** @import { Object3D } from "three" */
+/** @import { Kit, LevelData, Placement } from "./kit.js" */
+/** @typedef {{ extent: Vector3, mesh: () => Object3D }} Look Its meshes stand on the origin. */
 
-/** The room that a skin has on its cell. */
-const [WIDTH, HEIGHT] = [0.92, 0.9];
+/** How much of its cells' width a look may take, and how high it may be for each cell of the shorter side. */
+const [WIDTH, SKIN_HEIGHT, MODEL_HEIGHT] = [0.92, 0.9, 1.3];
 
-/** @type {Map<string, Skin>} */
-const skins = new Map();
+/** @type {WeakMap<Kit, Map<string, Look>>} */
+const looks = new WeakMap();
+
+/**
+ * Few levels need this, so it comes late. A page that cannot import, or must know when it does, replaces it.
+ * @type {{ gltf: () => Promise<Pick<typeof import("three/addons/loaders/GLTFLoader.js"), "GLTFLoader">> }}
+ */
+export const addons = { gltf: () => import("three/addons/loaders/GLTFLoader.js") };
 
 /**
  * @param {LevelData[]} levels
- * @param {string} [base] The address that the skins' files are relative to.
+ * @param {Record<string, string>} [files] For a page that must load nothing: by their paths, in base64.
  */
-export async function loadSkins(levels, base = import.meta.url) {
-  const names = new Set(levels.flatMap(({ objects }) => objects.flatMap(({ skin }) => (skin ? [String(skin)] : []))));
-  for (const name of names) {
-    if (!skins.has(name)) skins.set(name, await Skin.load(new URL(kit.skins[name], base)));
+export async function loadLooks(levels, files = {}) {
+  for (const level of levels) {
+    const kit = kitOf(level);
+    const loaded = looks.get(kit) ?? new Map();
+    looks.set(kit, loaded);
+    for (const placement of level.objects) {
+      const file = fileOf(kit, placement);
+      if (!file || loaded.has(file)) continue;
+      const response = await fetch(files[file] ? `data:;base64,${files[file]}` : new URL(file, kit.base));
+      if (!response.ok) throw new Error(`${file}: status ${response.status}`);
+      const data = await response.arrayBuffer();
+      loaded.set(file, placement.skin ? new Skin(new Uint8Array(data)) : await modelOf(data));
+    }
   }
 }
 
 /**
- * For a page that must load nothing.
- * @param {Record<string, string>} files By the skins' names, in base64.
- */
-export function provideSkins(files) {
-  for (const [name, text] of Object.entries(files)) {
-    skins.set(name, new Skin(Uint8Array.from(atob(text), (byte) => byte.charCodeAt(0))));
-  }
-}
-
-/**
- * What a placement wears, fitted to a cell at the origin. Nothing if it wears none, or that is not loaded.
+ * A placement's skin or else its model, fitted to its cells at the origin. Null if it has none that is loaded.
+ * @param {Kit} kit
  * @param {Placement} placement
  */
-export function wornBy({ skin: name }) {
-  const skin = skins.get(String(name));
-  if (!skin) return null;
-  const [{ x, y, z }, mesh] = [skin.extent, skin.mesh()];
-  mesh.scale.setScalar(Math.min(WIDTH / x, HEIGHT / y, WIDTH / z));
+export function wornBy(kit, placement) {
+  const look = looks.get(kit)?.get(fileOf(kit, placement) ?? "");
+  if (!look) return null;
+  const [{ x, y, z }, [columns, rows]] = [look.extent, kit.objects[placement.kind].span ?? [1, 1]];
+  const height = (placement.skin ? SKIN_HEIGHT : MODEL_HEIGHT) * Math.min(columns, rows);
+  const mesh = look.mesh();
+  mesh.scale.setScalar(Math.min((WIDTH * columns) / x, height / y, (WIDTH * rows) / z));
   return mesh;
+}
+
+/**
+ * @param {Kit} kit
+ * @param {Placement} placement
+ */
+function fileOf(kit, { kind, skin }) {
+  return skin ? kit.skins[skin] : kit.objects[kind].model;
+}
+
+/**
+ * Its lights and cameras are left out.
+ * @param {ArrayBuffer} data
+ * @returns {Promise<Look>}
+ */
+async function modelOf(data) {
+  const { GLTFLoader } = await addons.gltf();
+  const { scene } = await new GLTFLoader().parseAsync(data, "");
+  for (const kind of ["isLight", "isCamera"]) {
+    for (const other of scene.getObjectsByProperty(kind, true)) other.removeFromParent();
+  }
+  scene.traverse((object) => Object.assign(object, { castShadow: true, receiveShadow: true }));
+  const box = new Box3().setFromObject(scene, true);
+  scene.position.sub(box.getCenter(new Vector3()).setY(box.min.y));
+  return { extent: box.getSize(new Vector3()), mesh: () => new Group().add(scene.clone()) };
 }

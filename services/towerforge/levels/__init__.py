@@ -1,5 +1,6 @@
 """Levels as values, as programs and as data."""
 
+from towerforge.levels.builder import Builder
 from towerforge.levels.camera import Camera
 from towerforge.levels.data import level_from_json, level_to_json
 from towerforge.levels.edits import (
@@ -16,14 +17,17 @@ from towerforge.levels.edits import (
     edits_between,
 )
 from towerforge.levels.generator import generate_level
+from towerforge.levels.kit import Kit, load_kit
 from towerforge.levels.level import Level, Placement
 from towerforge.levels.parser import parse_program
 from towerforge.levels.printer import print_program
 from towerforge.levels.waves import Wave
 
 __all__ = [
+    "Builder",
     "Camera",
     "Edit",
+    "Kit",
     "Level",
     "PlaceObject",
     "Placement",
@@ -40,6 +44,7 @@ __all__ = [
     "generate_level",
     "level_from_json",
     "level_to_json",
+    "load_kit",
     "parse_program",
     "print_program",
 ]

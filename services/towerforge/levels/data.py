@@ -10,18 +10,32 @@ from tree_sitter import Node
 
 from towerforge.errors import InputError, ProgramError, quote, unknown
 from towerforge.levels.camera import RANGES
+from towerforge.levels.kit import KIT
 from towerforge.levels.level import Level, Placement, checked_size, palette_of
 from towerforge.levels.parser import too_large
 from towerforge.levels.statements import Draft
 from towerforge.levels.syntax import key_of, line_of, literal, parts_of, syntax_tree
 
 FORMAT = 1
-_FIELDS = ("format", "size", "theme", "camera", "palette", "gold", "lives", "terrain", "objects", "waves")
+_FIELDS = (
+    "format",
+    "kit",
+    "size",
+    "theme",
+    "camera",
+    "palette",
+    "gold",
+    "lives",
+    "terrain",
+    "objects",
+    "waves",
+)
 
 
 def level_to_data(level: Level) -> dict[str, Any]:
-    return {
+    data = {
         "format": FORMAT,
+        **({} if level.kit == KIT else {"kit": level.kit.name}),
         "size": list(level.size),
         "theme": level.theme,
         "camera": {name: getattr(level.camera, name) for name in RANGES},
@@ -32,11 +46,16 @@ def level_to_data(level: Level) -> dict[str, Any]:
         "objects": [{"kind": o.kind, "x": o.x, "z": o.z, **dict(o.attributes)} for o in level.objects],
         "waves": [{"kind": w.kind, "count": w.count, "strength": w.strength} for w in level.waves],
     }
+    return (
+        data
+        if level.kit.file.game
+        else {k: v for k, v in data.items() if k not in ("gold", "lives", "waves")}
+    )
 
 
 def level_to_json(level: Level) -> str:
     """The text of a `level.json`. Like a program, it has only the colours that are not its theme's."""
-    own = dict(entry for entry in level.palette if entry not in palette_of(level.theme).items())
+    own = dict(entry for entry in level.palette if entry not in palette_of(level.theme, level.kit).items())
     return lines_of(level_to_data(level) | {"palette": own}) + "\n"
 
 
@@ -79,7 +98,8 @@ def level_from_json(text: str) -> Level:
 
     with _blaming(pairs.get("size")):
         size = checked_size(data.get("size"))
-    draft = Draft({"size": size})
+    with _blaming(pairs.get("kit")):
+        draft = Draft({"size": size, "kit": data.get("kit", KIT.name)})
     for name in (name for name in ("theme", "camera", "palette", "gold", "lives") if name in pairs):
         with _blaming(pairs[name]):
             draft.call(
@@ -92,13 +112,13 @@ def level_from_json(text: str) -> Level:
     for entry, node in entries("objects"):
         with _blaming(node):
             (kind_name, x, z), options = _split(entry, "object", "kind", "x", "z")
-            draft.put(Placement(kind_name, x, z, options, line_of(node)))
+            draft.put(Placement(kind_name, x, z, options, line_of(node), kit=draft.kit))
 
     with _blaming(pairs.get("terrain")):
         terrain = data.get("terrain")
         if not isinstance(terrain, list) or not all(isinstance(row, str) for row in terrain):
             raise InputError('"terrain" must be a list with one string for each row')
-        if (found := Level(terrain).size) != size:
+        if (found := Level(terrain, kit=draft.kit).size) != size:
             raise InputError(f'"size" is {list(size)}, but "terrain" is {list(found)}')
     return replace(draft.finish(), terrain=tuple(terrain))
 

@@ -6,7 +6,6 @@ from typing import assert_never
 
 from towerforge.errors import InputError, unknown
 from towerforge.levels.camera import Camera
-from towerforge.levels.kit import KIT
 from towerforge.levels.level import Level, Placement, checked_cell
 from towerforge.levels.waves import Wave
 
@@ -76,10 +75,10 @@ def apply_edits(level: Level, edits: Iterable[Edit]) -> Level:
     for edit in edits:
         match edit:
             case SetTerrain():
-                if edit.terrain not in KIT.terrain:
-                    raise InputError(unknown("terrain", edit.terrain, KIT.terrain))
+                if edit.terrain not in level.kit.terrain:
+                    raise InputError(unknown("terrain", edit.terrain, level.kit.terrain))
                 x, z = checked_cell((edit.x, edit.z), size)
-                terrain[z][x] = KIT.terrain[edit.terrain].symbol
+                terrain[z][x] = level.kit.terrain[edit.terrain].symbol
             case PlaceObject():
                 objects[edit.placement.cell] = edit.placement
             case RemoveObject():
@@ -105,6 +104,7 @@ def apply_edits(level: Level, edits: Iterable[Edit]) -> Level:
         waves=waves,
         gold=gold,
         lives=lives,
+        kit=level.kit,
     )
 
 
@@ -112,7 +112,11 @@ def edits_between(before: Level, after: Level) -> list[Edit]:
     """The fewest edits that turn `before` into `after`, which must be of the same size."""
     if before.size != after.size:
         raise InputError(f"edits cannot change a board's size, here from {before.size} to {after.size}")
-    names = dict(zip(KIT.symbols, KIT.terrain, strict=True))
+    if before.kit != after.kit:
+        raise InputError(
+            f"edits cannot change a level's kit, here from {before.kit.name} to {after.kit.name}"
+        )
+    names = dict(zip(after.kit.symbols, after.kit.terrain, strict=True))
     kept, occupied = set(before.objects), {placement.cell for placement in after.objects}
 
     edits = [edit for old, edit in zip(_settings(before), _settings(after), strict=True) if edit != old]

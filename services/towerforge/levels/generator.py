@@ -3,11 +3,14 @@
 import random
 
 from towerforge.errors import InputError
-from towerforge.levels.kit import KIT
-from towerforge.levels.level import NO_SKIN, SKIN, Cell, Level, Placement, checked_size
+from towerforge.levels.builder import Builder
+from towerforge.levels.kit import KIT, Kit
+from towerforge.levels.kit_file import NO_SKIN, SKIN
+from towerforge.levels.level import Cell, Level, Placement, checked_size
 
 GROUND, ROAD, WATER, HILL = (KIT.terrain[name].symbol for name in ("ground", "road", "water", "hill"))
 _SCENERY = {"tree": 5, "rock": 3, "crystal": 2}
+_OWN_SCENERY = 3
 _TOWER_SHARE = 0.5
 
 
@@ -17,14 +20,21 @@ def generate_level(
     objects: tuple[int, int] | None = None,
     *,
     skins: bool = False,
+    kit: Kit = KIT,
 ) -> Level:
     """The level for `seed`, the same on every machine.
 
     `objects` is the least and the most objects, counting the spawn and the base. The default is 8 to
     22 on a 12×12 board, and in proportion to the area on others. With `skins`, it is the same level, in
-    which a tower is as likely to wear any one skin as none.
+    which a tower is as likely to wear any one skin as none. A kit with a generator of its own gets only
+    the seed and the size.
     """
     columns, rows = checked_size(size)
+    if kit.file.generator:
+        return _by_the_kit(kit, kit.file.generator, seed, (columns, rows))
+    if not kit.file.game:
+        raise InputError(f'the kit {kit.name} cannot make levels, since it names no "generator"')
+    scenery = _SCENERY | {kind: _OWN_SCENERY for kind in kit.objects if kind not in KIT.objects}
     least, most = objects or usual_objects(size)
     if not 2 <= least <= most <= columns * rows // 4:
         raise InputError(f"a {columns}×{rows} board takes 2 to {columns * rows // 4} objects, not {objects}")
@@ -45,14 +55,26 @@ def generate_level(
             kind = rng.choice(KIT.kinds_by_statement["tower"])
             cell = rng.choice([cell for cell in free if cell in beside_road] or free)
         else:
-            (kind,) = rng.choices(list(_SCENERY), list(_SCENERY.values()))
+            (kind,) = rng.choices(list(scenery), list(scenery.values()))
             cell = rng.choice(free)
         free.remove(cell)
-        options = {name: rng.choice(list(KIT.attributes[name])) for name in KIT.objects[kind].attributes}
-        if skins and KIT.objects[kind].wears_skins:
-            options[SKIN] = random.Random(f"{seed}/{cell}").choice([NO_SKIN, *KIT.skins])
-        placed.append(Placement(kind, *cell, options))
-    return Level(("".join(grid[x, z] for x in range(columns)) for z in range(rows)), placed)
+        options = {name: rng.choice(kit.file.values_of(name)) for name in kit.objects[kind].attributes}
+        if skins and SKIN in kit.objects[kind].options:
+            options[SKIN] = random.Random(f"{seed}/{cell}").choice([NO_SKIN, *kit.skins])
+        placed.append(Placement(kind, *cell, options, kit=kit))
+    return Level(("".join(grid[x, z] for x in range(columns)) for z in range(rows)), placed, kit=kit)
+
+
+def _by_the_kit(kit: Kit, generator: str, seed: int | str, size: tuple[int, int]) -> Level:
+    generate, level = kit.code(generator), Builder(size, kit)
+    try:
+        generate(level, random.Random(seed))
+    except Exception as error:
+        problem = error if isinstance(error, InputError) else repr(error)
+        raise InputError(
+            f"the kit {kit.name}: {generator} failed on a {size[0]}×{size[1]} board: {problem}"
+        ) from error
+    return level.build()
 
 
 def usual_objects(size: tuple[int, int]) -> tuple[int, int]:

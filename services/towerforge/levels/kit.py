@@ -1,64 +1,64 @@
-"""What can be on a board. The same file tells the JavaScript kit how each thing looks."""
+"""Kits: what can be on a board, and how it looks.
 
+A program names its kit, as it would a module, and means the one of that name that this process has loaded.
+"""
+
+import importlib.util
 import json
+import re
+import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Self
+
+from towerforge.assets import Assets
+from towerforge.errors import InputError, quote, unknown
+from towerforge.files import decode_text, read_bytes
+from towerforge.levels.glb import check_glb
+from towerforge.levels.kit_file import FORMAT, Amount, KitFile
+from towerforge.levels.syntax import lenient_json
+from towerforge.limits import KIB, MAX_ASSET_BYTES
+from towerforge.skins.file import Skin
 
 KIT_FOLDER = Path(__file__).parent.parent / "kit"
-KIT_FILE = KIT_FOLDER / "tower-defense.json"
 THREE_FOLDER = KIT_FOLDER.parent / "vendor" / "three"
+DESCRIPTION = "kit.json"
+
+_MAX_FILE_BYTES = 256 * KIB
+_ADDITIONS = ("attributes", "skins", "objects")
 
 
-@dataclass(frozen=True)
-class TerrainKind:
-    symbol: str
-    shape: Literal["area", "path"]
-    """Whether its statement takes two corners or a list of points."""
-
-
-@dataclass(frozen=True)
-class ObjectKind:
-    statement: str
-    """The method that places it. A method named after the kind takes no kind argument."""
-    attributes: tuple[str, ...]
-    wears_skins: bool
-    """Whether it also takes the option `skin`."""
-
-
-@dataclass(frozen=True)
 class Kit:
-    """Order matters: the first terrain covers an empty board, and a first value is the default."""
+    """Kits with equal content are equal. One that came as a `bundle` has no `folder`, and so no code."""
 
-    palette: Mapping[str, str]
-    themes: Mapping[str, Mapping[str, str]]
-    """Each one's changes to the palette."""
-    terrain: Mapping[str, TerrainKind]
-    objects: Mapping[str, ObjectKind]
-    attributes: Mapping[str, Mapping[str, str]]
-    """Attribute to value to that value's colour."""
-    skins: Mapping[str, Path]
+    def __init__(self, file: KitFile, files: Mapping[str, bytes], folder: Path | None = None) -> None:
+        self.file = file
+        self.name, self.palette, self.themes = file.name, file.palette, file.themes
+        self.terrain, self.objects, self.skins = file.terrain, file.objects, file.skins
+        self.symbols = "".join(kind.symbol for kind in file.terrain.values())
+        self.bundle = Assets.of({**files, DESCRIPTION: file.model_dump_json(exclude_none=True).encode()})
+        """Its description with all the files that it names."""
+        self._folder = folder
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        data = json.loads(path.read_text(encoding="utf-8"))
-        return cls(
-            palette=data["palette"],
-            themes=data["themes"],
-            terrain={name: TerrainKind(t["symbol"], t["shape"]) for name, t in data["terrain"].items()},
-            objects={
-                name: ObjectKind(o["statement"], tuple(o.get("attributes", ())), "over_skin" in o)
-                for name, o in data["objects"].items()
-            },
-            attributes=data["attributes"],
-            skins={name: path.parent / file for name, file in data["skins"].items()},
-        )
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Kit) and self.bundle.digest == other.bundle.digest
+
+    def __hash__(self) -> int:
+        return hash(self.bundle.digest)
+
+    def __repr__(self) -> str:
+        return f"<Kit {self.name}>"
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
 
     @cached_property
-    def symbols(self) -> str:
-        return "".join(kind.symbol for kind in self.terrain.values())
+    def colors(self) -> Mapping[str, Mapping[str, str]]:
+        """For each attribute that is no number, its values' colours."""
+        return {
+            name: values for name, values in self.file.attributes.items() if not isinstance(values, Amount)
+        }
 
     @cached_property
     def kinds_by_statement(self) -> Mapping[str, list[str]]:
@@ -67,5 +67,118 @@ class Kit:
             kinds.setdefault(kind.statement, []).append(name)
         return kinds
 
+    def description(self) -> dict[str, Any]:
+        """As JavaScript takes it."""
+        return json.loads(self.bundle.files[DESCRIPTION])
 
-KIT = Kit.load(KIT_FILE)
+    def code(self, path: str) -> Any:
+        """What `file.py:name` names. This runs that file, so it is only for the operator's own kit."""
+        file, _, name = path.partition(":")
+        module = f"towerforge_kit_{self.bundle.digest[:12]}_{file.removesuffix('.py')}"
+        try:
+            if module not in sys.modules:
+                spec = importlib.util.spec_from_file_location(
+                    module, (self._folder or Path("/nowhere")) / file
+                )
+                assert spec and spec.loader
+                sys.modules[module] = importlib.util.module_from_spec(spec)
+                spec.loader.exec_module(sys.modules[module])
+            return getattr(sys.modules[module], name)
+        except Exception as error:
+            sys.modules.pop(module, None)
+            raise InputError(f"the kit {self.name}: cannot load {path}: {error!r}") from error
+
+
+def load_kit(path: str | Path) -> Kit:
+    """Reads a kit's file, or the `kit.json` in a folder. Programs can then name it. It runs no code."""
+    file = Path(path) / DESCRIPTION if Path(path).is_dir() else Path(path)
+    try:
+        return _install(_read(file))
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def receive_kit(bundle: Assets) -> Kit:
+    """The same for one that another service has loaded."""
+    return _install(Kit(KitFile.model_validate_json(bundle.files[DESCRIPTION]), bundle.files))
+
+
+def kit_named(name: object) -> Kit:
+    if not isinstance(name, str) or name not in _loaded:
+        raise InputError(f"{unknown('kit', name, _loaded)}; give its file as the setting `kit`")
+    return _loaded[name]
+
+
+def kit_with(digest: str) -> Kit | None:
+    return next((kit for kit in list(_loaded.values()) if kit.bundle.digest == digest), None)
+
+
+def own_kits() -> list[Kit]:
+    """Those loaded besides the built-in one."""
+    return [kit for kit in list(_loaded.values()) if kit != KIT]
+
+
+def _install(kit: Kit) -> Kit:
+    if kit.name == KIT.name and kit != KIT:
+        raise InputError(f"the name {KIT.name} is the built-in kit's; choose another")
+    _loaded[kit.name] = kit
+    return kit
+
+
+def _read(path: Path, built_in: bool = False) -> Kit:
+    data = lenient_json(decode_text(read_bytes(path, _MAX_FILE_BYTES)))
+    if not isinstance(data, dict):
+        raise InputError('a kit is an object with "format", "name", "terrain", "objects" and more')
+    if data.get("format") != FORMAT:
+        raise InputError(
+            f'"format" is {quote(data.get("format"))}, and this release reads the number {FORMAT}'
+        )
+    if "game" in data and not built_in:
+        raise InputError(f'only a kit with "extends": "{KIT.name}" has a game')
+    file, files = KitFile.of(_extended(data) if "extends" in data else data), {}
+    inherited = KIT.bundle.files if "extends" in data else {}
+    named = {f"skins.{name}": (skin, Skin.decode) for name, skin in file.skins.items()}
+    for entry, (name, check) in (
+        named | {f"objects.{n}.model": (k.model, check_glb) for n, k in file.objects.items() if k.model}
+    ).items():
+        try:
+            files[name] = _file_of(path.parent, name, inherited)
+            check(files[name])
+        except InputError as error:
+            raise InputError(f"{entry}: {name}: {error}") from None
+    return Kit(file, files, path.parent.resolve())
+
+
+def _extended(data: dict[str, Any]) -> dict[str, Any]:
+    """The rules know only the built-in terrain and towers, so such a kit can add things but change none."""
+    own, base = dict(data), KIT.description()
+    if own.pop("extends") != KIT.name:
+        raise InputError(unknown("kit to extend", data["extends"], [KIT.name]))
+    if fixed := [field for field in ("palette", "themes", "terrain") if field in own]:
+        raise InputError(
+            f'a kit that extends {KIT.name} can add {", ".join(_ADDITIONS)}, but no "{fixed[0]}"'
+        )
+    for field in (field for field in _ADDITIONS if isinstance(own.get(field), dict)):
+        if taken := own[field].keys() & base[field]:
+            raise InputError(f"{field}.{min(taken)} is already in {KIT.name}; choose another name")
+        own[field] = base[field] | own[field]
+    return base | {"name": None} | own
+
+
+def _file_of(folder: Path, name: str, inherited: Mapping[str, bytes]) -> bytes:
+    if not re.fullmatch(r"[^/\\:?#%\0]+(/[^/\\:?#%\0]+)*", name) or {".", ".."} & set(name.split("/")):
+        raise InputError('write a path inside the kit\'s folder, like "models/well.glb"')
+    if (folder / name).is_file():
+        return read_bytes(folder / name, MAX_ASSET_BYTES)
+    if name in inherited:
+        return inherited[name]
+    beside = (
+        file.relative_to(folder).as_posix() for file in (folder / name).parent.glob(f"*{Path(name).suffix}")
+    )
+    raise InputError(unknown("file", name, sorted(beside)))
+
+
+KIT = _read(KIT_FOLDER / "tower-defense.json", built_in=True)
+"""The built-in kit."""
+
+_loaded = {KIT.name: KIT}

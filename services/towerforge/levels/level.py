@@ -7,7 +7,8 @@ from typing import Self
 
 from towerforge.errors import InputError, quote, unknown
 from towerforge.levels.camera import Camera
-from towerforge.levels.kit import KIT
+from towerforge.levels.kit import KIT, Kit
+from towerforge.levels.kit_file import NO_SKIN, SKIN
 from towerforge.levels.waves import RULES, Wave, checked_amount
 from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
 
@@ -17,9 +18,8 @@ Cell = tuple[int, int]
 Pairs = tuple[tuple[str, str], ...]
 """A mapping that can be hashed; `dict(pairs)` gives it back."""
 
-DEFAULT_THEME = next(iter(KIT.themes))
-
-SKIN, NO_SKIN = "skin", "none"
+Options = tuple[tuple[str, str | int], ...]
+"""The same for an object's attributes."""
 
 _HEX_COLOR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}")
 
@@ -31,27 +31,35 @@ class Placement:
     kind: str
     x: int
     z: int
-    attributes: Pairs
+    attributes: Options
     """Every attribute of the kind, with defaults filled in; and `skin`, if it wears one."""
     line: int = field(compare=False, repr=False)
     """Where it stands in the text that it was read from, or 0."""
+    kit: Kit = field(compare=False, repr=False)
 
     def __init__(
-        self, kind: str, x: int, z: int, attributes: Mapping[str, object] | Pairs = (), line: int = 0
+        self,
+        kind: str,
+        x: int,
+        z: int,
+        attributes: Mapping[str, object] | Options = (),
+        line: int = 0,
+        *,
+        kit: Kit = KIT,
     ) -> None:
-        if not isinstance(kind, str) or kind not in KIT.objects:
-            raise InputError(unknown("object kind", kind, KIT.objects))
-        given, names = dict(attributes), KIT.objects[kind].attributes
-        allowed = (*names, SKIN) if KIT.objects[kind].wears_skins else names
+        if not isinstance(kind, str) or kind not in kit.objects:
+            raise InputError(unknown("object kind", kind, kit.objects))
+        given, names = dict(attributes), kit.objects[kind].options
         for name in given:
-            if name not in allowed:
-                raise InputError(unknown(f"{kind} option", name, allowed))
-        chosen = tuple((name, _attribute(name, given.get(name))) for name in names)
+            if name not in names:
+                raise InputError(unknown(f"{kind} option", name, names))
+        chosen = ((name, _option(name, given.get(name), kit)) for name in names)
         object.__setattr__(self, "kind", kind)
         object.__setattr__(self, "line", line)
+        object.__setattr__(self, "kit", kit)
         object.__setattr__(self, "x", _coordinate(x))
         object.__setattr__(self, "z", _coordinate(z))
-        object.__setattr__(self, "attributes", chosen + _skin(given.get(SKIN)))
+        object.__setattr__(self, "attributes", tuple(pair for pair in chosen if pair != (SKIN, NO_SKIN)))
 
     @property
     def cell(self) -> Cell:
@@ -63,7 +71,7 @@ class Level:
     """An immutable board. Levels that hold the same things are equal, however they were put together."""
 
     terrain: tuple[str, ...]
-    """One string for each row, far row first: `.` ground, `=` road, `~` water, `^` hill."""
+    """One string for each row, far row first, of the kit's symbols, such as `.` ground and `=` road."""
     objects: tuple[Placement, ...]
     """At most one on a cell, in reading order."""
     camera: Camera
@@ -74,6 +82,7 @@ class Level:
     """With none, the standard ones are played."""
     gold: int
     lives: int
+    kit: Kit
 
     def __init__(
         self,
@@ -82,26 +91,31 @@ class Level:
         camera: Camera | None = None,
         palette: Mapping[str, object] | Pairs = (),
         *,
-        theme: str = DEFAULT_THEME,
+        theme: str | None = None,
         waves: Iterable[Wave] = (),
         gold: int = RULES["gold"],
         lives: int = RULES["lives"],
+        kit: Kit = KIT,
     ) -> None:
-        object.__setattr__(self, "terrain", _checked_terrain(tuple(terrain)))
-        object.__setattr__(self, "objects", _checked_objects(objects, self.size))
+        theme = next(iter(kit.themes)) if theme is None else checked_theme(theme, kit)
+        object.__setattr__(self, "kit", kit)
+        object.__setattr__(self, "terrain", _checked_terrain(tuple(terrain), kit))
+        object.__setattr__(self, "objects", _checked_objects(objects, self.size, kit))
         object.__setattr__(self, "camera", camera or Camera.fitting(self.size))
-        colors = {name: checked_color(name, color) for name, color in dict(palette).items()}
-        object.__setattr__(self, "palette", tuple((palette_of(checked_theme(theme)) | colors).items()))
+        colors = {name: checked_color(name, color, kit) for name, color in dict(palette).items()}
+        object.__setattr__(self, "palette", tuple((palette_of(theme, kit) | colors).items()))
         object.__setattr__(self, "theme", theme)
         object.__setattr__(self, "waves", checked_waves(waves))
         object.__setattr__(self, "gold", checked_amount("gold", gold))
         object.__setattr__(self, "lives", checked_amount("lives", lives))
+        if not kit.file.game and (self.waves, gold, lives) != ((), RULES["gold"], RULES["lives"]):
+            raise InputError(f"the kit {kit.name} has no game, and so no waves, gold or lives")
 
     @classmethod
-    def empty(cls, size: tuple[int, int] = (12, 12)) -> Self:
+    def empty(cls, size: tuple[int, int] = (12, 12), *, kit: Kit = KIT) -> Self:
         """Bare ground of `(columns, rows)`, under the default camera and palette."""
         columns, rows = checked_size(size)
-        return cls([KIT.symbols[0] * columns] * rows)
+        return cls([kit.symbols[0] * columns] * rows, kit=kit)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -115,20 +129,22 @@ class Level:
     @property
     def skins(self) -> list[str]:
         """The names of those that its objects wear."""
-        return sorted({value for placed in self.objects for name, value in placed.attributes if name == SKIN})
+        return sorted(
+            {str(value) for placed in self.objects for name, value in placed.attributes if name == SKIN}
+        )
 
     def cleared(self) -> Self:
         """This level's empty board: the same size, camera and palette, with nothing on it."""
-        return replace(self, terrain=self.empty(self.size).terrain, objects=())
+        return replace(self, terrain=self.empty(self.size, kit=self.kit).terrain, objects=())
 
 
-def palette_of(theme: str) -> dict[str, str]:
-    return {**KIT.palette, **KIT.themes[theme]}
+def palette_of(theme: str, kit: Kit = KIT) -> dict[str, str]:
+    return {name: color.lower() for name, color in (kit.palette | kit.themes[theme]).items()}
 
 
-def checked_theme(theme: object) -> str:
-    if not isinstance(theme, str) or theme not in KIT.themes:
-        raise InputError(unknown("theme", theme, KIT.themes))
+def checked_theme(theme: object, kit: Kit = KIT) -> str:
+    if not isinstance(theme, str) or theme not in kit.themes:
+        raise InputError(unknown("theme", theme, kit.themes))
     return theme
 
 
@@ -160,10 +176,10 @@ def checked_cell(cell: object, size: tuple[int, int]) -> Cell:
     return x, z
 
 
-def checked_color(name: str, color: object) -> str:
+def checked_color(name: str, color: object, kit: Kit) -> str:
     """`color` as `#rrggbb` for the palette entry `name`, or an InputError."""
-    if name not in KIT.palette:
-        raise InputError(unknown("palette entry", name, KIT.palette))
+    if name not in kit.palette:
+        raise InputError(unknown("palette entry", name, kit.palette))
     if not isinstance(color, str) or not _HEX_COLOR.fullmatch(color):
         raise InputError(f'the colour of {name} must be written like "#5a9440", not {quote(color)}')
     digits = color[1:].lower()
@@ -176,35 +192,36 @@ def _coordinate(value: object) -> int:
     return value
 
 
-def _attribute(name: str, given: object) -> str:
-    """The value's name, which may be given in any case, or as its colour."""
-    for value, color in KIT.attributes[name].items():
-        if given is None or (isinstance(given, str) and given.lower() in (value, color)):
+def _option(name: str, given: object, kit: Kit) -> str | int:
+    """The value, whose name may be given in any case, or as its colour."""
+    values, colors = kit.file.values_of(name), kit.colors.get(name, {})
+    for value in values:
+        spellings = (value, colors.get(value, value).lower()) if isinstance(value, str) else (value,)
+        if given is None or (given.lower() if isinstance(given, str) else given) in spellings:
             return value
-    raise InputError(unknown(name, given, KIT.attributes[name]))
+    if isinstance(values[0], int):
+        raise InputError(
+            f"{name} must be a whole number from {values[0]} to {values[-1]}, not {quote(given)}"
+        )
+    raise InputError(unknown(name, given, map(str, values)))
 
 
-def _skin(given: object) -> Pairs:
-    name = NO_SKIN if given is None else given.lower() if isinstance(given, str) else ""
-    if name != NO_SKIN and name not in KIT.skins:
-        raise InputError(unknown(SKIN, given, [NO_SKIN, *KIT.skins]))
-    return () if name == NO_SKIN else ((SKIN, name),)
-
-
-def _checked_terrain(rows: tuple[str, ...]) -> tuple[str, ...]:
+def _checked_terrain(rows: tuple[str, ...], kit: Kit) -> tuple[str, ...]:
     columns, _ = checked_size([len(rows[0]) if rows else 0, len(rows)])
     for z, row in enumerate(rows):
         if len(row) != columns:
             raise InputError(f"terrain row {z} has {len(row)} cells, and row 0 has {columns}")
-        if stray := row.strip(KIT.symbols):
-            raise InputError(f"terrain row {z}: {unknown('symbol', stray[0], KIT.symbols)}")
+        if stray := row.strip(kit.symbols):
+            raise InputError(f"terrain row {z}: {unknown('symbol', stray[0], kit.symbols)}")
     return rows
 
 
-def _checked_objects(objects: Iterable[Placement], size: tuple[int, int]) -> tuple[Placement, ...]:
+def _checked_objects(objects: Iterable[Placement], size: tuple[int, int], kit: Kit) -> tuple[Placement, ...]:
     by_row: dict[tuple[int, int], Placement] = {}
     for placement in objects:
         x, z = checked_cell(placement.cell, size)
+        if placement.kind not in kit.objects:
+            raise InputError(unknown("object kind", placement.kind, kit.objects))
         if other := by_row.get((z, x)):
             raise InputError(f"[{x}, {z}] holds both a {other.kind} and a {placement.kind}")
         by_row[z, x] = placement

@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 
 from towerforge.levels.camera import RANGES
-from towerforge.levels.kit import KIT
-from towerforge.levels.level import Cell, Level, Pairs, Placement, palette_of
+from towerforge.levels.kit import KIT, Kit
+from towerforge.levels.level import Cell, Level, Options, Placement, palette_of
 from towerforge.levels.waves import RULES
 
 _STEPS = ((1, 0), (0, 1), (0, -1), (-1, 0))
-_KIND_ORDER = {kind: index for index, kind in enumerate(KIT.objects)}
 
 
 def print_program(level: Level) -> str:
     """An ES module for which `parse_program(print_program(level)) == level`."""
     view = ", ".join(f"{name}: {_number(getattr(level.camera, name))}" for name in RANGES)
     calls = [f"camera({{ {view} }})", *_looks(level)]
-    for name, kind in list(KIT.terrain.items())[1:]:
+    for name, kind in list(level.kit.terrain.items())[1:]:
         cells = {
             (x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == kind.symbol
         }
@@ -23,15 +22,19 @@ def print_program(level: Level) -> str:
             calls += [f"{name}([{_cells(*points)}])" for points in paths(cells)]
         else:
             calls += [f"{name}({_cells(*corners)})" for corners in rectangles(cells)]
-    calls += map(placing, sorted(level.objects, key=lambda placement: _KIND_ORDER[placement.kind]))
+    order = list(level.kit.objects)
+    calls += [
+        placing(placed, level.kit) for placed in sorted(level.objects, key=lambda o: order.index(o.kind))
+    ]
     if (level.gold, level.lives) != (RULES["gold"], RULES["lives"]) or level.waves:
         calls.append(f"start({{ gold: {level.gold}, lives: {level.lives} }})")
     calls += [
         f'wave("{w.kind}", {{ count: {w.count}, strength: {_number(w.strength)} }})' for w in level.waves
     ]
+    kit = "" if level.kit == KIT else f', kit: "{level.kit.name}"'
     return (
         'import { Level } from "towerforge/kit";\n\n'
-        f"const level = new Level({{ size: {_cells(level.size)} }});\n"
+        f"const level = new Level({{ size: {_cells(level.size)}{kit} }});\n"
         + "".join(f"level.{call};\n" for call in calls)
         + "export default level;\n"
     )
@@ -39,14 +42,15 @@ def print_program(level: Level) -> str:
 
 def _looks(level: Level) -> Iterator[str]:
     """Only colours of the level's own are written, so that changing the theme changes the rest."""
-    yield f'theme("{level.theme}")'
-    usual = palette_of(level.theme)
+    if len(level.kit.themes) > 1:
+        yield f'theme("{level.theme}")'
+    usual = palette_of(level.theme, level.kit)
     if own := tuple((name, color) for name, color in level.palette if color != usual[name]):
         yield f"palette({_options(own)})"
 
 
-def placing(placement: Placement) -> str:
-    statement = KIT.objects[placement.kind].statement
+def placing(placement: Placement, kit: Kit) -> str:
+    statement = kit.objects[placement.kind].statement
     kind = "" if statement == placement.kind else f'"{placement.kind}", '
     options = f", {_options(placement.attributes)}" if placement.attributes else ""
     return f"{statement}({kind}{_cells(placement.cell)}{options})"
@@ -92,8 +96,12 @@ def _cells(*cells: Cell) -> str:
     return ", ".join(f"[{x}, {z}]" for x, z in cells)
 
 
-def _options(pairs: Pairs) -> str:
-    return "{ " + ", ".join(f'{name}: "{value}"' for name, value in pairs) + " }"
+def _options(pairs: Options) -> str:
+    return (
+        "{ "
+        + ", ".join(f'{name}: "{v}"' if isinstance(v, str) else f"{name}: {v}" for name, v in pairs)
+        + " }"
+    )
 
 
 def _number(value: float) -> str:

@@ -1,13 +1,14 @@
 """What each statement of a level program means. `kit/level.js` gives them the same meaning."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from towerforge.errors import InputError, unknown
 from towerforge.levels.camera import RANGES, Camera, checked_view
-from towerforge.levels.kit import KIT
+from towerforge.levels.kit import KIT, kit_named
+from towerforge.levels.kit_file import LEVEL_WIDE, OF_GAMES
 from towerforge.levels.level import (
-    DEFAULT_THEME,
     Cell,
     Level,
     Placement,
@@ -19,8 +20,6 @@ from towerforge.levels.level import (
 )
 from towerforge.levels.waves import Wave, checked_amount
 
-_STATEMENTS = ["camera", "palette", "theme", "start", "wave", *KIT.terrain, *KIT.kinds_by_statement]
-
 
 class Draft:
     """A level while its statements are being carried out. A bad one raises InputError."""
@@ -28,29 +27,32 @@ class Draft:
     def __init__(self, *arguments: object) -> None:
         match arguments:
             case () | (dict(),):
-                options = _options("Level option", arguments[0] if arguments else {}, ["size"])
+                options = _options("Level option", arguments[0] if arguments else {}, ["size", "kit"])
             case _:
                 raise InputError("write new Level({ size: [columns, rows] })")
+        self.kit = kit_named(options.get("kit", KIT.name))
         self._size = checked_size(options.get("size", (12, 12)))
-        self._terrain = [[KIT.symbols[0]] * self._size[0] for _ in range(self._size[1])]
+        self._terrain = [[self.kit.symbols[0]] * self._size[0] for _ in range(self._size[1])]
         self._objects: dict[Cell, Placement] = {}
         self._view: dict[str, float] = {}
         self._palette: dict[str, str] = {}
-        self._theme = DEFAULT_THEME
+        self._theme: str | None = None
         self._start: dict[str, Any] = {}
         self._waves: tuple[Wave, ...] = ()
 
     def call(self, statement: str, arguments: tuple[object, ...], line: int = 0) -> None:
-        if statement in KIT.kinds_by_statement:
+        if statement in self.kit.kinds_by_statement:
             self._place(statement, arguments, line)
-        elif statement in KIT.terrain:
+        elif statement in self.kit.terrain:
             self._paint(statement, arguments)
-        elif statement not in _STATEMENTS:
-            raise InputError(unknown("statement", statement, _STATEMENTS))
+        elif statement not in (others := (*LEVEL_WIDE, *(OF_GAMES if self.kit.file.game else ()))):
+            raise InputError(
+                unknown("statement", statement, [*others, *self.kit.terrain, *self.kit.kinds_by_statement])
+            )
         elif statement == "wave":
             self._add_wave(arguments)
         elif statement == "theme":
-            self._theme = checked_theme(arguments[0] if len(arguments) == 1 else arguments)
+            self._theme = checked_theme(arguments[0] if len(arguments) == 1 else arguments, self.kit)
         elif len(arguments) != 1:
             raise InputError(f"write {statement}({{ name: value, ... }})")
         elif statement == "start":
@@ -60,14 +62,14 @@ class Draft:
             view = _options("camera option", arguments[0], list(RANGES))
             self._view |= {name: checked_view(name, value) for name, value in view.items()}
         else:
-            colors = _options("palette entry", arguments[0], list(KIT.palette))
-            self._palette |= {name: checked_color(name, color) for name, color in colors.items()}
+            colors = _options("palette entry", arguments[0], list(self.kit.palette))
+            self._palette |= {name: checked_color(name, color, self.kit) for name, color in colors.items()}
 
     def finish(self) -> Level:
         angles = {name: value for name, value in self._view.items() if name != "distance"}
         camera = replace(Camera.fitting(self._size, **angles), **self._view)
         board = map("".join, self._terrain), self._objects.values(), camera, self._palette
-        return Level(*board, theme=self._theme, waves=self._waves, **self._start)
+        return Level(*board, theme=self._theme, waves=self._waves, kit=self.kit, **self._start)
 
     def _add_wave(self, arguments: tuple[Any, ...]) -> None:
         if not 1 <= len(arguments) <= 2:
@@ -75,32 +77,32 @@ class Draft:
         options: Any = _options("wave option", (*arguments, {})[1], ["count", "strength"])
         self._waves = checked_waves([*self._waves, Wave(arguments[0], **options)])
 
-    def _paint(self, name: str, arguments: tuple[object, ...]) -> None:
-        kind = KIT.terrain[name]
-        match kind.shape, arguments:
+    def painted_by(self, name: str, arguments: tuple[object, ...]) -> list[tuple[range, range]]:
+        """The columns and rows of each rectangle that a terrain's statement covers."""
+        shape = self.kit.terrain[name].shape
+        match shape, arguments:
             case "area", (_,) | (_, _):
-                self._fill(kind.symbol, *(checked_cell(arguments[i], self._size) for i in (0, -1)))
+                return [_between(*(checked_cell(arguments[i], self._size) for i in (0, -1)))]
             case "path", ([list(), *_] as points,):
                 cells = [checked_cell(point, self._size) for point in points]
-                for start, end in zip([cells[0], *cells], cells, strict=False):
+                for start, end in pairwise(cells):
                     if start[0] != end[0] and start[1] != end[1]:
                         raise InputError(
                             f"the {name} from {list(start)} to {list(end)} must follow a row or a column; "
                             f"add a corner such as {[end[0], start[1]]}"
                         )
-                    self._fill(kind.symbol, start, end)
-            case "area", _:
-                raise InputError(f"write {name}([x, z]) or {name}([x0, z0], [x1, z1])")
-            case _:
-                raise InputError(f"write {name}([[x0, z0], [x1, z1], ...])")
+                return [_between(start, end) for start, end in pairwise([cells[0], *cells])]
+        if shape == "area":
+            raise InputError(f"write {name}([x, z]) or {name}([x0, z0], [x1, z1])")
+        raise InputError(f"write {name}([[x0, z0], [x1, z1], ...])")
 
-    def _fill(self, symbol: str, corner: Cell, opposite: Cell) -> None:
-        (x0, x1), (z0, z1) = sorted((corner[0], opposite[0])), sorted((corner[1], opposite[1]))
-        for row in self._terrain[z0 : z1 + 1]:
-            row[x0 : x1 + 1] = symbol * (x1 - x0 + 1)
+    def _paint(self, name: str, arguments: tuple[object, ...]) -> None:
+        for columns, rows in self.painted_by(name, arguments):
+            for z in rows:
+                self._terrain[z][columns.start : columns.stop] = self.kit.terrain[name].symbol * len(columns)
 
     def _place(self, statement: str, arguments: tuple[object, ...], line: int) -> None:
-        kinds = KIT.kinds_by_statement[statement]
+        kinds = self.kit.kinds_by_statement[statement]
         named = statement in kinds
         match (statement, *arguments) if named else arguments:
             case (str(kind), cell):
@@ -111,13 +113,18 @@ class Draft:
                 raise InputError(f"write {statement}({'' if named else f'{kinds[0]!r}, '}[x, z])")
         if kind not in kinds:
             raise InputError(unknown(statement, kind, kinds))
-        self.put(Placement(kind, *checked_cell(cell, self._size), options, line))
+        self.put(Placement(kind, *checked_cell(cell, self._size), options, line, kit=self.kit))
 
     def put(self, placement: Placement) -> None:
         x, z = checked_cell(placement.cell, self._size)
         if other := self._objects.get((x, z)):
             raise InputError(f"[{x}, {z}] already holds a {other.kind}")
         self._objects[x, z] = placement
+
+
+def _between(corner: Cell, opposite: Cell) -> tuple[range, range]:
+    columns, rows = (range(min(ends), max(ends) + 1) for ends in zip(corner, opposite, strict=True))
+    return columns, rows
 
 
 def _options(what: str, given: object, allowed: list[str]) -> dict[str, object]:

@@ -164,6 +164,8 @@ def _is_loopback(host: str) -> bool:
 class Settings(Section):
     data_dir: Location = Field(default_factory=_data_dir)
     """What all commands share: uploaded targets, outlying scores and the list of running stacks."""
+    kit: Location | None = None
+    """A kit's file, or the folder of its `kit.json`. Programs can then name it, and runs train on it."""
     log: Log = Log()
     server: Server = Server()
     security: Security = Security()

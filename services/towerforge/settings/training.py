@@ -21,6 +21,10 @@ class Model(Section):
     """The size of a token. Unset: that of `size`."""
     layers: int | None = Field(None, ge=1, le=24)
     """How many layers. Unset: those of `size`."""
+    patch_cells: float = Field(1.5, gt=0, le=12)
+    """How many cells wide the square of the pictures is that the policy sees around each cell."""
+    patch_samples: int = Field(10, ge=2, le=48)
+    """How many samples that square has a side."""
     history: bool = False
     """Whether the policy sees the episode's earlier edits, rewards and failures. It has not helped yet."""
     skins: bool = False

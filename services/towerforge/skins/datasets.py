@@ -1,9 +1,8 @@
 """Reads posed pictures in Blender's layout (NeRF synthetic) or in nerfstudio's."""
 
-import json
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, TypeVar
 
@@ -13,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from towerforge.errors import InputError, quote
 from towerforge.files import decode_text, read_bytes
-from towerforge.levels.syntax import literal, parts_of, syntax_tree
+from towerforge.levels.syntax import lenient_json
 from towerforge.limits import MIB
 from towerforge.pictures import Pixels, decode_with_alpha
 from towerforge.skins.views import Floats, View, Views, shrunk
@@ -90,7 +89,7 @@ def read_dataset(path: Path, side: int, warn: Callable[[str], None]) -> Views:
 
 def _frames_in(file: Path) -> tuple[list[_Frame], dict[str, Any]]:
     with _naming(file):
-        top = _parsed(decode_text(read_bytes(file, _MAX_LIST_BYTES)))
+        top = lenient_json(decode_text(read_bytes(file, _MAX_LIST_BYTES)))
         if not (isinstance(top, dict) and isinstance(top.get("frames"), list) and top["frames"]):
             raise InputError('it needs a list "frames", each with "file_path" and "transform_matrix"')
         shared, frames = {key: top[key] for key in _Frame.model_fields if key in top}, []
@@ -103,16 +102,6 @@ def _frames_in(file: Path) -> tuple[list[_Frame], dict[str, Any]]:
                     f"frame {number}: {next(iter(error['loc']), 'its value')}: {error['msg'].lower()}"
                 ) from None
         return frames, top
-
-
-def _parsed(text: str) -> object:
-    """JSON, or else a JavaScript value, which may have comments and trailing commas."""
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    if not text.strip():
-        raise InputError("the file is empty")
-    statement, *others = parts_of(syntax_tree(f"({text}\n)"))
-    return None if others else literal(parts_of(statement)[0])
 
 
 def _view(folder: Path, frame: _Frame, side: int) -> View:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import redis.asyncio
 
-from towerforge.assets import NO_ASSETS, Assets
+from towerforge.assets import Assets
 from towerforge.errors import OverloadedError
 from towerforge.settings.schema import Queue
 from towerforge.stores.connection import outages
@@ -136,22 +136,23 @@ class JobQueue:
         self._forget = client.register_script(_FORGET)
         self._active = client.register_script(_ACTIVE)
 
-    async def submit(self, job: RenderJob, assets: Assets = NO_ASSETS) -> Ticket:
-        """Raises OverloadedError if the job's stream is full."""
+    async def submit(self, job: RenderJob, *shared: Assets) -> Ticket:
+        """`shared` are the files that the job names. Raises OverloadedError if the job's stream is full."""
         stream = {LANE_URGENT: _URGENT, LANE_CODE: _CODE}.get(job.lane, _BULK)
         with outages():
-            key = _assets_key(job.boot_id, job.assets)
-            if job.assets and not await self._redis.pexpire(key, job.deadline_ms):
-                await self._redis.set(key, assets.pack(), px=job.deadline_ms)
+            for files in (files for files in shared if files.digest):
+                key = _assets_key(job.boot_id, files.digest)
+                if not await self._redis.pexpire(key, job.deadline_ms):
+                    await self._redis.set(key, files.pack(), px=job.deadline_ms)
             entry = await self._submit([stream], [self._settings.max_jobs, job.SerializeToString()])
         if entry is None:
             raise OverloadedError(f"the render queue is full, at {self._settings.max_jobs} jobs")
         return Ticket(stream, entry)
 
-    async def assets_of(self, job: RenderJob) -> Assets | None:
+    async def assets_of(self, job: RenderJob, digest: str) -> Assets | None:
         """None if they are gone."""
         with outages():
-            packed: Any = await self._redis.get(_assets_key(job.boot_id, job.assets))
+            packed: Any = await self._redis.get(_assets_key(job.boot_id, digest))
         return None if packed is None else Assets.unpack(packed)
 
     async def forget_assets(self, boot_id: str, digest: str) -> None:

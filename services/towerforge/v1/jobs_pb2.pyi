@@ -158,6 +158,7 @@ class RenderJob(_message.Message):
     PROGRAMS_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     ASSETS_FIELD_NUMBER: _builtins.int
+    KIT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     reply_to: _builtins.str
     """host:port of the FrameService that waits for this job."""
@@ -168,6 +169,8 @@ class RenderJob(_message.Message):
     lane: Global___Lane.ValueType
     assets: _builtins.str
     """The hash under which Redis holds the request's AssetFiles. Empty without any."""
+    kit: _builtins.str
+    """The same for the stack's own kit, with its skins and models. Empty without one."""
     @_builtins.property
     def programs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -183,10 +186,11 @@ class RenderJob(_message.Message):
         programs: _abc.Iterable[_builtins.str] | None = ...,
         options: _renderer_pb2.RenderOptions | None = ...,
         assets: _builtins.str = ...,
+        kit: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "boot_id", b"boot_id", "deadline_ms", b"deadline_ms", "id", b"id", "lane", b"lane", "options", b"options", "programs", b"programs", "reply_to", b"reply_to"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "boot_id", b"boot_id", "deadline_ms", b"deadline_ms", "id", b"id", "kit", b"kit", "lane", b"lane", "options", b"options", "programs", b"programs", "reply_to", b"reply_to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,62 +1,77 @@
 """Spoils a level so that one kind of edit mends it. For the warm start's labels, and for measuring."""
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 from towerforge.levels import Edit, Level, Placement, PlaceObject, RemoveObject, SetTerrain, apply_edits
-from towerforge.levels.generator import ROAD, around
-from towerforge.levels.kit import KIT
+from towerforge.levels.generator import around
+from towerforge.levels.kit import Kit
 from towerforge.levels.level import Cell
 
+T = TypeVar("T")
+
 _CHUNK = 4
+_TRIES = 16
 
 
 def damaged(level: Level, remedy: str, rng: random.Random) -> Level:
-    """A level that is `remedy`, one of `REMEDIES`, away from `level`."""
+    """A level that is `remedy`, one of `REMEDIES`, away from `level`; or itself, if none can be."""
     return apply_edits(level, REMEDIES[remedy](level, rng))
 
 
-def random_object(cell: Cell, rng: random.Random) -> Placement:
-    kind = rng.choice(list(KIT.objects))
-    options = {name: rng.choice(list(KIT.attributes[name])) for name in KIT.objects[kind].attributes}
-    return Placement(kind, *cell, options)
+def random_object(kit: Kit, cell: Cell, rng: random.Random) -> Placement:
+    kind = rng.choice(list(kit.objects))
+    options = {name: rng.choice(kit.file.values_of(name)) for name in kit.objects[kind].attributes}
+    return Placement(kind, *cell, options, kit=kit)
 
 
 def _without_object(level: Level, rng: random.Random) -> list[Edit]:
-    return [RemoveObject(*rng.choice(level.objects).cell)]
+    return [RemoveObject(*placed.cell) for placed in _one_of(level.objects, rng)]
 
 
 def _with_stray(level: Level, rng: random.Random) -> list[Edit]:
-    return [PlaceObject(random_object(rng.choice(_free_cells(level)), rng))]
+    return [PlaceObject(random_object(level.kit, cell, rng)) for cell in _one_of(_free_cells(level), rng)]
 
 
 def _shifted(level: Level, rng: random.Random) -> list[Edit]:
     free = set(_free_cells(level))
-    old, cell = rng.choice(
-        [(old, cell) for old in level.objects for cell in around(old.cell) if cell in free]
-    )
-    return [RemoveObject(*old.cell), PlaceObject(Placement(old.kind, *cell, old.attributes))]
+    for old, cell in _one_of(
+        [(o, cell) for o in level.objects for cell in around(o.cell) if cell in free], rng
+    ):
+        return [
+            RemoveObject(*old.cell),
+            PlaceObject(replace(old, x=cell[0], z=cell[1])),
+        ]
+    return []
 
 
 def _swapped(level: Level, rng: random.Random) -> list[Edit]:
-    old = rng.choice(level.objects)
-    while (new := random_object(old.cell, rng)) == old:
-        pass
-    return [PlaceObject(new)]
+    for old in _one_of(level.objects, rng):
+        others = (random_object(level.kit, old.cell, rng) for _ in range(_TRIES))
+        return [PlaceObject(next((new for new in others if new != old), old))]
+    return []
 
 
 def _without_stretch(level: Level, rng: random.Random) -> list[Edit]:
-    road = [(x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == ROAD]
-    return [SetTerrain(*cell, next(iter(KIT.terrain))) for cell in _huddle(road, rng)]
+    symbols = [kind.symbol for kind in level.kit.terrain.values() if kind.shape == "path"]
+    road = [(x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at in symbols]
+    return [SetTerrain(*cell, next(iter(level.kit.terrain))) for cell in _huddle(road, rng)]
 
 
 def _without_cluster(level: Level, rng: random.Random) -> list[Edit]:
-    towers = [o for o in level.objects if KIT.objects[o.kind].statement == "tower"]
-    return [RemoveObject(*cell) for cell in _huddle([o.cell for o in towers or level.objects], rng)]
+    """Of the objects that have attributes, as towers do."""
+    cells = [o.cell for o in level.objects if o.attributes] or [o.cell for o in level.objects]
+    return [RemoveObject(*cell) for cell in _huddle(cells, rng)]
+
+
+def _one_of(items: Sequence[T], rng: random.Random) -> list[T]:
+    return [rng.choice(items)] if items else []
 
 
 def _huddle(cells: list[Cell], rng: random.Random) -> list[Cell]:
-    x, z = rng.choice(cells)
+    x, z = rng.choice(cells or [(0, 0)])
     return sorted(cells, key=lambda cell: abs(cell[0] - x) + abs(cell[1] - z))[:_CHUNK]
 
 

@@ -1,32 +1,42 @@
-"""From the policy's log-probabilities, `[batch, cell, head, option]`, to actions, and back to their odds."""
+"""From the policy's log-probabilities to actions, and back to their odds."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from towerforge_trainer.copying.actions import APPLIES, OBJECT, applicable
+from towerforge_trainer.copying.actions import OBJECT, ActionSpace
 from towerforge_trainer.learning.chance import draw
 
 
-def likeliest(log_probs: Tensor) -> Tensor:
-    """`[batch, 1, cell, head]`."""
-    choices = log_probs.argmax(dim=-1)[:, None]
-    return choices * applicable(choices)
+class Verdict(NamedTuple):
+    """What a policy makes of a batch of states. Actions are `[batch, count, cell, head]`."""
 
+    log_probs: Tensor
+    """`[batch, cell, head, option]`."""
+    value: Tensor
+    """`[batch]`."""
+    cells: Tensor
+    """`[batch, cell]`: False where a smaller board is padded."""
+    space: ActionSpace
 
-def sample(log_probs: Tensor, count: int, generator: torch.Generator) -> Tensor:
-    """`[batch, count, cell, head]`."""
-    choices = draw(log_probs, count, generator).permute(0, 3, 1, 2)
-    return choices * applicable(choices)
+    def likeliest(self) -> Tensor:
+        choices = self.log_probs.argmax(dim=-1)[:, None]
+        return choices * self.space.applicable(choices)
 
+    def sample(self, count: int, generator: torch.Generator) -> Tensor:
+        choices = draw(self.log_probs, count, generator).permute(0, 3, 1, 2)
+        return choices * self.space.applicable(choices)
 
-def log_likelihood(log_probs: Tensor, actions: Tensor, cells: Tensor) -> Tensor:
-    """`[batch, count, cell]`, for actions `[batch, count, cell, head]`. It is 0 outside `cells`."""
-    chosen = log_probs.gather(-1, actions.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-    return (chosen * (applicable(actions) & cells[:, None, :, None])).sum(dim=3)
+    def log_likelihood(self, actions: Tensor) -> Tensor:
+        """`[batch, count, cell]`, and 0 on padding."""
+        chosen = self.log_probs.gather(-1, actions.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+        return (chosen * (self.space.applicable(actions) & self.cells[:, None, :, None])).sum(dim=3)
 
-
-def entropy(log_probs: Tensor, cells: Tensor) -> Tensor:
-    """`[batch]`: of a whole action, in nats. An attribute counts as far as an object is likely to have it."""
-    probabilities = log_probs.exp()
-    applies = probabilities[:, :, OBJECT, : len(APPLIES)].detach() @ APPLIES.to(log_probs)
-    return (-(probabilities * log_probs).sum(dim=-1) * applies * cells[..., None]).sum(dim=(1, 2))
+    def entropy(self) -> Tensor:
+        """`[batch]`: of a whole action, in nats. An attribute counts as far as it is likely to apply."""
+        probabilities, applies = self.log_probs.exp(), self.space.applies.to(self.log_probs)
+        shares = probabilities[:, :, OBJECT, : len(applies)].detach() @ applies
+        return (-(probabilities * self.log_probs).sum(dim=-1) * shares * self.cells[..., None]).sum(
+            dim=(1, 2)
+        )

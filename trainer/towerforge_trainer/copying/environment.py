@@ -7,9 +7,9 @@ import numpy as np
 from torch import Tensor
 
 from towerforge.client.scores import Group
-from towerforge.levels import Level, apply_edits
+from towerforge.levels import Kit, Level, apply_edits
 from towerforge.pictures import Pixels
-from towerforge_trainer.copying.actions import Choices, edits_for
+from towerforge_trainer.copying.actions import Choices, space_of
 from towerforge_trainer.copying.episode import Attempt, Episode
 from towerforge_trainer.learning.referee import Referee, Spent
 
@@ -21,15 +21,15 @@ class Environment:
         self._referee = referee
         self.spent = Spent()
 
-    def begin(self, target: Pixels, size: tuple[int, int]) -> Episode:
-        """From the empty board of `size`."""
-        blank = _blank(self._referee, size, len(target))
+    def begin(self, target: Pixels, like: Level) -> Episode:
+        """From the empty board of the size and kit of `like`."""
+        blank = _blank(self._referee, like.size, like.kit, len(target))
         return Episode(target, blank, blank)
 
     def begin_with(self, truths: Sequence[Level], side: int) -> list[Episode]:
         """With pictures of `truths` as targets."""
         targets = self._referee.photograph(truths, side, self.spent)
-        return [self.begin(target, truth.size) for target, truth in zip(targets, truths, strict=True)]
+        return [self.begin(target, truth) for target, truth in zip(targets, truths, strict=True)]
 
     def try_actions(self, episodes: Sequence[Episode], actions: Tensor) -> list[list[Attempt]]:
         """What each of `actions`, `[episode, action, cell, head]`, leads to."""
@@ -64,11 +64,13 @@ class Environment:
 
 
 def _after(current: Attempt, table: Choices) -> Level:
-    edits = edits_for(current.choices, table[: len(current.choices)], current.level.size[0])
+    edits = space_of(current.level.kit).edits_for(
+        current.choices, table[: len(current.choices)], current.level.size[0]
+    )
     return apply_edits(current.level, edits) if edits else current.level
 
 
 @lru_cache(maxsize=64)
-def _blank(referee: Referee, size: tuple[int, int], side: int) -> Attempt:
-    board = Level.empty(size)
+def _blank(referee: Referee, size: tuple[int, int], kit: Kit, side: int) -> Attempt:
+    board = Level.empty(size, kit=kit)
     return Attempt(board, referee.photograph([board], side)[0], 0.0)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from towerforge.levels import Level
-from towerforge.levels.level import SKIN
+from towerforge.levels.kit_file import SKIN
 from towerforge.pictures import Pixels
 from towerforge.settings.training import Training
 from towerforge_trainer.copying.actions import OBJECT, TERRAIN, choices_of

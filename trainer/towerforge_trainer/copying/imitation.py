@@ -42,7 +42,7 @@ def _lesson(
 ) -> tuple[Episode, Choices, NDArray[np.bool_]]:
     """A state, the answer, and the cells on which that can be trusted."""
     best = _parsed(stored.best.program)
-    answer, state = choices_of(best), environment.begin(wire.pixels_of(stored.target), best.size)
+    answer, state = choices_of(best), environment.begin(wire.pixels_of(stored.target), best)
     trusted = np.ones(len(answer), bool)
     if stored.steps and (step := stored.steps[0]).HasField("frame"):
         first = Attempt(_parsed(step.program), wire.pixels_of(step.frame), step.reward)

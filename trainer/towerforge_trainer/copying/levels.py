@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from towerforge.levels import Camera, Level, generate_level
+from towerforge.levels import Camera, Kit, Level, generate_level
 from towerforge.levels.generator import usual_objects
+from towerforge.levels.kit import KIT
 from towerforge.limits import MIN_BOARD_SIDE
 from towerforge.settings.training import Training
 from towerforge_trainer.learning.task import Split
@@ -16,15 +17,16 @@ class Stage(NamedTuple):
     objects: tuple[int, int]
     picture_size: int
     skins: bool
+    kit: Kit
 
     def level(self, seed: str) -> Level:
-        return generate_level(seed, self.board, self.objects, skins=self.skins)
+        return generate_level(seed, self.board, self.objects, skins=self.skins, kit=self.kit)
 
 
-def stages(settings: Training) -> list[Stage]:
+def stages(settings: Training, kit: Kit = KIT) -> list[Stage]:
     """From the smallest board, nearly bare, to the full task. A cell is about as many pixels wide in all."""
     objects = settings.objects or usual_objects(settings.board)
-    full = Stage(settings.board, objects, settings.picture_size, settings.model.skins)
+    full = Stage(settings.board, objects, settings.picture_size, settings.model.skins, kit)
 
     def stage(share: float) -> Stage:
         columns, rows = (round(MIN_BOARD_SIDE + share * (side - MIN_BOARD_SIDE)) for side in full.board)
@@ -34,7 +36,9 @@ def stages(settings: Training) -> list[Stage]:
             for first, last in zip(_FIRST_OBJECTS, full.objects, strict=True)
         )
         zoom = Camera.fitting((columns, rows)).distance / Camera.fitting(full.board).distance
-        return Stage((columns, rows), (least, most), max(32, round(full.picture_size * zoom)), full.skins)
+        return Stage(
+            (columns, rows), (least, most), max(32, round(full.picture_size * zoom)), full.skins, kit
+        )
 
     earlier = settings.curriculum.stages - 1
     return [*(stage(number / earlier) for number in range(earlier)), full]
@@ -45,7 +49,7 @@ def unlabelled(settings: Training, stage: Stage, episode: int) -> Level:
     return stage.level(f"unlabelled/{settings.seed}/{episode}")
 
 
-def of_split(settings: Training, split: Split, count: int) -> list[Level]:
+def of_split(settings: Training, split: Split, count: int, kit: Kit = KIT) -> list[Level]:
     """Only the labelled ones depend on the run's seed."""
-    full, prefix = stages(settings)[-1], f"{split}/{settings.seed}" if split == "labelled" else split
+    full, prefix = stages(settings, kit)[-1], f"{split}/{settings.seed}" if split == "labelled" else split
     return [full.level(f"{prefix}/{n}") for n in range(count)]

@@ -13,14 +13,15 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from towerforge.levels import Camera, Level
-from towerforge.levels.kit import KIT
 from towerforge.limits import MAX_BOARD_SIDE
 from towerforge.pictures import Pixels
-from towerforge_trainer.copying.actions import HEADS, MOST_OPTIONS
+from towerforge_trainer.copying.actions import space_of
 from towerforge_trainer.copying.episode import Episode
 
-SETTING_FEATURES = 6 + 3 * len(KIT.palette)
-HISTORY_FEATURES = 4 + len(HEADS)
+VIEW_FEATURES = 6
+"""`settings` has these, and three for each entry of the palette."""
+STEP_FEATURES = 4
+"""`history` has these, and one for each head."""
 
 # A cell is looked at around this height, which is about the middle of whatever stands on it.
 _EYE_HEIGHT = 0.35
@@ -98,7 +99,7 @@ def _just_edited(episode: Episode) -> NDArray[np.bool_]:
 
 def _failed(episode: Episode) -> NDArray[np.bool_]:
     now = episode.current
-    tried = np.zeros((*now.choices.shape, MOST_OPTIONS), bool)
+    tried = np.zeros((*now.choices.shape, space_of(now.level.kit).most_options), bool)
     for before, after in episode.edits:
         if before is now:
             cells, heads = np.nonzero(after.choices != now.choices)
@@ -126,4 +127,4 @@ def _history(episode: Episode) -> NDArray[np.float32]:
         ]
         for step, (before, after) in enumerate(episode.edits)
     ]
-    return np.array(rows, np.float32).reshape(len(rows), HISTORY_FEATURES)
+    return np.array(rows, np.float32).reshape(len(rows), STEP_FEATURES + episode.start.choices.shape[1])

@@ -6,7 +6,6 @@ from dataclasses import replace
 import torch
 
 from towerforge.pictures import Pixels
-from towerforge_trainer.copying.decisions import likeliest
 from towerforge_trainer.copying.environment import Environment
 from towerforge_trainer.copying.episode import Episode
 from towerforge_trainer.copying.observation import observe
@@ -31,7 +30,7 @@ def play(
     while unfinished := [index for index, e in enumerate(episodes) if not e.is_over(max_steps)][:_BATCH]:
         batch = [episodes[index] for index in unfinished]
         seen = [replace(episodes[index], target=shown[index]) for index in unfinished] if shown else batch
-        actions = likeliest(policy.judge(observe(seen, policy.device)).log_probs)
+        actions = policy.judge(observe(seen, policy.device)).likeliest()
         for index, (attempt,) in zip(unfinished, environment.try_actions(batch, actions), strict=True):
             episodes[index] = episodes[index].then(attempt)
     return episodes

@@ -11,15 +11,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from towerforge import wire
-from towerforge.levels import parse_program, print_program
+from towerforge.levels import Kit, parse_program, print_program
 from towerforge.settings.training import Training
 from towerforge.v1 import replay_pb2 as pb
-from towerforge_trainer.copying import decisions, levels
+from towerforge_trainer.copying import levels
+from towerforge_trainer.copying.decisions import Verdict
 from towerforge_trainer.copying.environment import Environment
 from towerforge_trainer.copying.episode import Attempt, Episode
 from towerforge_trainer.copying.mutations import mutants_towards
 from towerforge_trainer.copying.observation import Observation, observe
-from towerforge_trainer.copying.policy import Policy, Verdict
+from towerforge_trainer.copying.policy import Policy
 from towerforge_trainer.learning.chance import generator_from
 from towerforge_trainer.learning.experience import Assessment, Experience
 from towerforge_trainer.learning.task import Order, Rollout
@@ -62,9 +63,8 @@ class _Turn(NamedTuple):
     attempts: list[Attempt]
 
 
-def assess(verdict: Verdict, actions: Tensor, cells: Tensor) -> Assessment:
-    log_likelihood = decisions.log_likelihood(verdict.log_probs, actions, cells)
-    return Assessment(log_likelihood, decisions.entropy(verdict.log_probs, cells), verdict.value)
+def assess(verdict: Verdict, actions: Tensor) -> Assessment:
+    return Assessment(verdict.log_likelihood(actions), verdict.entropy(), verdict.value)
 
 
 class Player:
@@ -80,7 +80,7 @@ class Player:
 
     @torch.no_grad()
     def __call__(self, policy: Policy) -> CopyRollout:
-        fresh = self._begin_fresh(self._order.numbers[len(self._retried) :])
+        fresh = self._begin_fresh(self._order.numbers[len(self._retried) :], policy.space.kit)
         played = [*self._begin_again(), *fresh]
         pictures = [each.episode.target for each in fresh]
         self._swaps = {id(a): b for a, b in zip(pictures, pictures[1:] + pictures[:1], strict=True)}
@@ -103,9 +103,9 @@ class Player:
             self._events,
         )
 
-    def _begin_fresh(self, numbers: range) -> list[Played]:
+    def _begin_fresh(self, numbers: range, kit: Kit) -> list[Played]:
         settings, rng = self._settings, self._order.rng
-        stage = levels.stages(settings)[self._order.stage]
+        stage = levels.stages(settings, kit)[self._order.stage]
         truths = [levels.unlabelled(settings, stage, number) for number in numbers]
         blanks = self._environment.begin_with(truths, stage.picture_size)
         # A spoiled copy of the target's own program would give that program away.
@@ -125,7 +125,7 @@ class Player:
         environment, count = self._environment, self._settings.memory.mutations
         programs = [parse_program(stored.best.program) for stored in self._retried]
         episodes = [
-            environment.begin(wire.pixels_of(stored.target), level.size)
+            environment.begin(wire.pixels_of(stored.target), level)
             for stored, level in zip(self._retried, programs, strict=True)
         ]
         scored = environment.try_levels(episodes, [[level] for level in programs])
@@ -145,8 +145,8 @@ class Player:
         states = [each.episode for each in going]
         seen = self._observe(states, policy)
         verdict = policy.judge(seen)
-        actions = decisions.sample(verdict.log_probs, self._settings.rl.group_size, self._generator)
-        then = map(Assessment, *assess(verdict, actions, seen.cells))
+        actions = verdict.sample(self._settings.rl.group_size, self._generator)
+        then = map(Assessment, *assess(verdict, actions))
         turns = list(map(_Turn, going, states, actions, then, self._environment.try_actions(states, actions)))
         for turn in turns:
             turn.owner.episode = turn.state.then(turn.attempts[0])

@@ -7,10 +7,10 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from towerforge.levels import Camera
+from towerforge.levels import Camera, Level
 from towerforge.pictures import Pixels
 from towerforge.settings.training import Training
-from towerforge_trainer.copying.actions import applicable
+from towerforge_trainer.copying.actions import ActionSpace
 from towerforge_trainer.copying.environment import Environment
 from towerforge_trainer.copying.episode import Attempt, Episode
 from towerforge_trainer.copying.observation import observe
@@ -30,30 +30,38 @@ def build(
     # The policy reads a picture best when cells are as many pixels wide as they were in training.
     zoom = Camera.fitting(size).distance / Camera.fitting(trained.board).distance
     seen_side = max(32, round(trained.picture_size * zoom))
-    environment = Environment(referee)
-    seen = environment.begin(_square(picture, seen_side, Image.Resampling.NEAREST), size)
+    environment, board = Environment(referee), Level.empty(size, kit=policy.space.kit)
+    seen = environment.begin(_square(picture, seen_side, Image.Resampling.NEAREST), board)
     (played,) = play(policy, environment, [seen], trained.episode_steps)
 
     # Candidates are judged at the picture's own size, where the right one can match it exactly. A large
     # picture has to be scaled down anyway, and may then as well be cheap.
     own_side = max(32, min(picture.shape[:2]))
     judged_side = own_side if own_side <= _LARGEST_SIDE else _LARGEST_SIDE // 2
-    start = environment.begin(_square(picture, judged_side, Image.Resampling.LANCZOS), size)
+    start = environment.begin(_square(picture, judged_side, Image.Resampling.LANCZOS), board)
     with torch.no_grad():
         log_probs = policy.judge(observe([seen], policy.device)).log_probs[0].cpu()
-    best = _climb(environment, start, [torch.from_numpy(step.choices) for step in played.attempts], log_probs)
+    best = _climb(
+        environment,
+        start,
+        [torch.from_numpy(step.choices) for step in played.attempts],
+        log_probs,
+        policy.space,
+    )
     return best, environment.spent.renders
 
 
-def _climb(environment: Environment, start: Episode, proposals: list[Tensor], log_probs: Tensor) -> Attempt:
+def _climb(
+    environment: Environment, start: Episode, proposals: list[Tensor], log_probs: Tensor, space: ActionSpace
+) -> Attempt:
     """From the best proposal, tries the single changes that the policy finds least unlikely."""
 
     def judged(tables: list[Tensor]) -> list[Attempt]:
         actions = torch.stack(tables)[None]
-        return environment.try_actions([start], actions * applicable(actions))[0]
+        return environment.try_actions([start], actions * space.applicable(actions))[0]
 
     best = max(judged(proposals), key=_reward)
-    changes = _changes(log_probs, torch.from_numpy(best.choices))
+    changes = _changes(log_probs, torch.from_numpy(best.choices), space)
     for _ in range(_ROUNDS):
         if best.perfect:
             break
@@ -68,10 +76,10 @@ def _climb(environment: Environment, start: Episode, proposals: list[Tensor], lo
     return best
 
 
-def _changes(log_probs: Tensor, table: Tensor) -> Iterator[tuple[int, ...]]:
+def _changes(log_probs: Tensor, table: Tensor, space: ActionSpace) -> Iterator[tuple[int, ...]]:
     """`(cell, head, option)` for each way to differ from `table` in one choice, likeliest first."""
     open_options = log_probs.scatter(-1, table[..., None], -torch.inf).masked_fill(
-        ~applicable(table)[..., None], -torch.inf
+        ~space.applicable(table)[..., None], -torch.inf
     )
     for index in open_options.flatten().argsort(descending=True).tolist():
         yield tuple(map(int, np.unravel_index(index, log_probs.shape)))

@@ -40,8 +40,8 @@ class Copying(Task[Policy, CopyRollout]):
         wanted = asked.model and capacity and not training.deterministic
         self._proposer = Proposer(language_model(asked)) if wanted else None
 
-    def lessons(self, referee: Referee) -> Loss[Policy]:
-        return WarmStart(Environment(referee), self.settings).loss
+    def lessons(self, policy: Policy, referee: Referee) -> Loss[Policy]:
+        return WarmStart(Environment(referee), self.settings, policy.space.kit).loss
 
     def plan(self, order: Order) -> Callable[[Policy], CopyRollout]:
         share, numbers = self.settings.memory.retries, order.numbers
@@ -49,7 +49,7 @@ class Copying(Task[Policy, CopyRollout]):
         return Player(self.settings, order, self._memory.to_retry(most, order.rng))
 
     def assess(self, policy: Policy, rollout: CopyRollout) -> Assessment:
-        return assess(policy.judge(rollout.seen), rollout.actions, rollout.seen.cells)
+        return assess(policy.judge(rollout.seen), rollout.actions)
 
     def absorb(self, rollout: CopyRollout, referee: Referee, stuck: bool) -> Counter[str]:
         self._memory.add(rollout.stored)
@@ -82,7 +82,7 @@ class Copying(Task[Policy, CopyRollout]):
         count: int,
         in_depth: bool = False,
     ) -> Exam:
-        truths = levels.of_split(settings, split, count)
+        truths = levels.of_split(settings, split, count, policy.space.kit)
         return evaluation.examine(policy, settings, Environment(referee), truths, in_depth)
 
     def saved_memory(self) -> bytes:

@@ -5,18 +5,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
+from towerforge.levels import Kit
 from towerforge.settings.training import Model
-from towerforge_trainer.copying.actions import HEADS, MOST_OPTIONS
 from towerforge_trainer.copying.observation import (
-    HISTORY_FEATURES,
-    SETTING_FEATURES,
+    STEP_FEATURES,
+    VIEW_FEATURES,
     Observation,
 )
 from towerforge_trainer.copying.policy import Policy
 
-# A patch is a square of samples around where a cell projects, this many across and this many cells wide.
-_PATCH_SAMPLES = 10
-_PATCH_CELLS = 1.5
 _HEAD_WIDTH = 32
 
 
@@ -26,25 +23,27 @@ class Transformer(Policy):
     Patches scale with the cell, so no weight depends on the size of the board or of the picture.
     """
 
-    def __init__(self, settings: Model) -> None:
-        super().__init__(settings)
-        (width, layers), patch, heads = settings.shape, 3 * _PATCH_SAMPLES**2, len(HEADS)
+    def __init__(self, settings: Model, kit: Kit) -> None:
+        super().__init__(settings, kit)
+        (width, layers), patch = settings.shape, 3 * settings.patch_samples**2
+        heads, options = self.space.offered.shape
         self._settings = settings
         self.see_target = nn.Sequential(nn.Linear(patch, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
         self.see_mismatch = nn.Sequential(nn.Linear(patch, width), nn.GELU(), nn.Linear(width, width))
-        self.read_cell = nn.Linear(heads * MOST_OPTIONS + 2, width)
-        self.read_edits = nn.Linear(heads * MOST_OPTIONS + heads, width, bias=False)
-        self.read_settings = nn.Linear(SETTING_FEATURES, width)
-        self.read_history = nn.Linear(HISTORY_FEATURES, width)
+        self.read_cell = nn.Linear(heads * options + 2, width)
+        self.read_edits = nn.Linear(heads * options + heads, width, bias=False)
+        self.read_settings = nn.Linear(VIEW_FEATURES + 3 * len(kit.palette), width)
+        self.read_history = nn.Linear(STEP_FEATURES + heads, width)
         self.blocks = nn.ModuleList(_Block(width) for _ in range(layers))
-        self.write = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, heads * (MOST_OPTIONS + 2)))
+        self.write = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, heads * (options + 2)))
         self.expect = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, 1)
         )
 
     def forward(self, seen: Observation) -> tuple[Tensor, Tensor]:
-        target, render = _patches(seen).chunk(2, dim=-1)
-        current = functional.one_hot(seen.choices, MOST_OPTIONS).float()
+        heads, count = self.space.offered.shape
+        target, render = _patches(seen, self._settings).chunk(2, dim=-1)
+        current = functional.one_hot(seen.choices, count).float()
         # A cell's place in the picture depends on the batch's padding, so only that on the board is read.
         on_board = seen.places[..., 3:]
         cells = (
@@ -61,9 +60,9 @@ class Transformer(Policy):
             tokens, real = [level, cells, self.read_history(seen.history)], [*real, seen.steps]
         mixed = self._mix(torch.cat(tokens, dim=1), torch.cat(real, dim=1))
 
-        written = self.write(mixed[:, 1 : 1 + cells.shape[1]]).unflatten(-1, (len(HEADS), MOST_OPTIONS + 2))
+        written = self.write(mixed[:, 1 : 1 + cells.shape[1]]).unflatten(-1, (heads, count + 2))
         # Besides its options, each head says how much it wants to keep the cell, and to avoid what failed.
-        options, keep, avoid = written.split([MOST_OPTIONS, 1, 1], dim=-1)
+        options, keep, avoid = written.split([count, 1, 1], dim=-1)
         logits = options + keep * current - avoid * (seen.failed & self._settings.history)
         return logits, self.expect(mixed[:, 0])[:, 0]
 
@@ -99,9 +98,11 @@ class _Block(nn.Module):
         return tokens + self.mlp(tokens)
 
 
-def _patches(seen: Observation) -> Tensor:
+def _patches(seen: Observation, settings: Model) -> Tensor:
     """`[batch, cell, samples]`, from 0 to 1: the target's samples, then the current render's."""
-    line = torch.linspace(-_PATCH_CELLS / 2, _PATCH_CELLS / 2, _PATCH_SAMPLES, device=seen.places.device)
+    line = torch.linspace(
+        -settings.patch_cells / 2, settings.patch_cells / 2, settings.patch_samples, device=seen.places.device
+    )
     grid = seen.places[..., None, :2] + seen.places[..., None, 2:3] * torch.cartesian_prod(line, line)
     pictures = torch.cat([seen.target, seen.render], dim=1).float().div_(255)
     samples = functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)

@@ -7,13 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from towerforge.levels import Level, SetTerrain, apply_edits
-from towerforge.levels.kit import KIT
+from towerforge.levels import Kit, Level, SetTerrain, apply_edits
 from towerforge.settings.training import Training
 from towerforge_trainer.copying import levels
 from towerforge_trainer.copying.actions import Choices, choices_of
 from towerforge_trainer.copying.damage import REMEDIES, damaged
-from towerforge_trainer.copying.decisions import log_likelihood
 from towerforge_trainer.copying.environment import Environment
 from towerforge_trainer.copying.episode import Episode
 from towerforge_trainer.copying.observation import observe
@@ -26,9 +24,9 @@ _SPOILED = 256
 class WarmStart:
     """Teaches the policy to write each labelled level, from the empty board and from spoiled copies."""
 
-    def __init__(self, environment: Environment, settings: Training) -> None:
+    def __init__(self, environment: Environment, settings: Training, kit: Kit) -> None:
         rng, own = random.Random(settings.seed), settings.warm_start
-        truths = levels.of_split(settings, "labelled", own.levels)
+        truths = levels.of_split(settings, "labelled", own.levels, kit)
         each = max(2, min(_SPOILED, own.steps * own.batch_size) // len(truths))
         self._batch_size = own.batch_size
         self._answers = list(map(choices_of, truths))
@@ -51,14 +49,14 @@ def answer_likelihood(policy: Policy, episodes: Sequence[Episode], answers: Sequ
     """`[episode, cell]`: the log-likelihood that the next step writes each answer."""
     seen = observe(episodes, policy.device)
     tables = pad_sequence(list(map(torch.from_numpy, answers)), batch_first=True).to(policy.device)
-    return log_likelihood(policy.judge(seen).log_probs, tables[:, None], seen.cells)[:, 0]
+    return policy.judge(seen).log_likelihood(tables[:, None])[:, 0]
 
 
 def _spoil(truth: Level, rng: random.Random) -> Level:
     once = damaged(truth, rng.choice(list(REMEDIES)), rng)
     columns, rows = truth.size
     strays = [
-        SetTerrain(rng.randrange(columns), rng.randrange(rows), rng.choice(list(KIT.terrain)))
+        SetTerrain(rng.randrange(columns), rng.randrange(rows), rng.choice(list(truth.kit.terrain)))
         for _ in range(rng.randrange(3))
     ]
     return apply_edits(damaged(once, "delete", rng) if rng.random() < 0.5 else once, strays)

@@ -71,7 +71,7 @@ class Task(ABC, Generic[P, R]):
     """All but what `plan` returns is called on the learner's thread."""
 
     policies: ClassVar[Mapping[str, type[nn.Module]]]
-    """The built-in ones. All are made from `training.model`, and all are subclasses of `policy_base`."""
+    """The built-in ones. All are made from `training.model` and a kit, and are a `policy_base`."""
     policy_base: ClassVar[type[nn.Module]]
     headline: ClassVar[str]
     """The measure that says how good a policy is."""
@@ -100,7 +100,7 @@ class Task(ABC, Generic[P, R]):
     ) -> Exam:
         """The same arguments give the same problems."""
 
-    def lessons(self, referee: Referee) -> Loss[P] | None:
+    def lessons(self, policy: P, referee: Referee) -> Loss[P] | None:
         """The loss of a supervised warm start, if the task has one."""
         return None
 

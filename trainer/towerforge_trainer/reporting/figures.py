@@ -9,7 +9,6 @@ from PIL import Image, ImageDraw, ImageFont
 from towerforge import Client
 from towerforge.files import write_atomically
 from towerforge.levels import Level, parse_program
-from towerforge.levels.kit import KIT
 from towerforge.pictures import Pixels, encode_png
 from towerforge_trainer.copying.evaluation import faults_of
 from towerforge_trainer.runs.folder import RunFolder
@@ -24,6 +23,7 @@ _HEADER = 52
 _CAPTION = 22
 _MOST_RINGS = 12
 _MOST_FRAMES = 16
+_PAPER = "#1b2433"
 _INK, _FAINT, _GOOD, _BAD = "#f2f4f8", "#9aa7bd", "#7fd98a", "#ff6b6b"
 
 
@@ -97,7 +97,7 @@ def _sheet(client: Client, evaluation: Evaluation, progress: Progress, picks: Se
         ]
 
     row = _SIDE + _CAPTION
-    sheet = Image.new("RGB", (_SIDE * across, _HEADER + row * -(-len(tiles) // across)), KIT.palette["sky"])
+    sheet = Image.new("RGB", (_SIDE * across, _HEADER + row * -(-len(tiles) // across)), _PAPER)
     draw, large, small = ImageDraw.Draw(sheet), ImageFont.load_default(22), ImageFont.load_default(15)
     draw.text((20, 18), evaluation.title + " (proxy renderer)" * progress.proxy, _INK, large)
     if across > 2:

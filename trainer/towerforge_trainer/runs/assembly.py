@@ -1,5 +1,6 @@
 """From a recipe to its task, policy and learning rule."""
 
+import hashlib
 import threading
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +9,9 @@ import torch
 from torch import nn
 
 from towerforge.errors import InputError, NotFoundError
+from towerforge.levels.kit import KIT, Kit
 from towerforge.settings.training import Training
+from towerforge_trainer.copying.actions import space_of
 from towerforge_trainer.copying.task import Copying
 from towerforge_trainer.designing.task import Designing
 from towerforge_trainer.learning.experience import Rule
@@ -27,14 +30,38 @@ _RULES: Mapping[str, type[Rule]] = {"grpo": Grpo, "ppo": Ppo}
 _SEEDING = threading.Lock()
 
 
-def make_policy(training: Training, trusted: frozenset[str], device: torch.device) -> nn.Module:
+def kit_for(training: Training, kit: Kit) -> Kit:
+    """Designs are always of the built-in kit."""
+    return kit if training.task == "copy" else KIT
+
+
+def signature(kit: Kit) -> str:
+    """Weights fit any kit with the same one, whatever its things look like."""
+    space = space_of(kit)
+    choices = repr((space.heads, space.applies.tolist(), list(kit.palette)))
+    return f"{kit.name}/{hashlib.sha256(choices.encode()).hexdigest()[:12]}"
+
+
+def check_kit(folder: RunFolder, checkpoint: Checkpoint, kit: Kit) -> None:
+    name, kit = checkpoint.kit.partition("/")[0], kit_for(checkpoint.settings, kit)
+    if name != kit.name:
+        fix = "unset the setting `kit`" if name == KIT.name else "give its file as the setting `kit`"
+        raise InputError(f"{folder.path} was trained for the kit {name}, not {kit.name}; {fix}")
+    if checkpoint.kit != signature(kit):
+        raise InputError(
+            f"the kit {name} has other terrain, objects or attributes than {folder.path} was trained for; "
+            "give the kit as it was, or train a new run"
+        )
+
+
+def make_policy(training: Training, kit: Kit, trusted: frozenset[str], device: torch.device) -> nn.Module:
     task = TASKS[training.task]
     kind = find_class(
         "training.model.policy", training.model.policy, task.policies, task.policy_base, trusted
     )
     with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.manual_seed(training.seed)
-        return kind(training.model).to(device)
+        return kind(training.model, kit_for(training, kit)).to(device)
 
 
 def make_rule(training: Training, trusted: frozenset[str]) -> Rule:
@@ -42,7 +69,7 @@ def make_rule(training: Training, trusted: frozenset[str]) -> Rule:
 
 
 def trained_policy(
-    folder: RunFolder, trusted: frozenset[str], device: torch.device, name: str = "", task: str = ""
+    folder: RunFolder, kit: Kit, trusted: frozenset[str], device: torch.device, name: str = "", task: str = ""
 ) -> tuple[Any, Checkpoint]:
     """Of the checkpoint `name`, or of the latest. With `task`, it must have been trained for that."""
     checkpoint = (
@@ -54,6 +81,7 @@ def trained_policy(
         raise InputError(
             f"{folder.path} was trained to {checkpoint.settings.task}; this needs training.task={task}"
         )
-    policy = make_policy(checkpoint.settings, trusted, device)
+    check_kit(folder, checkpoint, kit)
+    policy = make_policy(checkpoint.settings, kit, trusted, device)
     restore_weights(policy, checkpoint.tensors)
     return policy.eval(), checkpoint

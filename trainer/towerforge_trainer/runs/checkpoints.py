@@ -28,6 +28,8 @@ class Checkpoint(NamedTuple):
     tensors: Mapping[str, Tensor]
     memories: Sequence[bytes]
     """One for each rank."""
+    kit: str
+    """Its name, and after a slash a digest of the choices that it offers."""
 
     @property
     def name(self) -> str:
@@ -46,6 +48,7 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
         tensors[f"memory.{rank:06}"] = torch.from_numpy(np.frombuffer(memory, np.uint8).copy())
     header = {
         "format": str(FORMAT),
+        "kit": checkpoint.kit,
         "settings": checkpoint.settings.model_dump_json(),
         "progress": checkpoint.progress.model_dump_json(),
     }
@@ -108,7 +111,9 @@ def _load(file: Path) -> Checkpoint:
                 tensors.pop(name).numpy().tobytes() for name in sorted(tensors) if name.startswith("memory.")
             ]
             settings = Training.model_validate_json(header["settings"])
-            return Checkpoint(settings, Progress.model_validate_json(header["progress"]), tensors, memory)
+            return Checkpoint(
+                settings, Progress.model_validate_json(header["progress"]), tensors, memory, header["kit"]
+            )
     except (safetensors.SafetensorError, KeyError, ValueError, FileNotFoundError) as error:
         raise _DamageError(f"{file} is damaged") from error
     raise InputError(f"{file} has format {found}, and this release reads format {FORMAT}")

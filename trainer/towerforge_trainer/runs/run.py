@@ -12,6 +12,7 @@ import torch
 
 from towerforge import Client, TowerforgeError
 from towerforge.settings import Settings
+from towerforge.settings.kits import kit_of
 from towerforge.stores.replay import ReplayStore
 from towerforge_trainer.learning.archive import Archive
 from towerforge_trainer.learning.learner import Learner
@@ -48,8 +49,9 @@ class Run:
         self._given = settings
         self._training = training = settings.training
         self._team = team = Team()
+        self._kit = kit = assembly.kit_for(training, kit_of(settings))
         self._rule = assembly.make_rule(training, trusted)
-        self._learner = Learner(assembly.make_policy(training, trusted, device), training, device, team)
+        self._learner = Learner(assembly.make_policy(training, kit, trusted, device), training, device, team)
         self._coach: Coach | None = None
         self._changes: live.Changes | None = None
         self._saved_at = time.monotonic()
@@ -59,6 +61,7 @@ class Run:
         if checkpoint := team.follow(
             checkpoints.load_latest(folder.checkpoints, tidy=True) if team.leads else None
         ):
+            assembly.check_kit(folder, checkpoint, kit)
             self._learner.restore(checkpoint.tensors)
             self.progress, self._memories = checkpoint.progress, checkpoint.memories
         manifest = folder.begin(settings, tries) if team.leads else None
@@ -156,7 +159,7 @@ class Run:
             self._publish(self._examiner.validate(self._coach.referee))
 
     def _warm_start(self, coach: Coach) -> Iterator[None]:
-        if (lessons := self._task.lessons(coach.referee)) is None:
+        if (lessons := self._task.lessons(self.policy, coach.referee)) is None:
             return
         steps, curve, examiner = self._training.warm_start.steps, self.progress.warm_start, self._examiner
         points = {round(share * steps) for share in _WARM_START_POINTS}
@@ -229,9 +232,8 @@ class Run:
     def _save(self) -> None:
         memory = self._team.gather(self._task.saved_memory())
         if self._team.leads:
-            checkpoint = checkpoints.Checkpoint(
-                self._training, self.progress, self._learner.tensors(), memory
-            )
+            tensors, kit = self._learner.tensors(), assembly.signature(self._kit)
+            checkpoint = checkpoints.Checkpoint(self._training, self.progress, tensors, memory, kit)
             checkpoints.save(self._folder.checkpoints, checkpoint)
         self._saved_at = time.monotonic()
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from towerforge.client import Client
-from towerforge.game.export.sources import film_program, scene_module
+from towerforge.game.export.sources import files_of, film_program, scene_module
 from towerforge.game.playtesting import Action, replay
 from towerforge.levels import Level
 from towerforge.limits import MAX_RENDER_SIDE, MIB
@@ -24,11 +24,13 @@ _STRIP_PIXELS = 2 * MIB
 
 
 def picture(client: Client, level: Level, size: Shape) -> bytes:
-    return client.render([scene_module(level)], size=size, quality="fine")[0].png()
+    return client.render([scene_module(level)], size=size, quality="fine", assets=files_of(level))[0].png()
 
 
 def model(client: Client, level: Level) -> bytes:
-    glb = client.render([scene_module(level)], size=16, outputs=["glb"])[0].glb
+    # The stage holds one mesh for each kind of thing, where the level's own output names each thing.
+    program = scene_module(level) if level.kit.file.game else level
+    glb = client.render([program], size=16, outputs=["glb"], assets=files_of(level))[0].glb
     assert glb is not None
     return glb
 
@@ -44,7 +46,9 @@ def film(client: Client, level: Level, actions: Sequence[Action], size: Shape) -
         for start in range(0, len(ticks), count)
     ]
     frames: list[Pixels] = []
-    for strip in client.render(programs, size=(size[0], size[1] * count), capture="window", cache=False):
+    for strip in client.render(
+        programs, size=(size[0], size[1] * count), capture="window", cache=False, assets=files_of(level)
+    ):
         frames += map(_captioned, np.split(strip.pixels, count), json.loads(strip.console[-1]))
     return encode_gif(frames + frames[-1:] * _LAST_FRAME_REPEATS, _FRAME_MILLISECONDS)
 

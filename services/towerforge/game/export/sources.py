@@ -13,10 +13,10 @@ from towerforge.game.engine import GAME_FOLDER
 from towerforge.game.playtesting import Action
 from towerforge.levels import Level
 from towerforge.levels.data import level_to_data, lines_of
-from towerforge.levels.kit import KIT, KIT_FOLDER, THREE_FOLDER
+from towerforge.levels.kit import KIT, THREE_FOLDER
 from towerforge.linker import Linker, installed, without_comments
 
-_MODULE = """// A level as plain Three.js. Render `scene` with `camera`, or add `board` to your own.
+_GAME_MODULE = """// A level as plain Three.js. Render `scene` with `camera`, or add `board` to your own.
 // Shadows need `renderer.shadowMap.enabled = true`.
 import * as THREE from "three";
 
@@ -25,7 +25,7 @@ export const level = {level};
 /** The cells that enemies walk, from each spawn to a base. */
 export const routes = {routes};
 
-const {{ Scenery, loadSkins }} = {scenery};
+const {{ Scenery, addKit, loadLooks }} = {code};
 
 {loading}const scenery = new Scenery(level);
 scenery.addTowers();
@@ -36,13 +36,26 @@ export const {{ scene, camera, board }} = scenery;
 export default scenery;
 """
 
+_PLAIN_MODULE = """// A level as plain Three.js. Render `scene` with `camera`, or add `board` to your own.
+import * as THREE from "three";
+
+export const level = {level};
+
+const {{ Stage, addKit, loadLooks }} = {code};
+
+{loading}const stage = new Stage().show(level, globalThis.innerWidth / globalThis.innerHeight || 1);
+
+export const {{ scene, camera, board }} = stage;
+export default stage;
+"""
+
 
 def game_page(level: Level, name: str, replay: Sequence[Action]) -> str:
     """One file that needs no network. `replay` is what the bot plays."""
     licence = (THREE_FOLDER / "LICENSE").read_text(encoding="utf-8")
     script = without_comments(Linker().expression(GAME_FOLDER / "player/main.js"))
-    skins = {name: base64.b64encode(KIT.skins[name].read_bytes()).decode() for name in level.skins}
-    script += f".start({_data(level, replay)}, {json.dumps(skins)})"
+    files = {name: base64.b64encode(data).decode() for name, data in files_of(level).items()}
+    script += f".start({_data(level, replay)}, {_in_html(level.kit.description())}, {_in_html(files)})"
     parts = {
         "name": html.escape(name),
         "style": f"<style>\n{(GAME_FOLDER / 'player/page.css').read_text(encoding='utf-8')}</style>",
@@ -53,23 +66,34 @@ def game_page(level: Level, name: str, replay: Sequence[Action]) -> str:
 
 
 def scene_module(level: Level) -> str:
-    """An ES module that imports only "three". It loads `skin_files` from beside itself."""
-    return _MODULE.format(
+    """An ES module that imports only three.js. It loads `files_of(level)` from beside itself."""
+    loading = ""
+    if level.kit != KIT or files_of(level):
+        loading = (
+            f"addKit({json.dumps(level.kit.description())}, import.meta.url);\nawait loadLooks([level]);\n"
+        )
+    if not level.kit.file.game:
+        code = _on_global_three("../kit/staging.js")
+        return _PLAIN_MODULE.format(level=lines_of(level_to_data(level)), code=code, loading=loading)
+    return _GAME_MODULE.format(
         level=lines_of(level_to_data(replace(level, waves=level.played_waves))),
         routes=json.dumps(engine.call("routes", level)),
-        scenery=_on_global_three("looks/scenery.js"),
-        loading="await loadSkins([level], import.meta.url);\n" if level.skins else "",
+        code=_on_global_three("looks/scenery.js"),
+        loading=loading,
     )
 
 
-def skin_files(level: Level) -> dict[Path, bytes]:
-    """By relative path."""
-    return {KIT.skins[name].relative_to(KIT_FOLDER): KIT.skins[name].read_bytes() for name in level.skins}
+def files_of(level: Level) -> dict[str, bytes]:
+    """The skins and models that it shows, by their paths in its kit."""
+    kit = level.kit
+    names = {kit.skins[name] for name in level.skins} | {kit.objects[o.kind].model for o in level.objects}
+    return {name: kit.bundle.files[name] for name in sorted(filter(None, names))}
 
 
 def film_program(level: Level, replay: Sequence[Action], ticks: Sequence[int], size: tuple[int, int]) -> str:
-    """A page that shows the game at each of `ticks`, one below the other."""
-    film = f"{_on_global_three('looks/film.js')}.film({_data(level, replay)}, {list(ticks)}, {list(size)})"
+    """A page that shows the game at each of `ticks`, one below the other. It loads `files_of(level)`."""
+    arguments = f"{_in_html(level.kit.description())}, {_data(level, replay)}, {list(ticks)}, {list(size)}"
+    film = f"{_on_global_three('looks/film.js')}.film({arguments})"
     return f'<!doctype html><body style="margin: 0"><script>{film}</script>'
 
 
@@ -77,8 +101,13 @@ def _on_global_three(module: str) -> str:
     def resolve(specifier: str) -> Path | str:
         return "THREE" if specifier == "three" else installed(specifier)
 
-    return Linker(resolve).expression(GAME_FOLDER / module)
+    return Linker(resolve).expression((GAME_FOLDER / module).resolve())
 
 
 def _data(level: Level, replay: Sequence[Action]) -> str:
     return f"{json.dumps(level_to_data(level))}, {json.dumps(list(replay))}"
+
+
+def _in_html(value: object) -> str:
+    """JSON in which a file's name cannot end the script."""
+    return json.dumps(value).replace("<", "\\u003c")

@@ -6,6 +6,7 @@ import json
 import numpy as np
 from PIL import Image
 
+from towerforge.errors import InputError
 from towerforge.game import engine, tiles
 from towerforge.game.tiles import LOOKS, SIDE
 from towerforge.levels import Level
@@ -26,6 +27,8 @@ def tileset(level: Level) -> Pixels:
 
 def tiled_map(level: Level, image: str, sheet: Pixels) -> str:
     """`image` is the name of the file beside the map that holds `sheet`."""
+    if strangers := [placement.kind for placement in level.objects if placement.kind not in KIT.objects]:
+        raise InputError(f"a Tiled map has tiles only for the built-in kit, and none for a {strangers[0]}")
     things = [
         {
             "name": placement.kind,

@@ -4,17 +4,19 @@ import { Color, WebGLRenderer } from "three";
 import { Board } from "../rules/board.js";
 import { Game, stepReplay } from "../rules/game.js";
 import { Battle } from "./battle.js";
-import { loadSkins, Scenery } from "./scenery.js";
+import { addKit, loadLooks, Scenery } from "./scenery.js";
 import { THEMES } from "./themes.js";
 
 /**
+ * @param {import("../../kit/kit.js").Description} kit
  * @param {import("../../kit/kit.js").LevelData} level
  * @param {import("../rules/game.js").Action[]} actions
  * @param {number[]} ticks In rising order.
  * @param {[number, number]} size
  */
-export async function film(level, actions, ticks, [width, height]) {
-  await loadSkins([level]);
+export async function film(kit, level, actions, ticks, [width, height]) {
+  addKit(kit, document.baseURI);
+  await loadLooks([level]);
   const renderer = new WebGLRenderer({ antialias: true });
   renderer.setSize(width, height);
   renderer.shadowMap.enabled = true;

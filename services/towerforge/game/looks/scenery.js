@@ -2,13 +2,16 @@
 
 import * as THREE from "three";
 import { aim } from "../../kit/camera.js";
+import { kitOf } from "../../kit/kit.js";
+import { modelGeometry } from "../../kit/models.js";
 import { wornBy } from "../../kit/wardrobe.js";
 import { HEIGHTS, landOf } from "./land.js";
 import { ENEMY_MODELS, FIXTURE_MODELS, plinth, TOWER_MODELS } from "./models.js";
 import { geometryOf, meshOf } from "./solids.js";
 import { THEMES } from "./themes.js";
 
-export { loadSkins } from "../../kit/wardrobe.js";
+export { addKit } from "../../kit/kit.js";
+export { loadLooks } from "../../kit/wardrobe.js";
 
 /** @import { LevelData } from "../../kit/kit.js" */
 /** @import { Solid } from "./solids.js" */
@@ -37,6 +40,10 @@ export class Scenery {
     Object.assign(this.board, { name: "level", userData: { ...level } }).add(landOf(level, theme));
     for (const placement of level.objects.filter(({ kind }) => !TOWER_MODELS[kind])) {
       const { kind, x, z } = placement;
+      if (kind !== "tree" && !FIXTURE_MODELS[kind]) {
+        this.#addOwn(placement);
+        continue;
+      }
       const variety = x * 7 + z * 13 + x * z;
       const tree = variety % theme.trees.length;
       const solids = () => (kind === "tree" ? theme.trees[tree] : FIXTURE_MODELS[kind](theme.stone));
@@ -79,7 +86,7 @@ export class Scenery {
     const placed = this.level.objects.find((found) => found.kind === kind && found.x === x && found.z === z);
     const color = String(placed?.color ?? USUAL_COLORS[kind]);
     const { body, head, height } = TOWER_MODELS[kind](COLORS[color], tier);
-    const skin = placed && wornBy(placed);
+    const skin = placed && wornBy(kitOf(this.level), placed);
     skin?.translateY(0.04).scale.multiplyScalar(1.05 + 0.12 * tier);
     const turning = this.#mesh(`${kind} ${color} ${tier} head`, () => head)
       .translateY(skin ? 0.88 * new THREE.Box3().setFromObject(skin).max.y : height)
@@ -138,6 +145,19 @@ export class Scenery {
     camera.translateX(x).translateY(y).translateZ(Math.max(back, further));
     camera.near = 1;
     camera.updateProjectionMatrix();
+  }
+
+  /**
+   * One of the things that the level's kit adds to the built-in one.
+   * @param {LevelData["objects"][number]} placement
+   */
+  #addOwn(placement) {
+    const kit = kitOf(this.level);
+    const [columns, rows] = kit.objects[placement.kind].span ?? [1, 1];
+    const [mesh, worn] = [meshOf(placement.kind, modelGeometry(kit, placement)), wornBy(kit, placement)];
+    this.#put(worn ? mesh.add(worn) : mesh, placement)
+      .translateX((columns - 1) / 2)
+      .translateZ((rows - 1) / 2);
   }
 
   /**

@@ -1,6 +1,8 @@
 /** The game in a page. The rules tick at their own rate, whatever the screen's. */
 
-import { provideSkins } from "../../kit/wardrobe.js";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+import { addKit } from "../../kit/kit.js";
+import { addons, loadLooks } from "../../kit/wardrobe.js";
 import { Battle } from "../looks/battle.js";
 import { Board } from "../rules/board.js";
 import { Game, stepReplay } from "../rules/game.js";
@@ -133,11 +135,14 @@ class Player {
 /**
  * @param {LevelData} level
  * @param {Action[]} replay What the bot plays.
- * @param {Record<string, string>} skins The files of those that the level wears, in base64.
+ * @param {import("../../kit/kit.js").Description} kit
+ * @param {Record<string, string>} files The skins and models that the level shows, in base64.
  */
-export function start(level, replay, skins) {
-  provideSkins(skins);
+export async function start(level, replay, kit, files) {
   try {
+    addKit(kit, document.baseURI);
+    addons.gltf = async () => ({ GLTFLoader });
+    await loadLooks([level], files);
     Object.assign(window, { towerforge: new Player(level, replay).inspector });
   } catch (error) {
     write(element("hint"), `The game cannot start, most likely for lack of WebGL 2: ${error}`);

@@ -1,0 +1,153 @@
+"""What a kit's file may say. `kit/kit.js` has the same types."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from towerforge.errors import InputError, quote, unknown
+from towerforge.limits import MAX_WEIGHT
+
+FORMAT = 1
+SKIN, NO_SKIN = "skin", "none"
+LEVEL_WIDE = ("camera", "palette", "theme")
+OF_GAMES = ("start", "wave")
+
+# Besides the statements, these are taken in JavaScript, in generators, or in a language model's answers.
+_RESERVED = (*LEVEL_WIDE, *OF_GAMES, "build", "constructor", "remove", "size", "then")
+_MOST_VALUES = 32
+
+_Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
+_Color = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+_Length = Annotated[float, Field(ge=-360, le=360)]
+_Triple = Annotated[list[_Length], Field(min_length=3, max_length=3)]
+_Span = Annotated[int, Field(ge=1, le=6)]
+_File = Annotated[str, Field(min_length=1, max_length=200)]
+_Code = Annotated[str, Field(pattern=r"^[^:]+\.py:\w+$")]
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, serialize_by_alias=True)
+
+
+class Part(_Entry):
+    shape: Literal["box", "cone", "cylinder", "icosahedron", "octahedron"]
+    size: Annotated[list[Annotated[float, Field(ge=0, le=32)]], Field(min_length=1, max_length=4)]
+    at: _Triple
+    color: str
+    turn: _Triple | None = None
+    scale: _Triple | None = None
+    repeat: str | None = None
+    lift: str | None = None
+
+
+class Amount(_Entry):
+    """An attribute that is a whole number. Each unit of it is `step` cells high."""
+
+    least: int = Field(alias="from", ge=0)
+    most: int = Field(alias="to", le=_MOST_VALUES)
+    step: Annotated[float, Field(gt=0, le=4)] = 1
+
+
+class TerrainKind(_Entry):
+    symbol: Annotated[str, Field(pattern=r"^[!#-\[\]-~]$")]
+    shape: Literal["area", "path"] = "area"
+    """Whether its statement takes two corners or a list of points."""
+    height: Annotated[float, Field(ge=-0.6, le=1)] = 0
+    bank: _Color = "#7a5a3a"
+
+
+class ObjectKind(_Entry):
+    statement: _Name
+    """The method that places it. A method named after the kind takes no kind argument."""
+    attributes: tuple[str, ...] = ()
+    span: tuple[_Span, _Span] = (1, 1)
+    shadow: Annotated[float, Field(ge=0, le=6)] = 0
+    parts: Annotated[list[Part], Field(max_length=64)] = []
+    model: _File | None = None
+    over_skin: Annotated[list[Part], Field(max_length=64)] | None = None
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """Its attributes, and `skin` if it can wear one."""
+        return self.attributes if self.over_skin is None else (*self.attributes, SKIN)
+
+
+class KitFile(_Entry):
+    """Order matters: the first terrain covers an empty board, and a first theme or value is the default."""
+
+    format: Literal[1]
+    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,31}$")]
+    game: bool = False
+    palette: dict[_Name, _Color]
+    themes: Annotated[dict[_Name, dict[_Name, _Color]], Field(min_length=1, max_length=32)] = {"plain": {}}
+    terrain: Annotated[dict[_Name, TerrainKind], Field(min_length=1, max_length=32)]
+    attributes: Annotated[dict[_Name, Amount | dict[_Name, _Color]], Field(max_length=16)] = {}
+    skins: Annotated[dict[_Name, _File], Field(max_length=32)] = {}
+    objects: Annotated[dict[_Name, ObjectKind], Field(min_length=1, max_length=128)]
+    generator: _Code | None = None
+    terms: dict[_Code, Annotated[float, Field(ge=0, le=MAX_WEIGHT)]] = {}
+
+    @classmethod
+    def of(cls, data: object) -> Self:
+        """Raises InputError that names the entry."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            place = ".".join(str(part) for part in error["loc"] if part != "Amount" and "[" not in str(part))
+            problem = "is not a field of a kit" if error["type"] == "extra_forbidden" else error["msg"]
+            problem = problem.removeprefix("Value error, ").replace("Input should", "must")
+            got = f"; got {quote(error['input'])}" if isinstance(error["input"], str | int | float) else ""
+            raise InputError(f"{place}: {problem}{got}" if place else problem) from None
+
+    def values_of(self, option: str) -> list[str] | list[int]:
+        if option == SKIN:
+            return [NO_SKIN, *self.skins]
+        values = self.attributes[option]
+        return list(range(values.least, values.most + 1)) if isinstance(values, Amount) else list(values)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if lacking := [name for name in (*self.terrain, "sky") if name not in self.palette]:
+            raise ValueError(f"palette needs a colour for {lacking[0]}")
+        if strays := [name for theme in self.themes.values() for name in theme if name not in self.palette]:
+            raise ValueError(f"themes: {unknown('palette entry', strays[0], self.palette)}")
+        if len({kind.symbol for kind in self.terrain.values()}) < len(self.terrain):
+            raise ValueError("two kinds of terrain have the same symbol")
+        for name in self.attributes:
+            if name in (SKIN, "kind", "x", "z", "terrain", "object"):
+                raise ValueError(f"an attribute cannot be called {name}")
+            if not 1 <= len(self.values_of(name)) <= _MOST_VALUES + 1:
+                raise ValueError(f"attributes.{name} needs 1 to {_MOST_VALUES} values")
+        if NO_SKIN in self.skins:
+            raise ValueError(f"a skin cannot be called {NO_SKIN}")
+        statements = [*self.terrain, *{kind.statement for kind in self.objects.values()}]
+        if taken := [name for name in statements if name in _RESERVED or statements.count(name) > 1]:
+            raise ValueError(f"the name {taken[0]} is already taken by another statement")
+        for name, kind in self.objects.items():
+            if problem := self._problem_of(name, kind):
+                raise ValueError(f"objects.{name}: {problem}")
+        return self
+
+    def _problem_of(self, name: str, kind: ObjectKind) -> str:
+        if not (kind.parts or kind.model):
+            return 'it needs "parts" or a "model"'
+        if (
+            kind.statement != name
+            and kind.statement in self.objects
+            and self.objects[kind.statement].statement == kind.statement
+        ):
+            return f"the statement {kind.statement} places that kind alone; choose another"
+        if strays := [attribute for attribute in kind.attributes if attribute not in self.attributes]:
+            return unknown("attribute", strays[0], self.attributes)
+        amounts = [each for each in kind.attributes if isinstance(self.attributes[each], Amount)]
+        colors = [each for each in kind.attributes if each not in amounts]
+        for part in (*kind.parts, *(kind.over_skin or ())):
+            if part.color not in colors and not re.fullmatch(r"#[0-9a-fA-F]{6}", part.color):
+                return f'color must be like "#5a9440", or one of its attributes; got {quote(part.color)}'
+            if strays := [each for each in (part.repeat, part.lift) if each and each not in amounts]:
+                return unknown("numeric attribute", strays[0], amounts)
+            if part.shape.endswith("hedron") and max(part.size[1:], default=0) > 3:
+                return f"the detail of an {part.shape} is at most 3"
+        return ""
