@@ -9,7 +9,9 @@ demo: setup
 
 # Half of the tests' time is spent waiting for timeouts and restarts, so two files run at once.
 # Threads that spin while they wait would then take the other's core.
+# Tests start many processes, each of which would compile our sources anew where Python writes no bytecode.
 test: setup
+	$(BIN)/python -m compileall -q services renderer_svc reward_svc trainer orchestrator
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 setup:

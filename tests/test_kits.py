@@ -12,8 +12,9 @@ import trimesh
 from tests.support.services import ROOT, settings_with, towerforge
 from tests.support.training import CPU, replay_of, run_in, summary_of, train
 from towerforge import Client, InputError, ProgramError, wire
-from towerforge.game import balance, playtest
+from towerforge.game import balance, generate, playtest
 from towerforge.game.export import rendered
+from towerforge.game.generating import furnished
 from towerforge.levels import (
     Builder,
     generate_level,
@@ -25,7 +26,9 @@ from towerforge.levels import (
 )
 from towerforge.levels.kit import KIT
 from towerforge.processes.stack import LocalStack
+from towerforge.settings.training import Training
 from towerforge.v1 import trainer_pb2 as pb
+from towerforge_trainer.copying import levels
 from towerforge_trainer.models import Models
 
 CITY = ROOT / "examples/city"
@@ -109,6 +112,10 @@ def test_a_wrong_name_in_a_program_is_named(city, statements, message):
         ),
         (lambda kit: kit["objects"]["tree"].update(spam=[2, 2]), "objects.tree.spam: is not a field"),
         (lambda kit: kit["objects"]["tree"].update(statement="camera"), "camera is already taken"),
+        (
+            lambda kit: kit["attributes"]["walls"].update(sand="red"),
+            "attributes.walls.sand: a colour is written",
+        ),
         (lambda kit: kit["palette"].pop("park"), "needs a colour for park"),
         (lambda kit: kit.update(name="tower-defense"), "the built-in kit's"),
         (lambda kit: kit.update(format=2), "reads the number 1"),
@@ -123,8 +130,20 @@ def test_a_bad_kit_is_named(copied, change, message):
 def test_a_kits_code_runs_only_when_it_is_needed(copied):
     folder, load = copied
     (folder / "blocks.py").write_text("raise SystemError('broken')")
+    kit = load(lambda _: None)
     with pytest.raises(InputError, match=r"cannot load blocks\.py:generate.*broken"):
-        generate_level(0, kit=load(lambda _: None))
+        generate_level(0, kit=kit)
+
+
+def test_a_generator_is_ordinary_python_and_training_keeps_what_the_agent_can_write(copied):
+    folder, load = copied
+    (folder / "city_helper.py").write_text("import numpy\nCELL = numpy.array([1, 2])")
+    (folder / "blocks.py").write_text(
+        "import city_helper\ndef generate(level, rng): level.tree(city_helper.CELL).palette(sky='#ffffff')"
+    )
+    kit = load(lambda _: None)
+    assert dict(generate_level(0, kit=kit).palette)["sky"] == "#ffffff"
+    assert levels.of_split(Training(), "held-out", 1, kit) == [Builder((12, 12), kit).tree((1, 2)).build()]
 
 
 def test_the_kit_reaches_a_renderer_by_its_hash_and_draws_alike_in_every_lane(city, town):
@@ -219,9 +238,14 @@ def test_a_kit_can_add_a_model_and_a_skin_to_the_game(client, tmp_path):
         "skins": { "ice": "ice.skin" },
         "objects": { "well": { "statement": "prop", "model": "my well.glb" }, } }"""
     )
-    levels = (generate_level(seed, (8, 8), skins=True, kit=load_kit(tmp_path)) for seed in range(200))
+    made = (generate_level(seed, (8, 8), skins=True, kit=load_kit(tmp_path)) for seed in range(200))
     level = next(
-        found for found in levels if "ice" in found.skins and "well" in {o.kind for o in found.objects}
+        found for found in made if "ice" in found.skins and "well" in {o.kind for o in found.objects}
+    )
+    (plain,) = generate(1, size=(14, 14))
+    with_wells = furnished(plain.level, level.kit)
+    assert (
+        "well" in {o.kind for o in with_wells.objects} and playtest(with_wells).difficulty == plain.difficulty
     )
     assert playtest(balance(level, 0.5).level).playable
     scene = trimesh.load(io.BytesIO(rendered.model(client, level)), file_type="glb")

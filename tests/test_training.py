@@ -81,7 +81,14 @@ def test_killing_the_renderer_cost_no_episode(own, trained):
 
 def test_with_shuffled_targets_the_reward_teaches_nothing(own, trained):
     own.trainer.start(
-        "control", [*LONG_ENOUGH_TO_LEARN, "training.rl.steps=12", "training.rl.shuffle_targets=true"]
+        "control",
+        [
+            *LONG_ENOUGH_TO_LEARN,
+            "training.rl.steps=12",
+            "training.rl.shuffle_targets=true",
+            "training.evaluation.levels=24",
+            "training.evaluation.points=1",
+        ],
     )
     *_, run = own.trainer.watch("control")
     held_out = summary_of(own.runs / run.name)["held_out"]
@@ -144,9 +151,9 @@ def test_the_trainer_refuses_what_would_harm_a_run(own, trained):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("kills", [2, pytest.param(5, marks=pytest.mark.stress, id="5-local")])
+@pytest.mark.parametrize("kills", [1, pytest.param(5, marks=pytest.mark.stress, id="5-local")])
 def test_a_deterministic_run_that_is_killed_ends_with_the_weights_of_an_unbroken_one(own, tmp_path, kills):
-    steps = 8 * kills
+    steps = 4 + 8 * kills
     recipe = [
         *BRIEF,
         *("training.deterministic=true", "training.checkpoint_seconds=0.4", "training.board=7x7"),

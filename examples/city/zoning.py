@@ -10,8 +10,8 @@ class Zoning(Term):
     needs = ("program",)
 
     def value(self, attempt: Attempt) -> float:
-        if (level := attempt.candidate.level) is None:
-            return 0
+        if (level := attempt.candidate.level) is None or level.kit.name != "city":
+            return 1
         kinds, free = (
             level.kit.objects,
             {(x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == "."},

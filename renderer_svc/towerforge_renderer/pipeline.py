@@ -82,13 +82,14 @@ class Pipeline:
         if not look.quick:
             yield dict.fromkeys(range(len(programs)))
             return
-        levels, results = await asyncio.to_thread(self._read, programs, look)
+        keys = [self._key(source, look) for source in programs]
+        levels, results = await asyncio.to_thread(self._read, programs, keys)
 
         def finish(drawn: dict[int, Drawing | ProgramError]) -> Results:
             finished = Results()
             for index, drawing in drawn.items():
                 result = _level_result(levels[index], drawing, look)
-                finished[index] = self._finished(result, "level", index, self._key(programs[index], look))
+                finished[index] = self._finished(result, "level", index, keys[index])
             return finished
 
         if results:
@@ -135,10 +136,11 @@ class Pipeline:
         result.console.extend(console)
         return result
 
-    def _read(self, programs: Sequence[str], look: Look) -> tuple[dict[int, LevelText], Results]:
+    def _read(
+        self, programs: Sequence[str], keys: Sequence[Hashable | None]
+    ) -> tuple[dict[int, LevelText], Results]:
         levels, results = {}, Results()
-        for index, source in enumerate(programs):
-            key = self._key(source, look)
+        for index, (source, key) in enumerate(zip(programs, keys, strict=True)):
             if cached := self._cached(key, index):
                 results[index] = cached
             elif isinstance(program := forms.read(source), Level):

@@ -49,13 +49,15 @@ class Catalogue:
         # A network that cannot be had is remembered as its error, so that it is looked for only once.
         self._networks: dict[str, asyncio.Future[Term | ConflictError]] = {}
         self._spares: dict[str, list[Maker]] = {}
-        self.kit = kit
         for origin, path in _plugin_paths(settings):
             self._add(origin, _plugin(origin, path, pkgutil.resolve_name))
         origin = f"the kit {kit.name}"
         self.kit_weights = {
             self._add(origin, _plugin(origin, path, kit.code)): w for path, w in kit.file.terms.items()
         }
+        code = [type(self._plain[name]).__module__ for name in self.kit_weights]
+        self.kit_digests = () if kit == KIT else (kit.bundle.digest, *code)
+        """Of the kit's looks and of its terms' code, for fingerprints."""
 
     def _add(self, origin: str, term: Term) -> str:
         if term.name in self.names:

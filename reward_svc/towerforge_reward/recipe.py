@@ -9,7 +9,6 @@ from typing import Self
 import structlog
 
 from towerforge.errors import ConflictError, InputError, quote, unknown
-from towerforge.levels.kit import KIT
 from towerforge.limits import MAX_WEIGHT
 from towerforge.settings.reward import Reward
 from towerforge.v1.reward_pb2 import ScoreRequest
@@ -93,7 +92,7 @@ class Recipes:
         self.catalogue = catalogue
         self._settings = settings
         self._own_weights = {n: w for n, w in (catalogue.kit_weights | settings.all_weights).items() if w}
-        self._kit = () if catalogue.kit == KIT else (catalogue.kit.bundle.digest,)
+        self._kit = catalogue.kit_digests
         self._warned: set[str] = set()
 
     async def own_weights(self) -> dict[str, float]:

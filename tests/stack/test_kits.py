@@ -27,6 +27,7 @@ def test_a_mounted_kit_trains_and_builds(tmp_path):
             )
         assert len({render.pixels.tobytes() for render in others} - {without.pixels.tobytes()}) == 1
 
+        assert (others[0].pixels[..., 2] > 200).any() and not (without.pixels[..., 2] > 200).any(), "water"
         (tmp_path / "a.png").write_bytes(others[0].png())
         server = ["--server", compose.address("trainer")]
         trained = towerforge(

@@ -29,7 +29,7 @@ export function runProgram(job, bridge) {
   failOnErrors();
   Object.assign(bridge, { kit: { Level, Skin, loadKit }, importing });
   keepKits(job.kits);
-  addons.gltf = importing(addons.gltf);
+  Object.assign(addons, { gltf: importing(addons.gltf) });
   const THREE = { ...three };
   Object.assign(window, { THREE });
   if (job.commonjs)

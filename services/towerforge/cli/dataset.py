@@ -78,6 +78,8 @@ def dataset(
     from towerforge.dataset import tables
 
     settings = options.resolve(profile, config, changes, server)
+    if settings.kit:
+        output.complain("a dataset is always of the built-in kit, whatever the setting `kit` says", "note")
     plan = _Plan(seed, options.pair("--grid", grid), options.pair("--size", size), views)
     render_requests([plan.level(0)], plan.drawing(0))  # Refuses bad options before anything is written.
     inputs.make_folder(out)

@@ -112,9 +112,9 @@ def generate(
 
 
 def _with_statistics(made: Iterator["Balanced"], kit: "Kit") -> Iterator[_Entry]:
-    from towerforge.game import catalogue
+    from towerforge.game import catalogue, generating
 
-    return ((replace(entry.level, kit=kit), catalogue.statistics(entry)) for entry in made)
+    return ((generating.furnished(entry.level, kit), catalogue.statistics(entry)) for entry in made)
 
 
 def _by_the_kit(kit: "Kit", count: int, seed: int, size: tuple[int, int]) -> Iterator[_Entry]:

@@ -58,8 +58,8 @@ def fit(
     gif, comparison = out.with_name(f"{out.name}.gif"), out.with_name(f"{out.name}.png")
     if not source.exists():
         raise InputError(f"there is no {source}")
-    if out.is_dir() or out.resolve() == source.resolve():
-        raise InputError(f"--out must name a new file, such as {source.resolve().stem}.skin")
+    if out.suffix.lower() != ".skin" or out.is_dir():
+        raise InputError(f"--out must end in .skin, as {source.resolve().stem}.skin does")
     fitter.check_installed()
     inputs.make_folder(out.parent)
     views = None
@@ -110,10 +110,9 @@ def _photographs(client: "Client", source: Path, assets: list[Path], size: int) 
 
     try:
         with output.messages.status("Taking pictures"):
-            if (data := read_bytes(source, MAX_ASSET_BYTES)).startswith(b"glTF"):
+            data = read_bytes(source, MAX_ASSET_BYTES)
+            if data.startswith(b"glTF") or source.suffix.lower() in (".glb", ".gltf"):
                 return photographs.photograph_glb(client, data, size)
-            if source.suffix.lower() in (".glb", ".gltf"):
-                raise InputError("not a binary glTF file; export the model as .glb")
             return photographs.photograph(
                 client, inputs.read_program(source), inputs.read_assets(assets), size
             )

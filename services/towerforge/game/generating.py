@@ -5,6 +5,7 @@ import random
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from towerforge.errors import InputError, TowerforgeError, quote
 from towerforge.game.balancing import TOLERANCE, Balanced, check_difficulty, tuned
@@ -12,12 +13,13 @@ from towerforge.game.playtesting import playtest
 from towerforge.game.roads import Roads, random_roads, shape_of_level, shape_of_road
 from towerforge.levels import Level, Placement, Wave
 from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around, spread
-from towerforge.levels.kit import KIT
+from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.level import Cell, checked_size, checked_theme
 from towerforge.levels.waves import RULES
 from towerforge.system import usable_cores
 
 MAX_COUNT = 100_000
+_OWN_SHARE = 0.3
 _AIM = 0.02
 _REPEATS_IN_A_ROW = 2000
 # A difficulty near 1 is out of reach for most boards, so the tolerance grows with each miss in a row.
@@ -48,6 +50,18 @@ def select(written: Iterable[Level], count: int, difficulty: float) -> Iterator[
     Unplayable ones and repeated roads are dropped. Waves are scaled only where they miss the difficulty.
     """
     return _accepted(_fit(written), count, difficulty, TOLERANCE)
+
+
+def furnished(level: Level, kit: Kit) -> Level:
+    """The same game, in which some trees and rocks are the things that `kit` adds to the built-in one."""
+    own, rng = [kind for kind in kit.objects if kind not in KIT.objects], random.Random(repr(level.terrain))
+    objects = (
+        Placement(rng.choice(own), *placed.cell, kit=kit)
+        if own and KIT.objects[placed.kind].statement == "prop" and rng.random() < _OWN_SHARE
+        else placed
+        for placed in level.objects
+    )
+    return replace(level, objects=tuple(objects), kit=kit)
 
 
 def check_request(count: int, difficulty: float) -> None:

@@ -201,7 +201,9 @@ export class Level {
       oneOf(`${kind} option`, name, over_skin ? [...attributes, "skin"] : attributes);
     for (const name of attributes) {
       const values = valuesOf(this.#kit, name);
-      const given = String(options[name] ?? values[0]).toLowerCase();
+      const chosen = options[name] ?? values[0];
+      if (typeof chosen !== typeof values[0]) throw new TypeError(`${name} must be a ${typeof values[0]}`);
+      const given = String(chosen).toLowerCase();
       const colorOf = (/** @type {string | number} */ value) => String(Reflect.get(this.#kit.attributes[name], value));
       const value = values.find((found) => [String(found), colorOf(found).toLowerCase()].includes(given)) ?? given;
       oneOf(name, String(value), values.map(String));

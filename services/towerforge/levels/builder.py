@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.level import Level
 from towerforge.levels.statements import Draft
@@ -12,14 +14,15 @@ class Builder:
 
     def __init__(self, size: tuple[int, int], kit: Kit = KIT) -> None:
         self.size = size
-        self._draft = Draft({"size": size, "kit": kit.name})
+        self._draft = Draft({"size": size}, kit=kit)
 
-    def __getattr__(self, statement: str) -> Callable[..., None]:
+    def __getattr__(self, statement: str) -> Callable[..., "Builder"]:
         if statement.startswith("_"):
             raise AttributeError(statement)
 
-        def call(*arguments: object, **options: object) -> None:
-            self._draft.call(statement, (*map(_as_lists, arguments), *([options] if options else [])))
+        def call(*arguments: object, **options: object) -> Builder:
+            self._draft.call(statement, tuple(map(_plain, (*arguments, options) if options else arguments)))
+            return self
 
         return call
 
@@ -27,5 +30,10 @@ class Builder:
         return self._draft.finish()
 
 
-def _as_lists(value: object) -> object:
-    return list(map(_as_lists, value)) if isinstance(value, tuple | list) else value
+def _plain(value: object) -> object:
+    """As the parser would give it."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, tuple | list) else value

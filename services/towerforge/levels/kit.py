@@ -3,13 +3,16 @@
 A program names its kit, as it would a module, and means the one of that name that this process has loaded.
 """
 
+import hashlib
 import importlib.util
 import json
 import re
 import sys
+import threading
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Self
 
 from towerforge.assets import Assets
@@ -26,7 +29,10 @@ THREE_FOLDER = KIT_FOLDER.parent / "vendor" / "three"
 DESCRIPTION = "kit.json"
 
 _MAX_FILE_BYTES = 256 * KIB
+_WITH_RULES = ("tower", "resource", "spawn", "base")
 _ADDITIONS = ("attributes", "skins", "objects")
+
+_importing = threading.RLock()
 
 
 class Kit:
@@ -74,18 +80,11 @@ class Kit:
     def code(self, path: str) -> Any:
         """What `file.py:name` names. This runs that file, so it is only for the operator's own kit."""
         file, _, name = path.partition(":")
-        module = f"towerforge_kit_{self.bundle.digest[:12]}_{file.removesuffix('.py')}"
         try:
-            if module not in sys.modules:
-                spec = importlib.util.spec_from_file_location(
-                    module, (self._folder or Path("/nowhere")) / file
-                )
-                assert spec and spec.loader
-                sys.modules[module] = importlib.util.module_from_spec(spec)
-                spec.loader.exec_module(sys.modules[module])
-            return getattr(sys.modules[module], name)
+            if self._folder is None:
+                raise FileNotFoundError(file)
+            return getattr(_module(self._folder / file), name)
         except Exception as error:
-            sys.modules.pop(module, None)
             raise InputError(f"the kit {self.name}: cannot load {path}: {error!r}") from error
 
 
@@ -118,6 +117,25 @@ def own_kits() -> list[Kit]:
     return [kit for kit in list(_loaded.values()) if kit != KIT]
 
 
+def _module(file: Path) -> ModuleType:
+    """Its name is a digest of its content. While it loads, it can import the files beside it."""
+    name = f"towerforge_kit_{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
+    with _importing:
+        if (module := sys.modules.get(name)) is None:
+            spec = importlib.util.spec_from_file_location(name, file)
+            assert spec and spec.loader
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            sys.path.append(str(file.parent))
+            try:
+                spec.loader.exec_module(module)
+            except BaseException:
+                del sys.modules[name]
+                raise
+            finally:
+                sys.path.remove(str(file.parent))
+    return module
+
+
 def _install(kit: Kit) -> Kit:
     if kit.name == KIT.name and kit != KIT:
         raise InputError(f"the name {KIT.name} is the built-in kit's; choose another")
@@ -137,6 +155,11 @@ def _read(path: Path, built_in: bool = False) -> Kit:
         raise InputError(f'only a kit with "extends": "{KIT.name}" has a game')
     file, files = KitFile.of(_extended(data) if "extends" in data else data), {}
     inherited = KIT.bundle.files if "extends" in data else {}
+    for name, kind in file.objects.items() if "extends" in data else ():
+        if name not in KIT.objects and (kind.span != (1, 1) or kind.statement in _WITH_RULES):
+            raise InputError(
+                f'objects.{name}: the game takes new objects only as scenery of one cell, such as a "prop"'
+            )
     named = {f"skins.{name}": (skin, Skin.decode) for name, skin in file.skins.items()}
     for entry, (name, check) in (
         named | {f"objects.{n}.model": (k.model, check_glb) for n, k in file.objects.items() if k.model}
@@ -169,7 +192,9 @@ def _file_of(folder: Path, name: str, inherited: Mapping[str, bytes]) -> bytes:
     if not re.fullmatch(r"[^/\\:?#%\0]+(/[^/\\:?#%\0]+)*", name) or {".", ".."} & set(name.split("/")):
         raise InputError('write a path inside the kit\'s folder, like "models/well.glb"')
     if (folder / name).is_file():
-        return read_bytes(folder / name, MAX_ASSET_BYTES)
+        if (data := read_bytes(folder / name, MAX_ASSET_BYTES)) != inherited.get(name, data):
+            raise InputError("a built-in skin has that path; give yours another")
+        return data
     if name in inherited:
         return inherited[name]
     beside = (

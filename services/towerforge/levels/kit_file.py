@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, model_validator
 
 from towerforge.errors import InputError, quote, unknown
 from towerforge.limits import MAX_WEIGHT
@@ -17,13 +17,20 @@ OF_GAMES = ("start", "wave")
 _RESERVED = (*LEVEL_WIDE, *OF_GAMES, "build", "constructor", "remove", "size", "then")
 _MOST_VALUES = 32
 
-_Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
-_Color = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+_NAME, _COLOR, _CODE = r"^[a-z][a-z0-9_]{0,31}$", r"^#[0-9a-fA-F]{6}$", r"^[^:]+\.py:\w+$"
+_PATTERNS = {
+    _NAME: "a name has up to 32 lower-case letters, digits and underscores",
+    _COLOR: 'a colour is written like "#5a9440"',
+    _CODE: 'code is named like "file.py:name"',
+}
+
+_Name = Annotated[str, Field(pattern=_NAME)]
+_Color = Annotated[str, Field(pattern=_COLOR)]
 _Length = Annotated[float, Field(ge=-360, le=360)]
 _Triple = Annotated[list[_Length], Field(min_length=3, max_length=3)]
 _Span = Annotated[int, Field(ge=1, le=6)]
 _File = Annotated[str, Field(min_length=1, max_length=200)]
-_Code = Annotated[str, Field(pattern=r"^[^:]+\.py:\w+$")]
+_Code = Annotated[str, Field(pattern=_CODE)]
 
 
 class _Entry(BaseModel):
@@ -47,6 +54,19 @@ class Amount(_Entry):
     least: int = Field(alias="from", ge=0)
     most: int = Field(alias="to", le=_MOST_VALUES)
     step: Annotated[float, Field(gt=0, le=4)] = 1
+
+
+def _sort_of(attribute: object) -> str:
+    counts = isinstance(attribute, Amount) or (
+        isinstance(attribute, dict) and {"from", "to"} & attribute.keys()
+    )
+    return "[amount]" if counts else "[colours]"
+
+
+_Attribute = Annotated[
+    Annotated[Amount, Tag("[amount]")] | Annotated[dict[_Name, _Color], Tag("[colours]")],
+    Discriminator(_sort_of),
+]
 
 
 class TerrainKind(_Entry):
@@ -82,7 +102,7 @@ class KitFile(_Entry):
     palette: dict[_Name, _Color]
     themes: Annotated[dict[_Name, dict[_Name, _Color]], Field(min_length=1, max_length=32)] = {"plain": {}}
     terrain: Annotated[dict[_Name, TerrainKind], Field(min_length=1, max_length=32)]
-    attributes: Annotated[dict[_Name, Amount | dict[_Name, _Color]], Field(max_length=16)] = {}
+    attributes: Annotated[dict[_Name, _Attribute], Field(max_length=16)] = {}
     skins: Annotated[dict[_Name, _File], Field(max_length=32)] = {}
     objects: Annotated[dict[_Name, ObjectKind], Field(min_length=1, max_length=128)]
     generator: _Code | None = None
@@ -95,9 +115,10 @@ class KitFile(_Entry):
             return cls.model_validate(data)
         except ValidationError as failure:
             error = failure.errors()[0]
-            place = ".".join(str(part) for part in error["loc"] if part != "Amount" and "[" not in str(part))
+            place = ".".join(str(part) for part in error["loc"] if "[" not in str(part))
             problem = "is not a field of a kit" if error["type"] == "extra_forbidden" else error["msg"]
             problem = problem.removeprefix("Value error, ").replace("Input should", "must")
+            problem = _PATTERNS.get(error.get("ctx", {}).get("pattern", ""), problem)
             got = f"; got {quote(error['input'])}" if isinstance(error["input"], str | int | float) else ""
             raise InputError(f"{place}: {problem}{got}" if place else problem) from None
 
@@ -144,7 +165,7 @@ class KitFile(_Entry):
         amounts = [each for each in kind.attributes if isinstance(self.attributes[each], Amount)]
         colors = [each for each in kind.attributes if each not in amounts]
         for part in (*kind.parts, *(kind.over_skin or ())):
-            if part.color not in colors and not re.fullmatch(r"#[0-9a-fA-F]{6}", part.color):
+            if part.color not in colors and not re.fullmatch(_COLOR, part.color):
                 return f'color must be like "#5a9440", or one of its attributes; got {quote(part.color)}'
             if strays := [each for each in (part.repeat, part.lift) if each and each not in amounts]:
                 return unknown("numeric attribute", strays[0], amounts)

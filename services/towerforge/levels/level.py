@@ -197,7 +197,9 @@ def _option(name: str, given: object, kit: Kit) -> str | int:
     values, colors = kit.file.values_of(name), kit.colors.get(name, {})
     for value in values:
         spellings = (value, colors.get(value, value).lower()) if isinstance(value, str) else (value,)
-        if given is None or (given.lower() if isinstance(given, str) else given) in spellings:
+        if given is None or (
+            type(given) is type(value) and (given.lower() if isinstance(given, str) else given) in spellings
+        ):
             return value
     if isinstance(values[0], int):
         raise InputError(

@@ -6,7 +6,7 @@ from typing import Any
 
 from towerforge.errors import InputError, unknown
 from towerforge.levels.camera import RANGES, Camera, checked_view
-from towerforge.levels.kit import KIT, kit_named
+from towerforge.levels.kit import KIT, Kit, kit_named
 from towerforge.levels.kit_file import LEVEL_WIDE, OF_GAMES
 from towerforge.levels.level import (
     Cell,
@@ -24,13 +24,13 @@ from towerforge.levels.waves import Wave, checked_amount
 class Draft:
     """A level while its statements are being carried out. A bad one raises InputError."""
 
-    def __init__(self, *arguments: object) -> None:
+    def __init__(self, *arguments: object, kit: Kit = KIT) -> None:
         match arguments:
             case () | (dict(),):
                 options = _options("Level option", arguments[0] if arguments else {}, ["size", "kit"])
             case _:
                 raise InputError("write new Level({ size: [columns, rows] })")
-        self.kit = kit_named(options.get("kit", KIT.name))
+        self.kit = kit_named(options["kit"]) if "kit" in options else kit
         self._size = checked_size(options.get("size", (12, 12)))
         self._terrain = [[self.kit.symbols[0]] * self._size[0] for _ in range(self._size[1])]
         self._objects: dict[Cell, Placement] = {}

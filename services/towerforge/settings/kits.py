@@ -1,9 +1,13 @@
 """The kit that the settings name."""
 
+from functools import cache
+
 from towerforge.levels.kit import KIT, Kit, load_kit
 from towerforge.settings.schema import Settings
 
+_loaded_once = cache(load_kit)
+
 
 def kit_of(settings: Settings) -> Kit:
-    """It is read anew, and programs can then name it."""
-    return load_kit(settings.kit) if settings.kit else KIT
+    """Programs can then name it. A process reads it once, as all services of a stack must agree on it."""
+    return _loaded_once(settings.kit) if settings.kit else KIT

@@ -143,7 +143,8 @@ def _lens(frame: _Frame, width: int, height: int) -> Any:
 def _pose(frame: _Frame) -> Any:
     pose = np.array([*frame.transform_matrix[:3], [0, 0, 0, 1]])
     pose[:3, :3] /= np.linalg.norm(pose[:3, :3], axis=0) + 1e-30
-    if abs(np.linalg.det(pose[:3, :3]) - 1) > 0.01 or frame.transform_matrix[3:] not in ([], [[0, 0, 0, 1]]):
+    affine = all(np.allclose(row, (0, 0, 0, 1), atol=1e-4) for row in frame.transform_matrix[3:])
+    if abs(np.linalg.det(pose[:3, :3]) - 1) > 0.01 or not affine:
         raise InputError("its transform_matrix is not a camera's position and turn, written row by row")
     return _Z_UP_TO_Y_UP @ pose
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from towerforge.client import Client
 from towerforge.errors import InputError
+from towerforge.levels.glb import check_glb
 from towerforge.look import Orbit
 from towerforge.skins.views import View, Views, shrunk
 
@@ -18,6 +19,8 @@ _SAMPLES = 4
 
 _GLB_PROGRAM = """import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 const model = await new GLTFLoader().loadAsync("model.glb");
+// With nothing to mirror, metal would be black.
+model.scene.traverse(({ material }) => material?.metalness > 0.2 && (material.metalness = 0.2));
 const sun = new THREE.DirectionalLight("#fff4e0", 2);
 sun.position.set(-3, 6, 2.5);
 scene.add(model.scene, sun, new THREE.AmbientLight("#e4edff", 1.5));
@@ -26,6 +29,7 @@ scene.add(model.scene, sun, new THREE.AmbientLight("#e4edff", 1.5));
 
 def photograph_glb(client: Client, glb: bytes, side: int) -> Views:
     """Under the lights of the kit's own stage."""
+    check_glb(glb)
     return photograph(client, _GLB_PROGRAM, {"model.glb": glb}, side)
 
 

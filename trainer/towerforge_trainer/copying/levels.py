@@ -1,10 +1,12 @@
 """The generated levels of a run. Its sets have seeds that can never meet."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from towerforge.levels import Camera, Kit, Level, generate_level
 from towerforge.levels.generator import usual_objects
 from towerforge.levels.kit import KIT
+from towerforge.levels.kit_file import SKIN
 from towerforge.limits import MIN_BOARD_SIDE
 from towerforge.settings.training import Training
 from towerforge_trainer.learning.task import Split
@@ -20,7 +22,15 @@ class Stage(NamedTuple):
     kit: Kit
 
     def level(self, seed: str) -> Level:
-        return generate_level(seed, self.board, self.objects, skins=self.skins, kit=self.kit)
+        """Whatever a kit's generator sets that the policy cannot is left out."""
+        made = generate_level(seed, self.board, self.objects, skins=self.skins, kit=self.kit)
+        if not self.kit.file.generator:
+            return made
+        bare = (
+            replace(o, attributes=tuple(pair for pair in o.attributes if pair[0] != SKIN))
+            for o in made.objects
+        )
+        return Level(made.terrain, made.objects if self.skins else bare, kit=self.kit)
 
 
 def stages(settings: Training, kit: Kit = KIT) -> list[Stage]:

@@ -101,7 +101,7 @@ def _edits_of(statement: str, level: Level) -> list[Edit]:
     (name, arguments), kit = call_on(f"{statement};"), level.kit
     if name == "remove" and len(arguments) == 1:
         return [RemoveObject(*checked_cell(arguments[0], level.size))]
-    draft = Draft({"size": level.size, "kit": kit.name})
+    draft = Draft({"size": level.size}, kit=kit)
     if name not in kit.terrain:
         draft.call(name, arguments)
         return list(map(PlaceObject, draft.finish().objects))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 WIDTH, HEIGHT = 440, 230
-LEFT, RIGHT, TOP, BOTTOM = 52, 420, 12, 188
+LEFT, RIGHT, TOP, BOTTOM = 52, 412, 12, 188
 
 Point = tuple[float, float]
 

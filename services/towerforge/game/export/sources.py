@@ -66,12 +66,14 @@ def game_page(level: Level, name: str, replay: Sequence[Action]) -> str:
 
 
 def scene_module(level: Level) -> str:
-    """An ES module that imports only three.js. It loads `files_of(level)` from beside itself."""
+    """An ES module that loads `files_of(level)` from beside itself, a GLB with three.js's own addon."""
     loading = ""
     if level.kit != KIT or files_of(level):
         loading = (
             f"addKit({json.dumps(level.kit.description())}, import.meta.url);\nawait loadLooks([level]);\n"
         )
+    if any(level.kit.objects[placed.kind].model for placed in level.objects):
+        loading = f'// Its models need "three/addons/" in your import map or bundler too.\n{loading}'
     if not level.kit.file.game:
         code = _on_global_three("../kit/staging.js")
         return _PLAIN_MODULE.format(level=lines_of(level_to_data(level)), code=code, loading=loading)
