@@ -242,7 +242,7 @@ def test_a_kit_can_add_a_model_and_a_skin_to_the_game(client, tmp_path):
     level = next(
         found for found in made if "ice" in found.skins and "well" in {o.kind for o in found.objects}
     )
-    (plain,) = generate(1, size=(14, 14))
+    (plain,) = generate(1, size=(18, 18))
     with_wells = furnished(plain.level, level.kit)
     assert (
         "well" in {o.kind for o in with_wells.objects} and playtest(with_wells).difficulty == plain.difficulty
