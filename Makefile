@@ -2,16 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated skins constraints test-wheel test-frameworks images test-stack stress stress-local bench bench-ablation bench-memory bench-scaling
+.PHONY: demo test setup lint format generated skins constraints test-wheel test-slow test-frameworks images test-stack stress stress-local bench bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
 
 # Half of the tests' time is spent waiting for timeouts and restarts, so two files run at once.
 # Threads that spin while they wait would then take the other's core.
-# Tests start many processes, each of which would compile our sources anew where Python writes no bytecode.
 test: setup
-	$(BIN)/python -m compileall -q services renderer_svc reward_svc trainer orchestrator
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 setup:
@@ -50,7 +48,11 @@ constraints:
 test-wheel: setup
 	$(BIN)/pytest -m wheel
 
+test-slow: setup
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -m slow
+
 test-frameworks: setup
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[population]'
 	$(BIN)/pytest -m frameworks -s
 
 # The trainer goes first, so that even Docker's classic builder shares the layer that holds torch.

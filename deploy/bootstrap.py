@@ -95,7 +95,16 @@ def install_python_packages() -> None:
         ROOT / "services",
         *(path.parent for path in ROOT.glob("*/towerforge_*/__init__.py")),
     ]
-    compiling = [PYTHON, "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", *map(str, folders)]
+    compiling = [
+        PYTHON,
+        "-m",
+        "compileall",
+        "-qq",
+        "-j0",
+        "-x",
+        "/(tests?|transformers/models)/",
+        *map(str, folders),
+    ]
     subprocess.run(compiling, stderr=subprocess.DEVNULL)
 
 

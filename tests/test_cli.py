@@ -104,6 +104,7 @@ def test_status_asks_an_orchestrator_or_one_service(stack):
     )
 
 
+@pytest.mark.slow
 def test_doctor_finds_what_is_wrong_and_says_how_to_fix_it(trunk):
     result = towerforge(
         "doctor", "--json", "--set", "renderer.browser=/bin/false", "--set", f"reward.lpips_trunk={trunk}"

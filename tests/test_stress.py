@@ -135,6 +135,7 @@ def stress_processes(jobs, *assignments):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_the_short_form():
     stress_processes(900, "orchestrator.hung_seconds=5", "queue.lease_seconds=2", "renderer.draw_seconds=3")
 

@@ -79,6 +79,7 @@ def test_killing_the_renderer_cost_no_episode(own, trained):
     assert all(step.reward > -1 and parse_program(step.program) for e in episodes for step in e.steps)
 
 
+@pytest.mark.slow
 def test_with_shuffled_targets_the_reward_teaches_nothing(own, trained):
     own.trainer.start(
         "control",

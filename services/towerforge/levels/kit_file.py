@@ -18,8 +18,10 @@ _RESERVED = (*LEVEL_WIDE, *OF_GAMES, "build", "constructor", "remove", "size", "
 _MOST_VALUES = 32
 
 _NAME, _COLOR, _CODE = r"^[a-z][a-z0-9_]{0,31}$", r"^#[0-9a-fA-F]{6}$", r"^[^:]+\.py:\w+$"
+_KIT_NAME = r"^[a-z][a-z0-9-]{0,31}$"
 _PATTERNS = {
     _NAME: "a name has up to 32 lower-case letters, digits and underscores",
+    _KIT_NAME: "a kit's name has up to 32 lower-case letters, digits and hyphens",
     _COLOR: 'a colour is written like "#5a9440"',
     _CODE: 'code is named like "file.py:name"',
 }
@@ -97,7 +99,7 @@ class KitFile(_Entry):
     """Order matters: the first terrain covers an empty board, and a first theme or value is the default."""
 
     format: Literal[1]
-    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,31}$")]
+    name: Annotated[str, Field(pattern=_KIT_NAME)]
     game: bool = False
     palette: dict[_Name, _Color]
     themes: Annotated[dict[_Name, dict[_Name, _Color]], Field(min_length=1, max_length=32)] = {"plain": {}}
