@@ -1,4 +1,6 @@
 import json
+import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,9 @@ from PIL import Image
 
 from tests.support.services import ROOT, towerforge
 from towerforge.cli.inputs import distinct_stems
+from towerforge.cli.train import _Edits
 from towerforge.levels import generate_level, level_to_json, print_program
+from towerforge.settings import load_settings
 
 EXAMPLE = ROOT / "examples/river-crossing.js"
 
@@ -114,3 +118,16 @@ def test_doctor_finds_what_is_wrong_and_says_how_to_fix_it(trunk):
     assert [findings[check]["status"] for check in ("redis", "renderer", "reward")] == ["ok", "missing", "ok"]
     assert "install" in findings["renderer"]["fix"]
     assert "lpips" in findings["reward"]["detail"]
+
+
+def test_each_edit_of_the_config_is_passed_on_or_refused_once(tmp_path, capsys):
+    (file := tmp_path / "c.yaml").write_text("training.rl.learning_rate: 0.1")
+    resolve, passed = partial(load_settings, None, file), []
+    edits = _Edits(file, resolve(), resolve)
+    for second, text in enumerate(["  - [", "training.rl.learning_rate: 0.2"], 1):
+        file.write_text(text)
+        os.utime(file, (second, second))
+        edits.pass_on(passed.append)
+        edits.pass_on(passed.append)
+    assert passed == [["training.rl.learning_rate=0.2"]]
+    assert capsys.readouterr().err.count("was refused") == 1

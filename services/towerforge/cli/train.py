@@ -113,7 +113,8 @@ class _Edits:
                 and self._file.is_file()
                 and self._saved_at != (now := self._file.stat().st_mtime_ns)
             ):
-                self._saved_at, edited = now, self._resolve()
+                self._saved_at = now
+                edited = self._resolve()
                 change(differences(self._settings, edited))
                 self._settings = edited
         except (InputError, ConflictError, FileNotFoundError) as error:

@@ -1,5 +1,7 @@
 """What a policy for copying must do, and the simplest one."""
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,8 +17,8 @@ from towerforge_trainer.copying.observation import Observation
 _IMPOSSIBLE = -1e4
 
 
-class Policy(nn.Module):
-    """Gives every cell's next statement at once. A subclass defines `forward`.
+class Policy(nn.Module, ABC):
+    """Gives every cell's next statement at once.
 
     `offered` is `[head, option]`, and False where a head has no such option.
     """
@@ -28,9 +30,9 @@ class Policy(nn.Module):
         if SKIN in self.space.heads:
             self.offered[-1, 1:] &= settings.skins
 
+    @abstractmethod
     def forward(self, seen: Observation) -> tuple[Tensor, Tensor]:
         """Logits as `[batch, cell, head, option]`, and for PPO the expected return as `[batch]`."""
-        raise NotImplementedError
 
     @property
     def device(self) -> torch.device:
