@@ -8,6 +8,7 @@ import shutil
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 
 from tests.support.services import ROOT, settings_with, towerforge
 from tests.support.training import CPU, replay_of, run_in, summary_of, train
@@ -253,6 +254,37 @@ def test_a_kit_can_add_a_model_and_a_skin_to_the_game(client, tmp_path):
         re.match(r"well_\d+_\d+", node) and scene.graph.transforms.children[node]
         for node in scene.graph.nodes
     )
+
+
+def test_an_app_loads_a_kit_by_its_address(client):
+    files = {
+        "town/kit.json": (CITY / "kit.json").read_bytes(),
+        "town/fountain.glb": (CITY / "fountain.glb").read_bytes(),
+    }
+    app = """import { Level, loadKit } from "towerforge/kit";
+        await loadKit("town/kit.json");
+        export default new Level({ size: [6, 6], kit: "city" }).fountain([2, 2]).build();"""
+    assert (client.render([app], size=96, assets=files)[0].pixels[..., 2] > 200).any(), "water"
+
+
+def test_a_model_keeps_its_texture(tmp_path):
+    box = trimesh.creation.box((40, 40, 40))
+    material = trimesh.visual.material.PBRMaterial(
+        baseColorTexture=Image.new("RGB", (4, 4), "#ff00ff"), metallicFactor=1
+    )
+    box.visual = trimesh.visual.TextureVisuals(np.full((len(box.vertices), 2), 0.5), material)
+    (tmp_path / "crate.glb").write_bytes(trimesh.Scene(box).export(file_type="glb", include_normals=True))
+    crate = {"crate": {"statement": "prop", "model": "crate.glb"}}
+    (tmp_path / "kit.json").write_text(
+        json.dumps({"format": 1, "name": "port", "extends": "tower-defense", "objects": crate})
+    )
+    (tmp_path / "a.js").write_text('new Level({ size: [6, 6], kit: "port" }).prop("crate", [2, 2]);')
+    result = towerforge(
+        "render", tmp_path / "a.js", "--set", f"kit={tmp_path}", "--size=96", "--out", tmp_path
+    )
+    assert result.returncode == 0, result.stderr
+    red, green, blue = np.moveaxis(np.asarray(Image.open(tmp_path / "a.png")), -1, 0)
+    assert 50 < ((red > 150) & (green < 90) & (blue > 150)).sum() < 400
 
 
 def test_no_service_knows_of_the_city():

@@ -101,3 +101,13 @@ def test_a_population_of_two_exchanges_weights_and_settings(stack, tmp_path):
         for name in ("learning_rate", "entropy_bonus")
     ]
     assert {round(ratio, 6) for ratio in ratios} <= {0.8, 1.2}
+
+    # A population that was killed before its end goes on from each member's own checkpoint.
+    for run in runs:
+        (run / "checkpoints" / checkpoints.latest_name(run / "checkpoints")).unlink()
+    result = subprocess.run(command, capture_output=True, text=True, timeout=500)
+    assert result.returncode == 0, result.stderr
+    for run, end in zip((donor, heir), ends, strict=True):
+        assert "steps_done=0" not in (run / "logs/run.log").read_text().rpartition(" training ")[2]
+        again = checkpoints.load_latest(run / "checkpoints")
+        assert (again.progress.phase, again.settings) == ("report", end.settings)
