@@ -33,4 +33,6 @@ def swung(level: Level, swing: Swing) -> Level:
     """The same view as a level of its own, which is drawn many times faster than a further camera."""
     own = level.camera
     distance = min(own.distance * swing.distance, RANGES["distance"][1])
-    return replace(level, camera=Camera((own.azimuth + swing.azimuth) % 360, swing.elevation, distance))
+    return replace(
+        level, camera=Camera((own.azimuth + swing.azimuth) % 360, swing.elevation, distance, own.fov)
+    )

@@ -4,7 +4,8 @@ from towerforge.levels import Camera, Level, Placement, Wave
 from towerforge.levels.kit import KIT
 
 sizes = st.tuples(st.integers(6, 32), st.integers(6, 32))
-cameras = st.builds(Camera, st.floats(-360, 360), st.floats(5, 90), st.floats(2, 500))
+_view = st.floats(-360, 360), st.floats(5, 90), st.floats(2, 500)
+cameras = st.builds(Camera, *_view) | st.builds(Camera, *_view, st.floats(0, 90), *[st.floats(-4, 4)] * 2)
 colors = st.integers(0, 0xFFFFFF).map("#{:06x}".format)
 waves = st.builds(
     Wave, st.sampled_from(["grunt", "runner", "knight", "swarm"]), st.integers(1, 200), st.floats(0.01, 1000)

@@ -19,7 +19,7 @@ class Roads(NamedTuple):
 
 def shape_of_level(level: Level) -> tuple[Cell, ...]:
     """That of its road. Empty if it has none."""
-    road = frozenset((x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == ROAD)
+    road = frozenset(level.cells_of(ROAD))
     return shape_of_road(road) if road else ()
 
 

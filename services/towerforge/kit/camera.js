@@ -2,12 +2,12 @@
 
 import { MathUtils, Vector3 } from "three";
 
-/** @import { PerspectiveCamera } from "three" */
+/** @import { OrthographicCamera, PerspectiveCamera } from "three" */
 /** @import { View } from "./kit.js" */
 
 export const DEFAULT_ANGLES = { azimuth: -12, elevation: 57 };
 
-/** The tangent of half the field of view, which is 30 degrees across the picture's shorter side. */
+/** How much shows to either side of the board's middle, across the shorter side, for each cell of distance. */
 const HALF_VIEW = Math.tan(MathUtils.degToRad(15));
 /** The lowest and highest points of a board, in cells. */
 const HEIGHTS = [-0.7, 1.3];
@@ -44,19 +44,34 @@ export function fittingDistance([columns, rows], angles) {
 }
 
 /**
+ * A perspective camera with a narrower view would stand too far away for the depth buffer.
+ * @param {View} view
+ */
+export function isOrthographic({ fov = 30 }) {
+  return fov < 1;
+}
+
+/**
  * Points a camera at the middle of the board.
- * @param {PerspectiveCamera} camera
+ * @param {PerspectiveCamera | OrthographicCamera} camera Of the kind that the view asks for.
  * @param {View} view
  * @param {number} aspect The picture's width over its height.
  */
 export function aim(camera, view, aspect) {
+  const { fov = 30, across = 0, down = 0 } = view;
   const { up, back } = axes(view);
+  const [shorter, slope] = [Math.min(aspect, 1), Math.tan(MathUtils.degToRad(fov / 2))];
+  const distance = "fov" in camera ? view.distance * (HALF_VIEW / slope) : 64;
   camera.up.copy(view.elevation < 89 ? new Vector3(0, 1, 0) : up);
-  camera.position.copy(back).multiplyScalar(view.distance);
+  camera.position.copy(back).multiplyScalar(distance);
   camera.lookAt(0, 0, 0);
-  camera.aspect = aspect;
-  camera.fov = 2 * MathUtils.radToDeg(Math.atan(HALF_VIEW / Math.min(aspect, 1)));
-  camera.near = view.distance / 10;
-  camera.far = view.distance * 4 + 32;
-  camera.updateProjectionMatrix();
+  Object.assign(camera, { near: distance / 10, far: distance * 4 + 32 });
+  if ("fov" in camera) {
+    Object.assign(camera, { aspect, fov: 2 * MathUtils.radToDeg(Math.atan(slope / shorter)) });
+  } else {
+    const top = (view.distance * HALF_VIEW) / shorter;
+    Object.assign(camera, { top, bottom: -top, left: -top * aspect, right: top * aspect });
+  }
+  if (across || down) camera.setViewOffset(aspect, 1, (-across * shorter) / 2, (-down * shorter) / 2, aspect, 1);
+  else camera.clearViewOffset();
 }

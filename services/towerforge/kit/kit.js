@@ -35,7 +35,8 @@ import builtIn from "./tower-defense.json" with { type: "json" };
  * @property {Record<string, string>} skins Their files, from the kit's folder.
  * @property {Record<string, ObjectKind>} objects
  *
- * @typedef {{ azimuth: number, elevation: number, distance: number }} View
+ * @typedef {{ fov?: number, across?: number, down?: number }} Lens
+ * @typedef {{ azimuth: number, elevation: number, distance: number } & Lens} View
  * @typedef {{ kind: string, x: number, z: number, [attribute: string]: string | number }} Placement
  *
  * @typedef {{ kind: string, count: number, strength: number }} Wave

@@ -70,7 +70,8 @@ export class Level {
 
   /** @param {Partial<View>} view */
   camera(view) {
-    for (const key of Object.keys(view)) oneOf("camera option", key, ["azimuth", "elevation", "distance"]);
+    const options = ["azimuth", "elevation", "distance", "fov", "across", "down"];
+    for (const key of Object.keys(view)) oneOf("camera option", key, options);
     Object.assign(this.#view, view);
     return this;
   }

@@ -1,7 +1,7 @@
 /** A lit three.js scene that shows one level at a time, and can show the next without new buffers. */
 
 import * as THREE from "three";
-import { aim } from "./camera.js";
+import { aim, isOrthographic } from "./camera.js";
 import { kitOf } from "./kit.js";
 import { modelGeometry, modelName, shadowGeometry } from "./models.js";
 import { TerrainGeometry } from "./terrain.js";
@@ -14,6 +14,7 @@ const MAX_CELLS = 32 * 32;
 
 export class Stage {
   scene = new THREE.Scene();
+  /** @type {THREE.PerspectiveCamera | THREE.OrthographicCamera} */
   camera = new THREE.PerspectiveCamera();
   /** The level without the lights, centred on the origin, one unit to a cell. */
   board = new THREE.Group();
@@ -44,6 +45,8 @@ export class Stage {
    */
   show(level, aspect) {
     this.scene.background = new THREE.Color(level.palette.sky);
+    const Camera = isOrthographic(level.camera) ? THREE.OrthographicCamera : THREE.PerspectiveCamera;
+    if (!(this.camera instanceof Camera)) this.camera = new Camera();
     aim(this.camera, level.camera, aspect);
     this.#terrain.show(level);
     const kit = kitOf(level);

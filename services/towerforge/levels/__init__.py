@@ -20,6 +20,7 @@ from towerforge.levels.generator import generate_level
 from towerforge.levels.kit import Kit, load_kit
 from towerforge.levels.level import Level, Placement
 from towerforge.levels.parser import parse_program
+from towerforge.levels.patcher import patch_program
 from towerforge.levels.printer import print_program
 from towerforge.levels.waves import Wave
 
@@ -46,5 +47,6 @@ __all__ = [
     "level_to_json",
     "load_kit",
     "parse_program",
+    "patch_program",
     "print_program",
 ]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import lru_cache
 from typing import Self
 
@@ -11,16 +11,24 @@ from numpy.typing import NDArray
 
 from towerforge.errors import InputError, quote
 
-# The tangent of half the field of view, which is 30 degrees across the picture's shorter side.
-_HALF_VIEW = math.tan(math.radians(15))
+HALF_VIEW = math.tan(math.radians(15))
+"""How much shows to either side of the board's middle, across the shorter side, for each cell of distance."""
 # The lowest and highest points of a board, in cells.
 _HEIGHTS = (-0.7, 1.3)
-RANGES = {"azimuth": (-360, 360), "elevation": (5, 90), "distance": (2, 500)}
+RANGES = {
+    "azimuth": (-360, 360),
+    "elevation": (5, 90),
+    "distance": (2, 500),
+    "fov": (0, 90),
+    "across": (-4, 4),
+    "down": (-4, 4),
+}
+_USUAL = {"fov": 30, "across": 0, "down": 0}
 
 
 @dataclass(frozen=True, slots=True)
 class Camera:
-    """A perspective camera that looks at the middle of the board. Angles in degrees, distance in cells.
+    """A camera that looks at the middle of the board. Angles in degrees, distance in cells.
 
     At azimuth 0, row 0 is the far edge and column 0 the left one. Elevation 90 looks straight down.
     """
@@ -28,6 +36,12 @@ class Camera:
     azimuth: float
     elevation: float
     distance: float
+    """With another `fov` than 30, the camera moves in or out until the board is as large as from here."""
+    fov: float = 30
+    """Across the picture's shorter side. 0 is orthographic."""
+    across: float = 0
+    """Where the board's middle lies in the picture. 1 is half the shorter side to the right."""
+    down: float = 0
 
     def __post_init__(self) -> None:
         for name in RANGES:
@@ -39,14 +53,27 @@ class Camera:
         angles = checked_view("azimuth", azimuth), checked_view("elevation", elevation)
         return cls(*angles, _fitting_distance(size, *angles))
 
+    def options(self) -> dict[str, float]:
+        """As a program gives them: the lens only where it is not the usual one."""
+        return {name: value for name in RANGES if (value := getattr(self, name)) != _USUAL.get(name)}
+
     def project(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """Where `[..., (x, y, z)]`, from the board's middle, fall in a square picture.
 
         Returns `[..., (across, down)]`, from -1 to 1 inside the picture.
         """
-        right, up, back = np.moveaxis(points @ _axes(self.azimuth, self.elevation).T, -1, 0)
-        half_height: NDArray[np.float64] = (self.distance - back) * _HALF_VIEW
-        return np.stack([right / half_height, -up / half_height], axis=-1)
+        matrix = projection(*astuple(self))
+        seen = points @ matrix[:, :3].T + matrix[:, 3]
+        return seen[..., :2] / seen[..., 2:]
+
+
+def projection(
+    azimuth: float, elevation: float, distance: float, fov: float, across: float, down: float
+) -> NDArray[np.float64]:
+    """`Camera.project` as a 3×4 matrix for homogeneous points. It is smooth past the ends of `RANGES`."""
+    right, up, back = _axes(azimuth, elevation) / (distance * HALF_VIEW)
+    depth = np.append(-back * math.tan(math.radians(fov / 2)), 1)
+    return np.stack([np.append(right, 0) + across * depth, np.append(-up, 0) + down * depth, depth])
 
 
 def checked_view(name: str, value: object) -> float:
@@ -70,6 +97,6 @@ def _fitting_distance(size: tuple[int, int], azimuth: float, elevation: float) -
     columns, rows = size
     corners = np.array(list(itertools.product((-columns / 2, columns / 2), _HEIGHTS, (-rows / 2, rows / 2))))
     right, up, back = _axes(azimuth, elevation) @ corners.T
-    distance = float((np.maximum(abs(right), abs(up)) / _HALF_VIEW + back).max())
+    distance = float((np.maximum(abs(right), abs(up)) / HALF_VIEW + back).max())
     # The extra tenth keeps round distances clear of a rounding step that JavaScript might take otherwise.
     return math.floor(distance * 2 + 1.1) / 2

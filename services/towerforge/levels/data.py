@@ -9,7 +9,6 @@ from typing import Any
 from tree_sitter import Node
 
 from towerforge.errors import InputError, ProgramError, quote, unknown
-from towerforge.levels.camera import RANGES
 from towerforge.levels.kit import KIT
 from towerforge.levels.level import Level, Placement, checked_size, palette_of
 from towerforge.levels.parser import too_large
@@ -38,7 +37,7 @@ def level_to_data(level: Level) -> dict[str, Any]:
         **({} if level.kit == KIT else {"kit": level.kit.name}),
         "size": list(level.size),
         "theme": level.theme,
-        "camera": {name: getattr(level.camera, name) for name in RANGES},
+        "camera": level.camera.options(),
         "palette": dict(level.palette),
         "gold": level.gold,
         "lives": level.lives,

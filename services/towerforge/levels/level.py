@@ -133,6 +133,10 @@ class Level:
             {str(value) for placed in self.objects for name, value in placed.attributes if name == SKIN}
         )
 
+    def cells_of(self, symbol: str) -> set[Cell]:
+        """Those with that terrain."""
+        return {(x, z) for z, row in enumerate(self.terrain) for x, at in enumerate(row) if at == symbol}
+
     def cleared(self) -> Self:
         """This level's empty board: the same size, camera and palette, with nothing on it."""
         return replace(self, terrain=self.empty(self.size, kit=self.kit).terrain, objects=())

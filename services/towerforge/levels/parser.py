@@ -3,6 +3,7 @@
 import contextlib
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -22,6 +23,13 @@ _FIRST_PRINTED_LINE = 4
 _LONGEST_CACHED_LINE = 256
 
 
+class Call(NamedTuple):
+    name: str
+    arguments: tuple[object, ...]
+    node: Node
+    """The whole expression, with whatever it is called on."""
+
+
 def parse_program(source: str) -> Level:
     """The level that `source` builds. Raises ProgramError, with the line, for any other text."""
     if error := too_large(source):
@@ -30,12 +38,17 @@ def parse_program(source: str) -> Level:
         # Whatever goes wrong here, the general way finds too, and knows the line.
         with contextlib.suppress(InputError):
             return _read_printed(*printed.groups())
+    return read_calls(source)[0]
+
+
+def read_calls(source: str) -> tuple[Level, list[Call]]:
+    """The same, with the calls that make it, in order. The first is `new Level`."""
     reader = _Reader()
     for statement in parts_of(syntax_tree(source)):
         reader.read(statement)
     if reader.draft is None:
         raise ProgramError("the program makes no level: it needs `const level = new Level(...)`")
-    return reader.draft.finish()
+    return reader.draft.finish(), reader.calls
 
 
 def may_be_level(source: str) -> bool:
@@ -81,6 +94,7 @@ class _Reader:
 
     def __init__(self) -> None:
         self.draft: Draft | None = None
+        self.calls: list[Call] = []
         self._name: bytes | None = None
 
     def read(self, statement: Node) -> None:
@@ -113,14 +127,16 @@ class _Reader:
             function, *_, arguments = parts_of(expression)
             if function.type != "member_expression" or arguments.type != "arguments":
                 raise not_literal(expression)
-            expression, *_, method = parts_of(function)
-            calls.append((method, arguments))
+            subject, *_, method = parts_of(function)
+            calls.append((method, arguments, expression))
+            expression = subject
 
         blamed = expression
         try:
             draft = self._subject(expression)
-            for blamed, arguments in reversed(calls):
-                draft.call(text_of(blamed), _arguments(arguments), line_of(blamed))
+            for blamed, arguments, node in reversed(calls):
+                self.calls.append(call := Call(text_of(blamed), _arguments(arguments), node))
+                draft.call(call.name, call.arguments, line_of(blamed))
         except ProgramError:
             raise
         except InputError as error:
@@ -132,7 +148,8 @@ class _Reader:
         if node.type == "new_expression" and self.draft is None:
             constructor, *arguments = parts_of(node)
             if constructor.text == b"Level":
-                self.draft = Draft(*(_arguments(arguments[0]) if arguments else ()))
+                self.calls.append(Call("Level", _arguments(arguments[0]) if arguments else (), node))
+                self.draft = Draft(*self.calls[0].arguments)
                 return self.draft
         if node.type == "identifier":
             message = f"{quote(text_of(node))} is not a level made with `new Level(...)`"

@@ -1,36 +1,27 @@
 """Writes a level as the program a person would: roads as paths, lakes as rectangles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from towerforge.levels.camera import RANGES
+from towerforge.levels.camera import Camera
 from towerforge.levels.kit import KIT, Kit
-from towerforge.levels.level import Cell, Level, Options, Placement, palette_of
-from towerforge.levels.waves import RULES
+from towerforge.levels.level import Cell, Level, Pairs, Placement, palette_of
+from towerforge.levels.waves import RULES, Wave
 
 _STEPS = ((1, 0), (0, 1), (0, -1), (-1, 0))
 
 
 def print_program(level: Level) -> str:
     """An ES module for which `parse_program(print_program(level)) == level`."""
-    view = ", ".join(f"{name}: {_number(getattr(level.camera, name))}" for name in RANGES)
-    calls = [f"camera({{ {view} }})", *_looks(level)]
-    for name, kind in list(level.kit.terrain.items())[1:]:
-        cells = {
-            (x, z) for z, row in enumerate(level.terrain) for x, at in enumerate(row) if at == kind.symbol
-        }
-        if kind.shape == "path":
-            calls += [f"{name}([{_cells(*points)}])" for points in paths(cells)]
-        else:
-            calls += [f"{name}({_cells(*corners)})" for corners in rectangles(cells)]
+    calls = [viewing(level.camera), *_looks(level)]
+    for name in list(level.kit.terrain)[1:]:
+        calls += painting(name, level.cells_of(level.kit.terrain[name].symbol), level.kit)
     order = list(level.kit.objects)
     calls += [
         placing(placed, level.kit) for placed in sorted(level.objects, key=lambda o: order.index(o.kind))
     ]
     if (level.gold, level.lives) != (RULES["gold"], RULES["lives"]) or level.waves:
-        calls.append(f"start({{ gold: {level.gold}, lives: {level.lives} }})")
-    calls += [
-        f'wave("{w.kind}", {{ count: {w.count}, strength: {_number(w.strength)} }})' for w in level.waves
-    ]
+        calls.append(starting(level))
+    calls += map(sending, level.waves)
     kit = "" if level.kit == KIT else f', kit: "{level.kit.name}"'
     return (
         'import { Level } from "towerforge/kit";\n\n'
@@ -46,7 +37,29 @@ def _looks(level: Level) -> Iterator[str]:
         yield f'theme("{level.theme}")'
     usual = palette_of(level.theme, level.kit)
     if own := tuple((name, color) for name, color in level.palette if color != usual[name]):
-        yield f"palette({_options(own)})"
+        yield coloring(own)
+
+
+def viewing(camera: Camera) -> str:
+    return f"camera({_options(tuple(camera.options().items()))})"
+
+
+def coloring(colors: Pairs) -> str:
+    return f"palette({_options(colors)})"
+
+
+def starting(level: Level) -> str:
+    return f"start({{ gold: {level.gold}, lives: {level.lives} }})"
+
+
+def sending(wave: Wave) -> str:
+    return f'wave("{wave.kind}", {{ count: {wave.count}, strength: {_number(wave.strength)} }})'
+
+
+def painting(terrain: str, cells: set[Cell], kit: Kit) -> list[str]:
+    if kit.terrain[terrain].shape == "path":
+        return [f"{terrain}([{_cells(*points)}])" for points in paths(cells)]
+    return [f"{terrain}({_cells(*corners)})" for corners in rectangles(cells)]
 
 
 def placing(placement: Placement, kit: Kit) -> str:
@@ -96,13 +109,13 @@ def _cells(*cells: Cell) -> str:
     return ", ".join(f"[{x}, {z}]" for x, z in cells)
 
 
-def _options(pairs: Options) -> str:
+def _options(pairs: Iterable[tuple[str, str | float]]) -> str:
     return (
         "{ "
-        + ", ".join(f'{name}: "{v}"' if isinstance(v, str) else f"{name}: {v}" for name, v in pairs)
+        + ", ".join(f'{name}: "{v}"' if isinstance(v, str) else f"{name}: {_number(v)}" for name, v in pairs)
         + " }"
     )
 
 
 def _number(value: float) -> str:
-    return str(int(value)) if value.is_integer() else repr(value)
+    return str(int(value)) if float(value).is_integer() else repr(value)

@@ -66,7 +66,7 @@ class Draft:
             self._palette |= {name: checked_color(name, color, self.kit) for name, color in colors.items()}
 
     def finish(self) -> Level:
-        angles = {name: value for name, value in self._view.items() if name != "distance"}
+        angles = {name: value for name, value in self._view.items() if name in ("azimuth", "elevation")}
         camera = replace(Camera.fitting(self._size, **angles), **self._view)
         board = map("".join, self._terrain), self._objects.values(), camera, self._palette
         return Level(*board, theme=self._theme, waves=self._waves, kit=self.kit, **self._start)

@@ -1,0 +1,114 @@
+"""Makes a person's program build another level, changing only the statements that must change."""
+
+from collections.abc import Callable, Sequence
+
+import towerforge.levels.printer as printer
+from towerforge.errors import InputError
+from towerforge.levels.level import Cell, Level, palette_of
+from towerforge.levels.parser import read_calls
+from towerforge.levels.rewriting import Rewriting
+from towerforge.levels.statements import Draft
+
+
+def patch_program(source: str, level: Level) -> str:
+    """Comments, layout and line ends stay. `source` must be made of literal calls, for the same board."""
+    text = source.replace("\r\n", "\n").replace("\r", "\n")
+    # Each part sees what those before it have left.
+    for part in (_Patch.settings, _Patch.terrain, _Patch.uncovered, _Patch.objects, _Patch.waves):
+        part(patch := _Patch(text, level))
+        text = patch.rewriting.text()
+    return text.replace("\n", "\r\n") if "\r\n" in source else text
+
+
+class _Patch:
+    def __init__(self, source: str, wanted: Level) -> None:
+        self._now, self._calls = read_calls(source)
+        self._wanted, self._kit = wanted, wanted.kit
+        if (self._now.size, self._now.kit) != (wanted.size, wanted.kit):
+            raise InputError("a program can be patched only into a level of the same size and kit")
+        self.rewriting = Rewriting(source, self._calls)
+
+    def settings(self) -> None:
+        now, wanted = self._now, self._wanted
+        if now.camera != wanted.camera:
+            self._set("camera", [printer.viewing(wanted.camera)])
+        if now.theme != wanted.theme:
+            self._set("theme", [f'theme("{wanted.theme}")'])
+        if (now.theme, now.palette) != (wanted.theme, wanted.palette):
+            usual = palette_of(wanted.theme, self._kit)
+            own = tuple((name, color) for name, color in wanted.palette if color != usual[name])
+            self._set("palette", [printer.coloring(own)] if own else [])
+        if (now.gold, now.lives) != (wanted.gold, wanted.lives):
+            self._set("start", [printer.starting(wanted)], after=lambda name: name != "wave")
+
+    def terrain(self) -> None:
+        """A statement that shows where it no longer should is written anew, with its share of what is new."""
+        draft, owners = Draft({"size": self._now.size}, kit=self._kit), dict[Cell, int]()
+        for index in self._indices(lambda name: name in self._kit.terrain):
+            call = self._calls[index]
+            for columns, rows in draft.painted_by(call.name, call.arguments):
+                owners |= {(x, z): index for x in columns for z in rows}
+        for name, kind in self._kit.terrain.items():
+            right = self._wanted.cells_of(kind.symbol)
+            new = right - self._now.cells_of(kind.symbol) if kind.symbol != self._kit.symbols[0] else set()
+            for index in self._indices(name.__eq__):
+                shown = {cell for cell, owner in owners.items() if owner == index}
+                if shown - right:
+                    kept = _grown(shown & right, new)
+                    new -= kept
+                    self.rewriting.replace(index, printer.painting(name, kept, self._kit))
+
+    def uncovered(self) -> None:
+        for name, kind in self._kit.terrain.items():
+            cells = self._wanted.cells_of(kind.symbol) - self._now.cells_of(kind.symbol)
+            last = self._last(lambda other: other in self._kit.terrain, self._is_setting)
+            self.rewriting.add_after(last, printer.painting(name, cells, self._kit))
+
+    def objects(self) -> None:
+        now, wanted = (
+            {placed.cell: placed for placed in level.objects} for level in (self._now, self._wanted)
+        )
+        for index in self._indices(lambda name: name in self._kit.kinds_by_statement):
+            x, z = next(given for given in self._calls[index].arguments if isinstance(given, list))
+            if (placed := wanted.get((x, z))) != now[x, z]:
+                self.rewriting.replace(index, [printer.placing(placed, self._kit)] if placed else [])
+        for placed in (placed for cell, placed in wanted.items() if cell not in now):
+            statement = self._kit.objects[placed.kind].statement
+            last = self._last(statement.__eq__, lambda name: name not in ("start", "wave"))
+            self.rewriting.add_after(last, [printer.placing(placed, self._kit)])
+
+    def waves(self) -> None:
+        wanted = self._wanted.waves
+        for number, index in enumerate(self._indices("wave".__eq__)):
+            if wanted[number : number + 1] != self._now.waves[number : number + 1]:
+                self.rewriting.replace(index, list(map(printer.sending, wanted[number : number + 1])))
+        more = list(map(printer.sending, wanted[len(self._now.waves) :]))
+        self.rewriting.add_after(self._last("wave".__eq__, lambda _: True), more)
+
+    def _set(self, name: str, calls: Sequence[str], after: Callable[[str], bool] | None = None) -> None:
+        indices = self._indices(name.__eq__)
+        for index in indices:
+            self.rewriting.replace(index, calls if index == indices[0] else [])
+        if not indices:
+            self.rewriting.add_after(self._last(after or self._is_setting), calls)
+
+    @staticmethod
+    def _is_setting(name: str) -> bool:
+        return name in ("camera", "theme", "palette")
+
+    def _indices(self, wanted: Callable[[str], bool]) -> list[int]:
+        return [index for index, call in enumerate(self._calls) if index and wanted(call.name)]
+
+    def _last(self, *wishes: Callable[[str], bool]) -> int:
+        """The last call that meets the first wish that any call meets, or else `new Level`."""
+        return next((indices[-1] for wish in wishes if (indices := self._indices(wish))), 0)
+
+
+def _grown(cells: set[Cell], into: set[Cell]) -> set[Cell]:
+    grown, edge = set(cells), cells
+    while (
+        edge := {(x + dx, z + dz) for x, z in edge for dx, dz in ((0, 1), (1, 0), (0, -1), (-1, 0))}
+        & into - grown
+    ):
+        grown |= edge
+    return grown
