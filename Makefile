@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated skins constraints test-wheel test-slow test-frameworks images test-stack stress stress-local bench bench-ablation bench-memory bench-scaling
+.PHONY: demo test setup lint format generated skins reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local bench bench-reading bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
@@ -40,6 +40,11 @@ skins: setup
 	  $(BIN)/towerforge skin fit examples/skins/$$name.js --out out/skins/$$name.skin --resolution 56 && \
 	  cp out/skins/$$name.skin services/towerforge/kit/skins/ || exit; \
 	done
+
+# The weights are in git, so ship new ones rarely.
+reader: setup
+	$(BIN)/towerforge train --profile reader --out runs/reader
+	$(BIN)/python deploy/ship_reader.py runs/reader
 
 # Pins what is installed. CUDA's libraries follow from torch's own pins, and differ between platforms.
 constraints:
@@ -80,6 +85,12 @@ bench: setup
 	$(BIN)/python -m benchmarks.ordering --count 16
 	$(BIN)/python -m benchmarks.levels
 	$(BIN)/python -m benchmarks.skins
+
+bench-reading: setup
+	$(BIN)/python -m benchmarks.reading.views
+	$(BIN)/python -m benchmarks.reading.drawings
+	$(BIN)/python -m benchmarks.reading.speed
+	$(BIN)/python -m benchmarks.reading.adaptation
 
 bench-ablation: setup
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m benchmarks.ablation

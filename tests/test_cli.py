@@ -74,9 +74,11 @@ def test_without_any_weights_the_service_starts_and_says_so_once(tmp_path, monke
     ("arguments", "message"),
     [
         (["config", "--set", "reward.batch_size=0"], "reward.batch_size must be"),
-        (["config", "--profile", "prod"], "allowed: design, development, production, testing"),
+        (["config", "--profile", "prod"], "allowed: adapt, design, development, production, reader, testing"),
         (["render", EXAMPLE, "--out", "out", "--size", "9999"], "from 16 to 4096"),
-        (["build", "a.png", "--out", "out"], "is not a trained run"),
+        (["build", "a.png", "--out", "out", "--model", "runs/none"], "is not a trained run"),
+        (["build", "a.png", "--out", "out", "--from", "none.js"], "none.js: cannot read"),
+        (["train", "--targets", "none", "--out", "out"], "none is not a folder"),
         (["build", "a.png", "--out", "out", "--grid", "3x3"], "from 6 to 32"),
         (["score", EXAMPLE, "--target", "none.png"], "none.png: cannot read"),
     ],

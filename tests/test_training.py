@@ -22,6 +22,7 @@ from towerforge.levels import generate_level, level_from_json, parse_program
 from towerforge.processes.stack import LocalStack
 from towerforge.settings import load_settings
 from towerforge.v1 import trainer_pb2 as pb
+from towerforge_trainer.copying.evaluation import faults_of
 from towerforge_trainer.runs import checkpoints
 from towerforge_trainer.runs.folder import RunFolder
 
@@ -130,7 +131,7 @@ def test_build_turns_pictures_into_levels(own, trained, client, tmp_path):
     )
     assert (result.returncode, "not a picture" in json.loads(result.stdout)[-1]["error"]) == (2, True)
     built = [parse_program((out / f"{number}/level.js").read_text()) for number in range(6)]
-    assert sum(ours == truth for ours, truth in zip(built, levels, strict=True)) >= 5
+    assert sum(not faults_of(ours, truth) for ours, truth in zip(built, levels, strict=True)) >= 5
     assert level_from_json((out / "0/level.json").read_text()) == built[0]
     assert np.array_equal(Image.open(out / "0/render.png"), client.render(built[:1], size=512)[0].pixels)
 

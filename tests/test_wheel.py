@@ -34,6 +34,8 @@ def test_a_plain_install_is_a_light_client_and_with_an_extra_renders(dist, tmp_p
         }
 
     subprocess.run([*install, wheel], check=True)
+    (reader,) = venv.glob("lib/*/site-packages/towerforge_trainer/reading/shipped/checkpoints/*.safetensors")
+    assert reader.stat().st_size < 10_000_000
     clients = "from towerforge import Array, Client; from towerforge.integrations import trl, verl"
     subprocess.run([venv / "bin/python", "-c", clients], cwd=tmp_path, check=True)
     assert installed() == set()

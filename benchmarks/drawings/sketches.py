@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 from PIL import Image
-from scipy import ndimage  # type: ignore[import-untyped]
+from scipy import ndimage
 
 from benchmarks.drawings.canvas import Canvas, box, letter, ngon, pick, sheet, shores
 from benchmarks.drawings.capture import photographed, scanned

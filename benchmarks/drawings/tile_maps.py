@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from numpy.random import Generator
 from PIL import Image, ImageOps
-from scipy import ndimage  # type: ignore[import-untyped]
+from scipy import ndimage
 
 from benchmarks.drawings.canvas import Canvas, box, letter, ngon, pick
 from benchmarks.drawings.capture import saved

@@ -23,12 +23,12 @@ _COMMENTS = re.compile(r"^[ \t]*(?:/\*\*.*?\*/|// [^\n`]*$)|^\t+", re.DOTALL | r
 
 
 def installed(specifier: str) -> Path:
-    """The file of "three", of one of its addons, or of a module of the kit."""
+    """The file of "three", of one of its addons, or of a module of ours."""
     if specifier == "three":
         return THREE_FOLDER.resolve() / "build/three.module.js"
     if specifier.startswith("three/addons/"):
         return THREE_FOLDER.resolve() / "examples/jsm" / specifier.removeprefix("three/addons/")
-    return KIT_FOLDER.resolve() / specifier.removeprefix("towerforge/kit/")
+    return KIT_FOLDER.resolve().parent / specifier.removeprefix("towerforge/")
 
 
 def without_comments(script: str) -> str:

@@ -1,30 +1,36 @@
 """What a run's trained policy is asked to do: build, design, or be measured. Methods block."""
 
 import random
+from functools import cached_property
 
 import torch
 
 from towerforge import Client, wire
+from towerforge.enums import number_of
 from towerforge.errors import InputError
 from towerforge.game.balancing import check_difficulty
-from towerforge.levels import print_program
+from towerforge.levels import Level, parse_program, patch_program, print_program
 from towerforge.levels.level import checked_size
-from towerforge.look import PROXY_BACKEND
+from towerforge.limits import BUILD_RENDERS, MAX_BUILD_RENDERS
+from towerforge.pictures import Pixels
 from towerforge.settings import Settings
 from towerforge.settings.kits import kit_of
 from towerforge.settings.training import Training
 from towerforge.v1 import trainer_pb2 as pb
-from towerforge_trainer.copying import search
+from towerforge_trainer.building.files import files_of
+from towerforge_trainer.building.finishing import finish
+from towerforge_trainer.building.sighting import Sighting, by_copier, by_reader
 from towerforge_trainer.designing.designer import write
 from towerforge_trainer.learning.chance import generator_from
 from towerforge_trainer.learning.estimates import estimate
 from towerforge_trainer.learning.plugins import trusted_by
 from towerforge_trainer.learning.referee import Referee
 from towerforge_trainer.learning.task import HELD_OUT_VERSION
+from towerforge_trainer.reading.reader import Reader
+from towerforge_trainer.reading.weights import load_reader
 from towerforge_trainer.runs.assembly import TASKS, trained_policy
 from towerforge_trainer.runs.folder import RunFolder
 
-_RENDER_SIDE = 512
 _MOST_EVALUATED = 4096
 _MOST_DESIGNED = 256
 
@@ -36,26 +42,66 @@ class Models:
         self._client = client
 
     def build(self, request: pb.BuildLevelRequest) -> pb.BuildLevelResponse:
-        policy, checkpoint = trained_policy(
-            RunFolder(self._runs_dir, request.run), *self._loading, task="copy"
-        )
-        picture, size = wire.pixels_of(request.picture), _size(request, checkpoint.settings)
-        best, renders = search.build(policy, checkpoint.settings, Referee(self._client), picture, size)
-        (render,) = self._client.render([best.level], size=_RENDER_SIDE)
+        budget = request.budget if request.HasField("budget") else BUILD_RENDERS
+        if budget > MAX_BUILD_RENDERS:
+            raise InputError(f"the budget must be at most {MAX_BUILD_RENDERS:,} renders, not {budget:,}")
+        if (difficulty := request.difficulty if request.HasField("difficulty") else None) is not None:
+            check_difficulty(difficulty)
+        start = parse_program(request.start) if request.start else None
+        sighting, picture, proxy = self._sight(request, start, budget)
+
+        finished = finish(sighting, start, difficulty)
+        program = patch_program(request.start, finished.level) if start else print_program(finished.level)
         return pb.BuildLevelResponse(
-            program=print_program(best.level),
-            reward=best.reward,
-            renders=renders,
-            render=wire.picture_message(render.pixels, png=True),
-            proxy=checkpoint.progress.proxy or render.backend.startswith(PROXY_BACKEND),
+            program=program,
+            confidence=sighting.confidence,
+            renders=sighting.renders,
+            kind=number_of(pb.PictureKind, sighting.kind.name.lower()),
+            proxy=proxy or Referee(self._client).draws_by_proxy(),
+            as_read=print_program(finished.steps[-1]),
+            changes=finished.changes,
+            difficulty=finished.difficulty,
+            unplayable=finished.unplayable,
+            files=files_of(self._client, finished, program, picture, sighting.kind, start)
+            if request.files
+            else {},
         )
+
+    def _sight(
+        self, request: pb.BuildLevelRequest, start: Level | None, budget: int
+    ) -> tuple[Sighting, Pixels, bool]:
+        """With the picture, and whether the policy was trained on the proxy renderer's."""
+        if request.run:
+            policy, checkpoint = trained_policy(
+                RunFolder(self._runs_dir, request.run), *self._loading, tasks=("copy", "read")
+            )
+        else:
+            policy, checkpoint = self._shipped, None
+        grid = checked_size((request.columns, request.rows)) if request.columns or request.rows else None
+        if start and grid not in (None, start.size):
+            raise InputError(f"the level to edit is {start.size[0]}x{start.size[1]}, so leave out the grid")
+        if start and start.kit != policy.space.kit:
+            raise InputError(
+                f"the level to edit has the kit {start.kit.name}, and the model {policy.space.kit.name}"
+            )
+        picture, grid = wire.pixels_of(request.picture), start.size if start else grid
+        if checkpoint and checkpoint.settings.task == "copy":
+            trained = checkpoint.settings
+            sighting = by_copier(policy, trained, self._client, picture, grid or trained.board, budget)
+        else:
+            sighting = by_reader(policy, self._client, picture, grid, budget)
+        return sighting, picture, bool(checkpoint and checkpoint.progress.proxy)
+
+    @cached_property
+    def _shipped(self) -> Reader:
+        return load_reader().to(self._loading[2])
 
     def design(self, request: pb.DesignLevelsRequest) -> pb.DesignLevelsResponse:
         if not 1 <= request.count <= _MOST_DESIGNED:
             raise InputError(f"count must be from 1 to {_MOST_DESIGNED}, not {request.count}")
         check_difficulty(request.difficulty)
         policy, checkpoint = trained_policy(
-            RunFolder(self._runs_dir, request.run), *self._loading, task="design"
+            RunFolder(self._runs_dir, request.run), *self._loading, tasks=("design",)
         )
         size, generator = _size(request, checkpoint.settings), generator_from(random.Random(request.seed))
         designs = write(policy, size, [request.difficulty] * request.count, generator)
@@ -81,5 +127,5 @@ class Models:
         )
 
 
-def _size(request: pb.BuildLevelRequest | pb.DesignLevelsRequest, trained: Training) -> tuple[int, int]:
+def _size(request: pb.DesignLevelsRequest, trained: Training) -> tuple[int, int]:
     return checked_size((request.columns or trained.board[0], request.rows or trained.board[1]))

@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -78,15 +80,18 @@ def balance(
 ) -> None:
     """Mend a level's roads, and set its waves and gold for a difficulty, changing as little as possible."""
     from towerforge import game
-    from towerforge.cli.level_files import Workshop, refuse_to_overwrite
+    from towerforge.cli.level_files import Workshop, editable_source, refuse_to_overwrite
     from towerforge.game.balancing import TOLERANCE
-    from towerforge.levels import level_to_json, print_program
+    from towerforge.levels import level_to_json, patch_program, print_program
 
     if not (write := {".js": print_program, ".json": level_to_json}.get(out.suffix.lower())):
         raise InputError(f"--out must end in .js or .json, and {out.name} does not")
     refuse_to_overwrite(level, out, printed_too=False)
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:
         read = workshop.read(level)
+    # A program that has to be run cannot be patched, and is printed anew.
+    with suppress(InputError):
+        write = partial(patch_program, editable_source(level)) if write is print_program else write
     with output.messages.status("Bots are playing"):
         balanced = game.balance(read, difficulty)
     write_atomically(out, write(balanced.level))

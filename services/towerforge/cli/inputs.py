@@ -11,7 +11,6 @@ from towerforge.errors import InputError
 from towerforge.files import decode_text, read_bytes
 from towerforge.levels import level_from_json, print_program
 
-_MAX_PICTURE_BYTES = limits.MAX_MESSAGE_BYTES // 2
 # UTF-16, or JSON's indentation, makes a file larger than the program in it.
 _MAX_TEXT_BYTES = 4 * limits.MAX_PROGRAM_BYTES
 _PICTURE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF|BM....\0\0", re.DOTALL)
@@ -45,7 +44,7 @@ def read_assets(paths: Sequence[Path]) -> dict[str, bytes]:
 
 
 def read_picture(path: Path) -> bytes:
-    data = read_bytes(path, _MAX_PICTURE_BYTES)
+    data = read_bytes(path, limits.MAX_PICTURE_BYTES)
     pictures.decode(data)
     return data
 
@@ -53,7 +52,7 @@ def read_picture(path: Path) -> bytes:
 def read_either(path: Path) -> str | bytes:
     """A picture or a program, told apart by content and then by suffix. Errors name the file."""
     try:
-        is_picture = _PICTURE_START.match(read_bytes(path, _MAX_PICTURE_BYTES))
+        is_picture = _PICTURE_START.match(read_bytes(path, limits.MAX_PICTURE_BYTES))
         return (
             read_picture(path)
             if is_picture or path.suffix.lower() in _PICTURE_SUFFIXES

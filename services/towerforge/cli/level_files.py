@@ -45,6 +45,16 @@ class Workshop(ExitStack):
         return render.level
 
 
+def editable_source(path: Path) -> str:
+    """A program that can be patched, with the line ends that its file has. Errors name the file."""
+    try:
+        parse_program(source := inputs.read_program(path))
+        has_returns = b"\r\n" in read_bytes(path, 4 * limits.MAX_PROGRAM_BYTES).replace(b"\0", b"")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return source.replace("\n", "\r\n") if has_returns else source
+
+
 def refuse_to_overwrite(source: Path, out: Path, printed_too: bool) -> None:
     """Protects the input, and any other level program. One that the printer wrote holds nothing to lose."""
     if out.exists() and source.exists() and out.samefile(source):

@@ -15,7 +15,9 @@ _PANEL = "Settings"
 
 Profile = Annotated[
     str | None,
-    typer.Option("--profile", help="development, testing, production or design.", rich_help_panel=_PANEL),
+    typer.Option(
+        "--profile", help="development, testing, production, design, reader or adapt.", rich_help_panel=_PANEL
+    ),
 ]
 Config = Annotated[
     Path | None, typer.Option("--config", help="A YAML file of settings.", rich_help_panel=_PANEL)

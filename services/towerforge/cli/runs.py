@@ -3,7 +3,6 @@
 import itertools
 import json
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +13,7 @@ from towerforge.cli import evaluate, options, output
 from towerforge.cli.train import print_summary
 from towerforge.errors import TowerforgeError, UnavailableError, quote
 from towerforge.files import write_atomically
+from towerforge.limits import BUILD_RENDERS
 
 if TYPE_CHECKING:
     from towerforge.client.trainer import TrainerClient
@@ -149,28 +149,24 @@ def build(
     pictures: building.Pictures,
     out: building.Out,
     grid: building.Grid = None,
+    difficulty: building.Difficulty = None,
+    start: building.Start = None,
+    budget: building.Budget = BUILD_RENDERS,
     server: _Server = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     """Turn pictures into level programs with a run's latest checkpoint."""
-    building.build_all(
-        lambda: _trainer(server, config), name, pictures, building.board_size(grid), out, as_json
-    )
+    order = building.Order.of(name, grid, difficulty, start, budget)
+    building.build_all(lambda: _trainer(server, config), order, pictures, out, as_json)
 
 
 def _trainer(server: str | None, config: Path | None) -> "TrainerClient":
+    from towerforge.cli.services import running_trainer
     from towerforge.client.trainer import TrainerClient
-    from towerforge.processes.stack import list_replicas, running_stacks
 
     settings = options.resolve(None, config, None)
-    address = server or settings.trainer.address
-    for stack in () if address else running_stacks(settings):
-        with suppress(TowerforgeError):
-            address = address or next(
-                (r.address for r in list_replicas(stack, settings) if r.role == "trainer"), None
-            )
-    return TrainerClient(address or _COMPOSE_ADDRESS, settings)
+    return TrainerClient(server or running_trainer(settings) or _COMPOSE_ADDRESS, settings)
 
 
 def _follow(trainer: "TrainerClient", name: str, as_json: bool) -> None:

@@ -9,9 +9,9 @@ from towerforge.cli.output import complain, messages
 from towerforge.client import Client
 from towerforge.client.configured import client_of
 from towerforge.client.trainer import TrainerClient
-from towerforge.errors import NotFoundError
+from towerforge.errors import NotFoundError, TowerforgeError
 from towerforge.files import append_line
-from towerforge.processes.stack import LocalStack, LogRecord
+from towerforge.processes.stack import LocalStack, LogRecord, list_replicas, running_stacks
 from towerforge.settings import Settings, with_changes
 from towerforge.settings.schema import Role
 
@@ -77,6 +77,32 @@ def trainer_of(settings: Settings, model: Path) -> Iterator[TrainerClient]:
         TrainerClient(stack.address_of("trainer"), settings) as trainer,
     ):
         yield trainer
+
+
+def running_trainer(settings: Settings, beside: str | None = None) -> str | None:
+    """The address of the one in the settings, or of a local stack's, perhaps `beside` a reward service."""
+    for stack in () if settings.trainer.address else running_stacks(settings):
+        with suppress(TowerforgeError):
+            addresses = {replica.role: replica.address for replica in list_replicas(stack, settings)}
+            if "trainer" in addresses and beside in (None, addresses.get("reward")):
+                return addresses["trainer"]
+    return settings.trainer.address
+
+
+@contextmanager
+def any_trainer(settings: Settings) -> Iterator[TrainerClient]:
+    """That of the stack at `reward.address` if it is known, or else one of this command's own."""
+    with ExitStack() as resources:
+        reward = settings.reward.address
+        address = (
+            running_trainer(settings, reward.replace("localhost", "127.0.0.1"))
+            if reward
+            else settings.trainer.address
+        )
+        if not address:
+            own = with_changes(settings, ["trainer.resume=false"])
+            address = resources.enter_context(local_stack(own, trainer_roles(own))).address_of("trainer")
+        yield resources.enter_context(TrainerClient(address, settings))
 
 
 def append_to(path: Path) -> Callable[[LogRecord], None]:

@@ -42,11 +42,18 @@ def demo(
     changes: options.Set = None,
 ) -> None:
     """Train an agent from scratch in a few minutes, and write a report."""
-    train(out, False, server, as_json, profile, config, changes)
+    train(out, None, None, False, server, as_json, profile, config, changes)
 
 
 def train(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
+    targets: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Adapt a reader to these pictures, which need no labels."),
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="The reader to adapt. Default: the shipped one.")
+    ] = None,
     smoke: Annotated[
         bool, typer.Option("--smoke", help="Only two steps through every service, to see that all works.")
     ] = False,
@@ -61,10 +68,15 @@ def train(
 
     if not (out or smoke):
         raise InputError("give the run's folder with --out")
+    own = [*_adapting(targets, model), *(_SMOKE if smoke else ())]
     resolve = partial(
-        options.resolve, profile, config, [*(changes or ()), *(_SMOKE if smoke else ())], server
+        options.resolve, profile or ("adapt" if targets else None), config, [*(changes or ()), *own], server
     )
     settings = resolve()
+    if settings.trainer.targets and settings.training.task != "read":
+        raise InputError(
+            "only a reader learns from pictures of your own; leave out the profile, or set training.task=read"
+        )
     with ExitStack() as resources:
         folder = out or Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="smoke-")))
         inputs.make_folder(folder)
@@ -83,15 +95,42 @@ def train(
         output.results.print(f"Report: {out / 'report.html'}")
 
 
+def _adapting(targets: Path | None, model: Path | None) -> list[str]:
+    from towerforge.cli.services import run_name
+
+    if model and not targets:
+        raise InputError("--model is the reader that --targets adapts; give both")
+    if targets and not targets.is_dir():
+        raise InputError(f"--targets: {targets} is not a folder")
+    if model:
+        run_name(model)
+    given = {"targets": targets, "base_model": model}
+    return [f"trainer.{key}={path.resolve()}" for key, path in given.items() if path]
+
+
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
     if summary["proxy_renderer"]:
         output.complain(output.PROXY_WARNING, "warning")
     if as_json:
         output.print_json(summary)
         return
+    if summary["task"] == "read" and (rl := summary["rl"])["episodes"]:
+        _print_practice(rl)
     output.results.print(_HEADLINES[summary["headline"]].format(summary["held_out_levels"]))
     for stage, measures in summary["held_out"].items():
-        output.results.print(f"  {_STAGES[stage]:<11}{measures[summary['headline']]:>7.1%}")
+        name = "at first" if (summary["task"], stage) == ("read", "untrained") else _STAGES[stage]
+        output.results.print(f"  {name:<11}{measures[summary['headline']]:>7.1%}")
+
+
+def _print_practice(rl: dict[str, Any]) -> None:
+    events, passed_over = rl["events"], rl["failures"]
+    output.results.print(
+        f"Search corrected {events.get('readings_corrected', 0):,} readings, which were learned from."
+    )
+    for cause, count in passed_over.items():
+        output.results.print(f"  {count:,} taught nothing: {cause}")
+    if unreadable := events.get("unreadable_files"):
+        output.complain(f"files that could not be read, and were skipped: {unreadable:,}", "warning")
 
 
 class _Edits:

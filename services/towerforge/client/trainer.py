@@ -60,9 +60,28 @@ class TrainerClient:
     def files(self, name: str, paths: Sequence[str] = ()) -> Iterator[pb.FetchFilesResponse]:
         return self._stream(self._stub.FetchFiles, pb.FetchFilesRequest(name=name, paths=paths))
 
-    def build(self, run: str, picture: bytes, grid: tuple[int, int]) -> pb.BuildLevelResponse:
+    def build(
+        self,
+        picture: bytes,
+        *,
+        run: str = "",
+        grid: tuple[int, int] | None = None,
+        budget: int | None = None,
+        difficulty: float | None = None,
+        start: str = "",
+        files: bool = False,
+    ) -> pb.BuildLevelResponse:
+        """`BuildLevelRequest` describes the arguments."""
+        columns, rows = grid or (0, 0)
         request = pb.BuildLevelRequest(
-            run=run, picture=picture_pb2.Picture(data=picture), columns=grid[0], rows=grid[1]
+            run=run,
+            picture=picture_pb2.Picture(data=picture),
+            columns=columns,
+            rows=rows,
+            budget=budget,
+            difficulty=difficulty,
+            start=start,
+            files=files,
         )
         return self._connection.unary(self._stub.BuildLevel, request)
 
@@ -91,3 +110,16 @@ def run_data(run: pb.Run) -> dict[str, Any]:
     """A run as plain values, for JSON."""
     details = {"phase": run.phase, "progress": run.progress, "figures": dict(run.figures), "error": run.error}
     return {"name": run.name, "state": word_of(pb.RunState, run.state), **details, "proxy": run.proxy}
+
+
+def build_data(built: pb.BuildLevelResponse) -> dict[str, Any]:
+    """What a build says about its level, as plain values."""
+    return {
+        "kind": word_of(pb.PictureKind, built.kind),
+        "confidence": round(built.confidence, 3),
+        "renders": built.renders,
+        "playable": built.HasField("difficulty"),
+        "difficulty": built.difficulty if built.HasField("difficulty") else None,
+        "changes": list(built.changes),
+        "unplayable": built.unplayable or None,
+    }

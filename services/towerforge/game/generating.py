@@ -107,12 +107,13 @@ def _drafts(seed: int, size: tuple[int, int], themes: list[str]) -> Iterator[Lev
         if (shape := shape_of_road(roads.cells)) not in shapes:
             shapes.add(shape)
             repeats = 0
-            yield _level(rng, roads, size, themes)
+            yield level_along(rng, roads, size, themes)
         elif (repeats := repeats + 1) > _REPEATS_IN_A_ROW:
             return
 
 
-def _level(rng: random.Random, roads: Roads, size: tuple[int, int], themes: list[str]) -> Level:
+def level_along(rng: random.Random, roads: Roads, size: tuple[int, int], themes: list[str]) -> Level:
+    """A landscape and waves for these roads, not yet balanced."""
     columns, rows = size
     grid = {(x, z): ROAD if (x, z) in roads.cells else GROUND for z in range(rows) for x in range(columns)}
     if len(grid) >= 64 and rng.random() < 0.35:

@@ -30,6 +30,10 @@ class Trainer(Section):
     """Gets a folder for each new run's checkpoints, to which the run links. Unset: they stay in the run."""
     log_dir: Location | None = None
     """The same for its logs and TensorBoard events."""
+    targets: Location | None = None
+    """A folder of pictures, on which runs of the task `read` practise. They start from `base_model`."""
+    base_model: Location | None = None
+    """The run whose reader those start from. Unset: the one that is shipped."""
     device: Device = "auto"
     """Where the policy is trained. `auto` takes CUDA when it is present."""
     threads: int | None = Field(None, ge=1, le=256)

@@ -135,8 +135,8 @@ class Evaluation(Section):
 
 
 class Training(Section):
-    task: Annotated[Literal["copy", "design"], AnyCase] = "copy"
-    """`copy` writes the level in a picture. `design` writes new levels for a difficulty."""
+    task: Annotated[Literal["copy", "design", "read"], AnyCase] = "copy"
+    """`copy` writes the level in a render, `read` that in any picture, and `design` new ones."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the weights, the training levels and the sampling."""
     board: Annotated[tuple[_Side, _Side], Listed] = (12, 12)
@@ -147,6 +147,8 @@ class Training(Section):
     """The side, in pixels, of what the agent sees."""
     episode_steps: int = Field(3, ge=1, le=16)
     """The most edit steps in an episode. A perfect reward ends it sooner."""
+    optimiser: Annotated[Literal["adamw", "muon"], AnyCase] = "adamw"
+    """`muon` costs a little more for each step, and the reader learns faster with it."""
     precision: Annotated[Literal["auto", "float32", "bfloat16", "float16"], AnyCase] = "auto"
     """Of the policy's layers. `auto` is float32 on a CPU, and on CUDA bfloat16 where the GPU has it."""
     deterministic: bool = False
@@ -174,6 +176,8 @@ class Training(Section):
             raise ValueError(
                 "rl.shuffle_targets swaps targets within a batch, so rl.batch_size must be at least 2"
             )
-        if self.task == "design" and self.model.policy == "random":
-            raise ValueError("the random policy only copies; an untrained designer already writes at random")
+        if self.task != "copy" and self.model.policy == "random":
+            raise ValueError("the random policy only copies; an untrained one already writes at random")
+        if self.task == "read" and self.deterministic:
+            raise ValueError("a reader's pictures are not kept in checkpoints, so it cannot be deterministic")
         return self

@@ -43,6 +43,33 @@ RUN_STATE_STOPPED: RunState.ValueType  # 3
 RUN_STATE_FAILED: RunState.ValueType  # 4
 Global___RunState: _TypeAlias = RunState  # noqa: Y015
 
+class _PictureKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PictureKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PictureKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PICTURE_KIND_UNSPECIFIED: _PictureKind.ValueType  # 0
+    PICTURE_KIND_VIEW: _PictureKind.ValueType  # 1
+    """Of a board in three dimensions."""
+    PICTURE_KIND_MAP: _PictureKind.ValueType  # 2
+    """From above, painted or made of tiles."""
+    PICTURE_KIND_SKETCH: _PictureKind.ValueType  # 3
+    PICTURE_KIND_OTHER: _PictureKind.ValueType  # 4
+    """It does not look like a level. What was read is given as it is, and not made playable."""
+
+class PictureKind(_PictureKind, metaclass=_PictureKindEnumTypeWrapper): ...
+
+PICTURE_KIND_UNSPECIFIED: PictureKind.ValueType  # 0
+PICTURE_KIND_VIEW: PictureKind.ValueType  # 1
+"""Of a board in three dimensions."""
+PICTURE_KIND_MAP: PictureKind.ValueType  # 2
+"""From above, painted or made of tiles."""
+PICTURE_KIND_SKETCH: PictureKind.ValueType  # 3
+PICTURE_KIND_OTHER: PictureKind.ValueType  # 4
+"""It does not look like a level. What was read is given as it is, and not made playable."""
+Global___PictureKind: _TypeAlias = PictureKind  # noqa: Y015
+
 @_typing.final
 class StartRunRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
@@ -369,10 +396,25 @@ class BuildLevelRequest(_message.Message):
     PICTURE_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
+    DIFFICULTY_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     run: _builtins.str
+    """Its latest checkpoint is used. Empty: the reader that is shipped."""
     columns: _builtins.int
-    """The board's size in cells, 6 to 32 each. 0: the size that the run trained on."""
+    """The board's size in cells, 6 to 32 each. 0: inferred, or for a run of the copy task the size that it
+    trained on.
+    """
     rows: _builtins.int
+    budget: _builtins.int
+    """The most renders that the search may use, up to 1,024. Unset: 32."""
+    difficulty: _builtins.float
+    """From 0 to 1. Unset: 0.5, except that a `start` which is still playable keeps its waves."""
+    start: _builtins.str
+    """A level program of literal calls, to be edited towards the picture. Its other lines stay as they are."""
+    files: _builtins.bool
+    """Whether to fill the response's `files`."""
     @_builtins.property
     def picture(self) -> _picture_pb2.Picture: ...
     def __init__(
@@ -382,12 +424,23 @@ class BuildLevelRequest(_message.Message):
         picture: _picture_pb2.Picture | None = ...,
         columns: _builtins.int = ...,
         rows: _builtins.int = ...,
+        budget: _builtins.int | None = ...,
+        difficulty: _builtins.float | None = ...,
+        start: _builtins.str = ...,
+        files: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_difficulty", b"_difficulty", "budget", b"budget", "difficulty", b"difficulty", "picture", b"picture"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "picture", b"picture", "rows", b"rows", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_difficulty", b"_difficulty", "budget", b"budget", "columns", b"columns", "difficulty", b"difficulty", "files", b"files", "picture", b"picture", "rows", b"rows", "run", b"run", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
+    _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
+    _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
+    _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__budget) -> _WhichOneofReturnType__budget | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__difficulty) -> _WhichOneofReturnType__difficulty | None: ...
 
 Global___BuildLevelRequest: _TypeAlias = BuildLevelRequest  # noqa: Y015
 
@@ -395,36 +448,81 @@ Global___BuildLevelRequest: _TypeAlias = BuildLevelRequest  # noqa: Y015
 class BuildLevelResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PROGRAM_FIELD_NUMBER: _builtins.int
-    REWARD_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
     RENDERS_FIELD_NUMBER: _builtins.int
-    RENDER_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     PROXY_FIELD_NUMBER: _builtins.int
+    AS_READ_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    DIFFICULTY_FIELD_NUMBER: _builtins.int
+    UNPLAYABLE_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     program: _builtins.str
-    reward: _builtins.float
-    """The program's reward against the picture's middle square, which is scaled down if above 512 pixels."""
+    confidence: _builtins.float
+    """About what share of the cells that are not bare ground was read right, from 0 to 1."""
     renders: _builtins.int
     """How many candidate programs were rendered."""
+    kind: Global___PictureKind.ValueType
     proxy: _builtins.bool
     """Whether the proxy renderer drew this, or the pictures that the run trained on."""
+    as_read: _builtins.str
+    """The level as it was read, before anything was changed for playability."""
+    difficulty: _builtins.float
+    """Unset if it is not playable, or its kit has no game."""
+    unplayable: _builtins.str
+    """Why it is not playable."""
     @_builtins.property
-    def render(self) -> _picture_pb2.Picture:
-        """The program's picture: a PNG of 512 pixels a side."""
+    def changes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those changes, in words."""
+
+    @_builtins.property
+    def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """level.js, level.json, render.png, comparison.png, edits.gif and level.glb; and if it is playable,
+        game.html.
+        """
 
     def __init__(
         self,
         *,
         program: _builtins.str = ...,
-        reward: _builtins.float = ...,
+        confidence: _builtins.float = ...,
         renders: _builtins.int = ...,
-        render: _picture_pb2.Picture | None = ...,
+        kind: Global___PictureKind.ValueType = ...,
         proxy: _builtins.bool = ...,
+        as_read: _builtins.str = ...,
+        changes: _abc.Iterable[_builtins.str] | None = ...,
+        difficulty: _builtins.float | None = ...,
+        unplayable: _builtins.str = ...,
+        files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["render", b"render"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["program", b"program", "proxy", b"proxy", "render", b"render", "renders", b"renders", "reward", b"reward"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "as_read", b"as_read", "changes", b"changes", "confidence", b"confidence", "difficulty", b"difficulty", "files", b"files", "kind", b"kind", "program", b"program", "proxy", b"proxy", "renders", b"renders", "unplayable", b"unplayable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
+    _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__difficulty) -> _WhichOneofReturnType__difficulty | None: ...
 
 Global___BuildLevelResponse: _TypeAlias = BuildLevelResponse  # noqa: Y015
 
@@ -538,7 +636,7 @@ class DesignLevelsRequest(_message.Message):
     difficulty: _builtins.float
     """From 0 to 1."""
     columns: _builtins.int
-    """As in BuildLevelRequest."""
+    """The board's size in cells, 6 to 32 each. 0: the size that the run trained on."""
     rows: _builtins.int
     def __init__(
         self,

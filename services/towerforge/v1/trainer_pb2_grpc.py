@@ -138,8 +138,10 @@ class TrainerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def BuildLevel(self, request, context):
-        """Turns a picture into a level with a run's latest checkpoint, searching with the real renderer.
-        NOT_FOUND when the run has no checkpoint.
+        """Turns a picture into a playable level, searching with the real renderer. A picture that shows no
+        level is not an error: the response says so.
+
+        NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, option or `start`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -6,10 +6,16 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Response
 from pydantic import Field
 
-from towerforge.client.trainer import run_data
+from towerforge.client.trainer import build_data, run_data
 from towerforge.errors import NotFoundError, quote
 from towerforge.levels import parse_program
-from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
+from towerforge.limits import (
+    BUILD_RENDERS,
+    MAX_BOARD_SIDE,
+    MAX_BUILD_RENDERS,
+    MAX_PROGRAM_BYTES,
+    MIN_BOARD_SIDE,
+)
 from towerforge_gateway.upstream import Trainer
 from towerforge_gateway.values import Body, Encoded, File, Name, encoded, level_data
 
@@ -42,20 +48,40 @@ class StartRequest(Body):
 
 
 class BuildRequest(Body):
-    run: Name
     picture: File
+    run: Name | None = None
+    """Unset: the reader that is shipped."""
     grid: tuple[_Side, _Side] | None = None
-    """Columns and rows. Unset: the board that the run trained on."""
+    """Columns and rows. Unset: inferred."""
+    budget: int = Field(BUILD_RENDERS, ge=0, le=MAX_BUILD_RENDERS)
+    """The most renders that the search may use."""
+    difficulty: float | None = Field(None, ge=0, le=1)
+    """Unset: 0.5, except that a `start` which is still playable keeps its waves."""
+    start: str = Field("", max_length=MAX_PROGRAM_BYTES)
+    """A level program to edit towards the picture."""
+    files: bool = False
 
 
 class Built(Body):
     program: str
     level: dict[str, Any]
     """The content of its level.json."""
-    reward: float
+    as_read: str
+    """The program before `changes`."""
+    kind: Literal["view", "map", "sketch", "other"]
+    """`other` if the picture does not look like a level."""
+    confidence: float
+    """About what share of the cells that are not bare ground was read right."""
     renders: int
     """How many candidate programs were drawn."""
-    png: Encoded
+    playable: bool
+    difficulty: float | None
+    changes: list[str]
+    """What was changed to make it playable."""
+    unplayable: str | None
+    """Why it is not."""
+    files: dict[str, Encoded]
+    """If they were asked for: those that `towerforge build` writes."""
 
 
 @router.get("/runs")
@@ -99,7 +125,13 @@ def get_run_file(name: _InPath, path: _InPath, trainer: Trainer) -> Response:
 
 @router.post("/build")
 def build(request: BuildRequest, trainer: Trainer) -> Built:
-    """Turns a picture into a level with a run's latest checkpoint."""
-    built = trainer.build(request.run, request.picture, request.grid or (0, 0))
-    level, png = level_data(parse_program(built.program)), encoded(built.render.data)
-    return Built(program=built.program, level=level, reward=built.reward, renders=built.renders, png=png)
+    """Turns a sketch, a map or a screenshot into a playable level."""
+    options = request.model_dump(include={"grid", "budget", "difficulty", "start", "files"})
+    built = trainer.build(request.picture, run=request.run or "", **options)
+    return Built(
+        program=built.program,
+        level=level_data(parse_program(built.program)),
+        as_read=built.as_read,
+        files={name: encoded(data) for name, data in sorted(built.files.items())},
+        **build_data(built),
+    )

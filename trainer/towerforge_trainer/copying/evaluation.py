@@ -54,6 +54,8 @@ def digest_of(truths: Sequence[Level]) -> str:
 def faults_of(level: Level, truth: Level) -> dict[int, str]:
     """One of `FAULTS` for each wrong cell, by its place in reading order."""
     terrain, missing, extra, kind, attribute = FAULTS
+    if level.size != truth.size:
+        return dict.fromkeys(range(truth.size[0] * truth.size[1]), terrain)
     faults = {}
     for cell, (ours, right) in enumerate(
         zip(choices_of(level).tolist(), choices_of(truth).tolist(), strict=True)

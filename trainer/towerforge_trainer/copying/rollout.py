@@ -46,6 +46,7 @@ class Played:
 
 @dataclass(eq=False)
 class CopyRollout(Rollout):
+    experience: Experience
     seen: Observation
     actions: Tensor
     played: list[Played]

@@ -1,5 +1,6 @@
 """Builds a level from a picture: the policy writes it, and the real renderer checks the alternatives."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,21 +19,23 @@ from towerforge_trainer.copying.play import play
 from towerforge_trainer.copying.policy import Policy
 from towerforge_trainer.learning.referee import Referee
 
-_ROUNDS = 4
 _TRIES_PER_ROUND = 16
 _LARGEST_SIDE = 512
 
 
 def build(
-    policy: Policy, trained: Training, referee: Referee, picture: Pixels, size: tuple[int, int]
+    policy: Policy, trained: Training, referee: Referee, picture: Pixels, size: tuple[int, int], budget: int
 ) -> tuple[Attempt, int]:
-    """The best level found on a board of `size` under its default camera, and the renders that took."""
+    """The best level found on a board of `size` under its default camera, and the renders that took.
+
+    Those are within `budget`, except that it always needs two.
+    """
     # The policy reads a picture best when cells are as many pixels wide as they were in training.
     zoom = Camera.fitting(size).distance / Camera.fitting(trained.board).distance
     seen_side = max(32, round(trained.picture_size * zoom))
     environment, board = Environment(referee), Level.empty(size, kit=policy.space.kit)
     seen = environment.begin(_square(picture, seen_side, Image.Resampling.NEAREST), board)
-    (played,) = play(policy, environment, [seen], trained.episode_steps)
+    (played,) = play(policy, environment, [seen], max(1, min(trained.episode_steps, budget // 2)))
 
     # Candidates are judged at the picture's own size, where the right one can match it exactly. A large
     # picture has to be scaled down anyway, and may then as well be cheap.
@@ -47,12 +50,18 @@ def build(
         [torch.from_numpy(step.choices) for step in played.attempts],
         log_probs,
         policy.space,
+        budget,
     )
     return best, environment.spent.renders
 
 
 def _climb(
-    environment: Environment, start: Episode, proposals: list[Tensor], log_probs: Tensor, space: ActionSpace
+    environment: Environment,
+    start: Episode,
+    proposals: list[Tensor],
+    log_probs: Tensor,
+    space: ActionSpace,
+    budget: int,
 ) -> Attempt:
     """From the best proposal, tries the single changes that the policy finds least unlikely."""
 
@@ -62,10 +71,9 @@ def _climb(
 
     best = max(judged(proposals), key=_reward)
     changes = _changes(log_probs, torch.from_numpy(best.choices), space)
-    for _ in range(_ROUNDS):
-        if best.perfect:
+    while not best.perfect and (left := budget - environment.spent.renders - 1) > 0:
+        if not (tried := list(itertools.islice(changes, min(left, _TRIES_PER_ROUND)))):
             break
-        tried = [next(changes) for _ in range(_TRIES_PER_ROUND)]
         attempts = judged([_changed(best, [change]) for change in tried])
         gains = sorted(
             (a.reward, change) for a, change in zip(attempts, tried, strict=True) if a.reward > best.reward

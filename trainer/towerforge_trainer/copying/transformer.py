@@ -13,8 +13,7 @@ from towerforge_trainer.copying.observation import (
     Observation,
 )
 from towerforge_trainer.copying.policy import Policy
-
-_HEAD_WIDTH = 32
+from towerforge_trainer.learning.attention import Block
 
 
 class Transformer(Policy):
@@ -34,7 +33,7 @@ class Transformer(Policy):
         self.read_edits = nn.Linear(heads * options + heads, width, bias=False)
         self.read_settings = nn.Linear(VIEW_FEATURES + 3 * len(kit.palette), width)
         self.read_history = nn.Linear(STEP_FEATURES + heads, width)
-        self.blocks = nn.ModuleList(_Block(width) for _ in range(layers))
+        self.blocks = nn.ModuleList(Block(width) for _ in range(layers))
         self.write = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, heads * (options + 2)))
         self.expect = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, 1)
@@ -75,27 +74,6 @@ class Transformer(Policy):
             else:
                 tokens = block(tokens, mask)
         return tokens
-
-
-class _Block(nn.Module):
-    """A pre-norm transformer layer."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.heads = width // _HEAD_WIDTH
-        self.before_attention = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.after_attention = nn.Linear(width, width)
-        self.mlp = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
-        )
-
-    def forward(self, tokens: Tensor, mask: Tensor | None) -> Tensor:
-        query, key, value = (
-            self.before_attention(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        )
-        attended = functional.scaled_dot_product_attention(query, key, value, attn_mask=mask)
-        tokens = tokens + self.after_attention(attended.transpose(1, 2).flatten(2))
-        return tokens + self.mlp(tokens)
 
 
 def _patches(seen: Observation, settings: Model) -> Tensor:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from towerforge import TowerforgeError
 from towerforge.settings.training import Training
+from towerforge_trainer.learning.muon import Muon
 from towerforge_trainer.learning.team import Team
 
 # float16's loss scale halves at each skipped step, and may need 16 of them to come down to 1.
@@ -24,7 +25,8 @@ class Learner:
         self._device = device
         self._precision = _precision(settings.precision, device)
         self._scaler = torch.GradScaler(device.type, enabled=self._precision == torch.float16)
-        self._optimiser = torch.optim.AdamW(policy.parameters(), betas=(0.9, 0.99), fused=True)
+        optimiser = Muon if settings.optimiser == "muon" else torch.optim.AdamW
+        self._optimiser = optimiser(policy.parameters(), betas=(0.9, 0.99), fused=True)
 
     def autocast(self) -> torch.autocast:
         """For forward passes. It holds on the thread that enters it."""

@@ -40,7 +40,8 @@ class Order(NamedTuple):
 class Rollout:
     """A batch of episodes, played."""
 
-    experience: Experience
+    experience: Experience | None
+    """None if it was played by search. Then only `Task.imitation` teaches."""
     spent: Spent
     figures: dict[str, float]
     """For the logs, with "reward" and "diversity" among them."""
@@ -86,8 +87,9 @@ class Task(ABC, Generic[P, R]):
     def plan(self, order: Order) -> Callable[[P], R]:
         """What plays the batch. That must change nothing of the task's, since the batch may be dropped."""
 
-    @abstractmethod
-    def assess(self, policy: P, rollout: R) -> Assessment: ...
+    def assess(self, policy: P, rollout: R) -> Assessment:
+        """Only for a rollout that has experience."""
+        raise NotImplementedError
 
     @abstractmethod
     def absorb(self, rollout: R, referee: Referee, stuck: bool) -> Counter[str]:
@@ -99,6 +101,10 @@ class Task(ABC, Generic[P, R]):
         cls, policy: P, settings: Training, referee: Referee, split: Split, count: int, in_depth: bool = False
     ) -> Exam:
         """The same arguments give the same problems."""
+
+    def prepare(self, policy: P) -> None:
+        """May set the weights with which a new run starts."""
+        return
 
     def lessons(self, policy: P, referee: Referee) -> Loss[P] | None:
         """The loss of a supervised warm start, if the task has one."""

@@ -83,7 +83,11 @@ def _sheet(client: Client, evaluation: Evaluation, progress: Progress, picks: Se
     if truths:
         across, score = len(truths), f"{evaluation.held_out['exact']:.0%} of unseen levels exactly right"
         tiles = [(Image.fromarray(picture), "target", _FAINT) for picture in drawn[:across]] + [
-            (ringed(picture, level, truth), f"agent's program: {caption}", _GOOD if level == truth else _BAD)
+            (
+                ringed(picture, level, truth),
+                f"agent's program: {caption}",
+                _BAD if faults_of(level, truth) else _GOOD,
+            )
             for picture, level, truth, caption in zip(drawn[across:], written, truths, captions, strict=True)
         ]
     else:

@@ -33,6 +33,7 @@ _HELD_OUT_CHARTS = {
 }
 _CURVES = {
     "solved": ("Sampled episodes that end with a perfect reward", "percent"),
+    "right_at_first": ("Pictures on which search found nothing to correct", "percent"),
     "playable": ("Sampled levels that are playable", "percent"),
     "entropy": ("Entropy of one action, in nats", "linear"),
     "diversity": ("Samples that differ from the others", "percent"),
@@ -69,8 +70,12 @@ def _charts(progress: Progress, headline: str) -> list[charts.Chart]:
     evaluated = progress.evaluations_of("rl")
     since_rl = [progress.evaluations[-len(evaluated) - 1], *evaluated]
     title, lines = _HELD_OUT_CHARTS[headline]
-    held_out = {label: [(e.renders, e.held_out[name]) for e in since_rl] for name, label in lines.items()}
-    drawn = [charts.chart(title, "programs rendered by RL", held_out, "percent")]
+    held_out = {
+        label: [(e.renders, e.held_out[name]) for e in since_rl]
+        for name, label in lines.items()
+        if name in since_rl[0].held_out
+    }
+    drawn = [charts.chart(title, "programs rendered by RL", held_out, "percent")] if progress.renders else []
     if points := [(validation.step, validation.measures[headline]) for validation in progress.validations][
         :-1
     ]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -20,18 +20,19 @@ from towerforge_trainer.learning.learner import restore_weights
 from towerforge_trainer.learning.plugins import find_class
 from towerforge_trainer.learning.ppo import Ppo
 from towerforge_trainer.learning.task import Task
+from towerforge_trainer.reading.task import ReadingTask
 from towerforge_trainer.runs import checkpoints
 from towerforge_trainer.runs.checkpoints import Checkpoint
 from towerforge_trainer.runs.folder import RunFolder
 
-TASKS: Mapping[str, type[Task[Any, Any]]] = {"copy": Copying, "design": Designing}
+TASKS: Mapping[str, type[Task[Any, Any]]] = {"copy": Copying, "design": Designing, "read": ReadingTask}
 _RULES: Mapping[str, type[Rule]] = {"grpo": Grpo, "ppo": Ppo}
 # Layers draw their first weights from a generator that all threads share.
 _SEEDING = threading.Lock()
 
 
 def kit_for(training: Training, kit: Kit) -> Kit:
-    """Designs are always of the built-in kit."""
+    """Designs and readings are always of the built-in kit."""
     return kit if training.task == "copy" else KIT
 
 
@@ -69,17 +70,23 @@ def make_rule(training: Training, trusted: frozenset[str]) -> Rule:
 
 
 def trained_policy(
-    folder: RunFolder, kit: Kit, trusted: frozenset[str], device: torch.device, name: str = "", task: str = ""
+    folder: RunFolder,
+    kit: Kit,
+    trusted: frozenset[str],
+    device: torch.device,
+    name: str = "",
+    tasks: Sequence[str] = (),
 ) -> tuple[Any, Checkpoint]:
-    """Of the checkpoint `name`, or of the latest. With `task`, it must have been trained for that."""
+    """Of the checkpoint `name`, or of the latest. With `tasks`, it must be for one of them."""
     checkpoint = (
         checkpoints.load(folder.checkpoints, name) if name else checkpoints.load_latest(folder.checkpoints)
     )
     if checkpoint is None:
         raise NotFoundError(f"{folder.path} holds no checkpoint; `towerforge train` makes a run that does")
-    if task and task != checkpoint.settings.task:
+    if tasks and checkpoint.settings.task not in tasks:
         raise InputError(
-            f"{folder.path} was trained to {checkpoint.settings.task}; this needs training.task={task}"
+            f"{folder.path} was trained to {checkpoint.settings.task}; "
+            f"this needs training.task={' or '.join(tasks)}"
         )
     check_kit(folder, checkpoint, kit)
     policy = make_policy(checkpoint.settings, kit, trusted, device)

@@ -129,6 +129,8 @@ class Coach:
         bonus = schedules.linear(settings.entropy_bonus, settings.final_entropy_bonus, share_done)
         scale = schedules.linear(settings.reward_scale, settings.final_reward_scale, share_done)
         rate = schedules.learning_rate(settings.learning_rate, share_done)
+        if rollout.experience is None:
+            return self._imitate(rate, rng)
         experience = rollout.experience._replace(rewards=scale * rollout.experience.rewards)
         figures: dict[str, Tensor] = {}
         for _ in range(settings.epochs):
@@ -150,6 +152,16 @@ class Coach:
         values = torch.stack(list(figures.values())).detach().nan_to_num(0, 0, 0).tolist()
         scheduled = {"learning_rate": rate, "entropy_bonus": bonus, "reward_scale": scale}
         return dict(zip(figures, values, strict=True)) | scheduled | _gpu_figures(experience.rewards.device)
+
+    def _imitate(self, rate: float, rng: random.Random) -> dict[str, float]:
+        learner, figures = self._learner, {"learning_rate": rate, "imitation_loss": 0.0}
+        for _ in range(self.settings.rl.epochs):
+            with learner.autocast():
+                loss = self._task.imitation(learner.policy, self.referee, rng)
+            if all(self._team.gather(loss is not None)) and loss is not None:
+                learner.update(loss, rate)
+                figures["imitation_loss"] = loss.detach().nan_to_num(0, 0, 0).item()
+        return figures
 
     def _count(
         self, tallies: list[_Tally], stage: int, share_done: float, seconds: float

@@ -117,6 +117,8 @@ class Run:
             archive = Archive(store, self._replay_name, stop, team.size)
             self._task = resources.enter_context(closing(assembly.TASKS[training.task](self._given, archive)))
             self._task.restore_memory(self._memories, team.rank, team.size)
+            if not progress.steps:
+                self._task.prepare(self.policy)
             self._examiner = None
             if team.leads:
                 self._journal = resources.enter_context(
@@ -214,7 +216,7 @@ class Run:
         ]
         if before is None or weights != live.weights_in(before):
             coach.referee = referee_for(weights)
-            own = coach.referee.client.terms() if self._training.task == "copy" else {}
+            own = coach.referee.client.terms() if self._training.task != "design" else {}
             if (now := {n: w for n, w in (own | weights).items() if w}) not in progress.reward_weights[-1:]:
                 if before is None and progress.reward_weights:
                     log.warning(f"the run resumes with another reward than before: {now}")

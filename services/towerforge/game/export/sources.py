@@ -75,12 +75,12 @@ def scene_module(level: Level) -> str:
     if any(level.kit.objects[placed.kind].model for placed in level.objects):
         loading = f'// Its models need "three/addons/" in your import map or bundler too.\n{loading}'
     if not level.kit.file.game:
-        code = _on_global_three("../kit/staging.js")
+        code = on_global_three("../kit/staging.js")
         return _PLAIN_MODULE.format(level=lines_of(level_to_data(level)), code=code, loading=loading)
     return _GAME_MODULE.format(
         level=lines_of(level_to_data(replace(level, waves=level.played_waves))),
         routes=json.dumps(engine.call("routes", level)),
-        code=_on_global_three("looks/scenery.js"),
+        code=on_global_three("looks/scenery.js"),
         loading=loading,
     )
 
@@ -95,11 +95,13 @@ def files_of(level: Level) -> dict[str, bytes]:
 def film_program(level: Level, replay: Sequence[Action], ticks: Sequence[int], size: tuple[int, int]) -> str:
     """A page that shows the game at each of `ticks`, one below the other. It loads `files_of(level)`."""
     arguments = f"{_in_html(level.kit.description())}, {_data(level, replay)}, {list(ticks)}, {list(size)}"
-    film = f"{_on_global_three('looks/film.js')}.film({arguments})"
+    film = f"{on_global_three('looks/film.js')}.film({arguments})"
     return f'<!doctype html><body style="margin: 0"><script>{film}</script>'
 
 
-def _on_global_three(module: str) -> str:
+def on_global_three(module: str | Path) -> str:
+    """The exports of a module, from the game's folder, as an expression that uses the global `THREE`."""
+
     def resolve(specifier: str) -> Path | str:
         return "THREE" if specifier == "three" else installed(specifier)
 

@@ -1,0 +1,1 @@
+"""How well and how fast the shipped reader builds levels from pictures."""

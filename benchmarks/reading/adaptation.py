@@ -1,0 +1,125 @@
+"""What ten minutes of `towerforge train --targets` do. The truth is used for measuring only."""
+
+import argparse
+import itertools
+import random
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from PIL import Image
+
+from benchmarks.drawings import STYLES, drawn
+from benchmarks.reading.cases import PARTS, f1_scores, print_table, wrong_cells
+from benchmarks.services import rendering_stack
+from towerforge import Client
+from towerforge.levels import Level
+from towerforge.levels.kit import KIT
+from towerforge.limits import BUILD_RENDERS
+from towerforge.pictures import Pixels, decode
+from towerforge_trainer.reading.first_reading import read
+from towerforge_trainer.reading.reader import Reader
+from towerforge_trainer.reading.search import search
+from towerforge_trainer.reading.styles import colors
+from towerforge_trainer.reading.styles.layouts import any_level
+from towerforge_trainer.reading.styles.views import restyled, staged
+from towerforge_trainer.reading.weights import load_reader
+
+_SHAPE = (384, 288)
+_DUSK = {"sun": [6, 3, -2], "lights": ["#ff9a55", "#7080d0"]}
+_SKETCHES = [style for style, family in STYLES.items() if family == "sketch"]
+
+
+def at_dusk(client: Client, name: str, count: int) -> list[tuple[Pixels, Level]]:
+    """Training has no coloured light, and no palette whose colours lie this close together."""
+    levels = []
+    for rng in (random.Random(f"benchmarks/dusk/{name}/{number}") for number in range(count)):
+        size = rng.randint(8, 14), rng.randint(8, 14)
+        level = staged(rng, any_level(rng, size), _SHAPE, rng.uniform(-180, 180))
+        levels.append(replace(level, palette=tuple(_muted(rng).items())))
+    return list(zip(restyled(client, levels, [_DUSK] * count, _SHAPE), levels, strict=True))
+
+
+def _muted(rng: random.Random) -> dict[str, str]:
+    while True:
+        chosen = [colors.tone(rng, saturation=(0.1, 0.35), value=(0.5, 0.8)) for _ in KIT.terrain]
+        if 30 <= min(colors.apart(*pair) for pair in itertools.combinations(chosen, 2)) < 50:
+            return dict(zip(KIT.terrain, map(colors.hex_of, chosen), strict=True)) | {"sky": "#2a2038"}
+
+
+def adapted(server: str, targets: Path, seconds: float) -> Reader:
+    run = targets.with_name(f"{targets.name}-{seconds:g}s")
+    command = [
+        "train",
+        "--targets",
+        targets,
+        "--out",
+        run,
+        "--server",
+        server,
+        "--set",
+        f"training.rl.max_seconds={seconds}",
+    ]
+    subprocess.run([sys.executable, "-m", "towerforge", *map(str, command)], check=True, stdout=sys.stderr)
+    return load_reader(run)
+
+
+def measured(
+    reader: Reader, client: Client, views: list[tuple[Pixels, Level]], sketches: list[tuple[bytes, Level]]
+) -> list[object]:
+    readings = [(read(reader, Image.fromarray(picture), truth.size), truth) for picture, truth in views]
+    return [
+        sum(wrong_cells(reading.level(), truth) for reading, truth in readings),
+        sum(
+            wrong_cells(search(reader, client, reading, BUILD_RENDERS).level, truth)
+            for reading, truth in readings
+        ),
+        *(
+            f"{score:.3f}"
+            for score in f1_scores(
+                (read(reader, Image.fromarray(decode(file)), truth.size).level(), truth)
+                for file, truth in sketches
+            )
+        ),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("runs/adaptation"))
+    parser.add_argument("--seconds", type=float, default=600)
+    parser.add_argument("--sketch-seconds", type=float, default=600)
+    parser.add_argument("--measured", type=int, default=64)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    dusk, drawings = arguments.out / "dusk", arguments.out / "sketches"
+    with rendering_stack() as (stack, _), Client(server := stack.address_of("reward")) as client:
+        if not drawings.exists():
+            dusk.mkdir(parents=True, exist_ok=True)
+            for number, (picture, _truth) in enumerate(at_dusk(client, "targets", 320)):
+                Image.fromarray(picture).save(dusk / f"{number}.png")
+            drawings.mkdir()
+            for style, number in itertools.product(_SKETCHES, range(100, 120)):
+                (drawings / f"{style}-{number}").write_bytes(drawn(style, number)[0])
+        readers = {
+            "Shipped": load_reader(),
+            "Adapted to dusk": adapted(server, dusk, arguments.seconds),
+            "Adapted to sketches": adapted(server, drawings, arguments.sketch_seconds),
+        }
+        views = at_dusk(client, "measured", arguments.measured)
+        sketches = list(itertools.starmap(drawn, itertools.product(_SKETCHES, range(20))))
+        header = (
+            "",
+            "Wrong cells at dusk, first reading",
+            "After search",
+            *(f"Sketches, F1 {part}" for part in PARTS),
+        )
+        print_table(
+            header, ([name, *measured(reader, client, views, sketches)] for name, reader in readers.items())
+        )
+
+
+if __name__ == "__main__":
+    main()

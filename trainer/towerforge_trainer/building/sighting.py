@@ -1,0 +1,50 @@
+"""What either kind of trained policy makes of a picture."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PIL import Image
+
+from towerforge import Client
+from towerforge.levels import Level
+from towerforge.levels.generator import ROAD
+from towerforge.pictures import Pixels
+from towerforge.settings.training import Training
+from towerforge_trainer.copying import search as copying
+from towerforge_trainer.copying.policy import Policy
+from towerforge_trainer.learning.referee import Referee
+from towerforge_trainer.reading.example import Kind
+from towerforge_trainer.reading.first_reading import read
+from towerforge_trainer.reading.pose import Size, turned
+from towerforge_trainer.reading.reader import Reader
+from towerforge_trainer.reading.search import search
+
+_SHORTEST_ROAD = 3
+_LEAST_CONFIDENCE = 0.2
+
+
+class Sighting(NamedTuple):
+    steps: Sequence[Level]
+    """The first reading, and each improvement on it."""
+    kind: Kind
+    confidence: float
+    renders: int
+
+
+def by_reader(reader: Reader, client: Client, picture: Pixels, grid: Size | None, budget: int) -> Sighting:
+    reading = read(reader, Image.fromarray(picture), grid)
+    if reading.level_chance < 0.5:
+        return Sighting([reading.level()], Kind.OTHER, reading.value * reading.level_chance, 0)
+    result = search(reader, client, reading, budget)
+    steps = [turned(level, int(grid not in (None, level.size))) for _, level in result.history]
+    is_level = len(result.level.cells_of(ROAD)) >= _SHORTEST_ROAD and result.confidence >= _LEAST_CONFIDENCE
+    return Sighting(steps, reading.kind if is_level else Kind.OTHER, result.confidence, result.renders)
+
+
+def by_copier(
+    policy: Policy, trained: Training, client: Client, picture: Pixels, grid: Size, budget: int
+) -> Sighting:
+    """It knows only the default camera and palette, and its confidence is the reward."""
+    best, renders = copying.build(policy, trained, Referee(client), picture, grid, budget)
+    kind = Kind.VIEW if best.reward >= _LEAST_CONFIDENCE else Kind.OTHER
+    return Sighting([best.level], kind, max(0, best.reward), renders)

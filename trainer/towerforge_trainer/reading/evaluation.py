@@ -1,0 +1,74 @@
+"""Measures a reader on pictures that it never trained on."""
+
+import random
+from collections.abc import Sequence
+
+from PIL import Image
+
+from towerforge import Client
+from towerforge.levels import Level
+from towerforge.limits import BUILD_RENDERS
+from towerforge_trainer.copying.actions import OBJECT, TERRAIN, choices_of
+from towerforge_trainer.copying.evaluation import digest_of, faults_of
+from towerforge_trainer.learning.task import Exam, Split
+from towerforge_trainer.reading.first_reading import read
+from towerforge_trainer.reading.pose import turned
+from towerforge_trainer.reading.reader import Reader
+from towerforge_trainer.reading.search import search
+from towerforge_trainer.reading.styles.layouts import any_level
+from towerforge_trainer.reading.styles.maps import painted_map
+from towerforge_trainer.reading.styles.sketches import sketch
+from towerforge_trainer.reading.styles.views import staged
+
+_SIDES = (8, 14)
+
+
+def examine(reader: Reader, client: Client, side: int, split: Split, count: int, in_depth: bool) -> Exam:
+    """Views of unknown size, camera and palette; and drawings in training's styles, whose size is given."""
+    chances = [random.Random(f"reading/{split}/{number}") for number in range(count)]
+    truths = [any_view(rng, side) for rng in chances]
+    renders = client.render(truths, size=side, quality="fine")
+    readings = [read(reader, Image.fromarray(render.pixels)) for render in renders]
+    written = [turned_like(reading.level(), truth) for reading, truth in zip(readings, truths, strict=True)]
+    wrong = [len(faults_of(level, truth)) for level, truth in zip(written, truths, strict=True)]
+    drawings = (
+        rng.choice((sketch, painted_map))(rng, truth.size) for rng, truth in zip(chances, truths, strict=True)
+    )
+    measures: dict[str, Sequence[float]] = {
+        "exact": [not cells for cells in wrong],
+        "wrong_cells": wrong,
+        "right_in_drawings": [
+            _share_right(read(reader, e.picture, e.level.size).level(), e.level) for e in drawings
+        ],
+    }
+    if in_depth:
+        searched = (search(reader, client, reading, BUILD_RENDERS).level for reading in readings)
+        measures["exact_after_search"] = [
+            not faults_of(turned_like(level, truth), truth)
+            for level, truth in zip(searched, truths, strict=True)
+        ]
+    captions = [f"{cells} cell{'s' * (cells > 1)} wrong" if cells else "exact" for cells in wrong]
+    shown = [
+        Level(ours.terrain, ours.objects, ours.camera, truth.palette)
+        for ours, truth in zip(written, truths, strict=True)
+    ]
+    return Exam(measures, shown, captions, truths, digest_of(truths))
+
+
+def any_view(rng: random.Random, side: int) -> Level:
+    size = rng.randint(*_SIDES), rng.randint(*_SIDES)
+    return staged(rng, any_level(rng, size), (side, side), rng.uniform(-180, 180))
+
+
+def turned_like(level: Level, other: Level) -> Level:
+    return turned(level, turns_like(level, other))
+
+
+def turns_like(level: Level, other: Level) -> int:
+    """The quarter turns after which as many cells as can be agree with the other's."""
+    return min(range(4), key=lambda quarters: len(faults_of(turned(level, quarters), other)))
+
+
+def _share_right(level: Level, truth: Level) -> float:
+    ours, right = (choices_of(each)[:, [TERRAIN, OBJECT]] for each in (level, truth))
+    return float((ours == right).all(axis=1)[ours.any(axis=1) | right.any(axis=1)].mean())

@@ -1,0 +1,48 @@
+"""One episode on a picture that has no program: read it, search, and see whether the reward agrees."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from towerforge.limits import BUILD_RENDERS, MIN_SCORE_SIDE
+from towerforge_trainer.learning.referee import Referee, Spent
+from towerforge_trainer.reading import sampling
+from towerforge_trainer.reading.example import Example, Kind
+from towerforge_trainer.reading.first_reading import read
+from towerforge_trainer.reading.reader import Reader
+from towerforge_trainer.reading.search import search
+
+_LEAST_LIKENESS = 0.9
+_SCORED_SIDE = 192
+
+
+class Practice(NamedTuple):
+    lesson: Example | None = None
+    """The picture with what search made of it, if that can be trusted."""
+    failure: str = ""
+    """Why it cannot."""
+    corrected: bool = False
+    reward: float = 0
+
+
+def practise(reader: Reader, referee: Referee, picture: Image.Image, spent: Spent) -> Practice:
+    """Where no render looks like the picture, a higher reward does not mean a better reading."""
+    first = read(reader, picture)
+    if first.level_chance < 0.5:
+        return Practice(failure="not a level")
+    if first.kind != Kind.VIEW or min(first.picture.size) < MIN_SCORE_SIDE:
+        return Practice(failure="a drawing, which no render is like")
+    result = search(reader, referee.client, first, BUILD_RENDERS)
+    spent.renders += result.renders
+    spent.render_seconds += result.render_seconds
+    if result.likeness < _LEAST_LIKENESS:
+        return Practice(failure="no render came close")
+
+    candidates = list(dict.fromkeys([result.history[0][1], result.level]))
+    (scores,) = referee.score([(candidates, np.asarray(first.picture))], spent, size=_SCORED_SIDE)
+    if scores[-1].reward < scores[0].reward:
+        return Practice(failure="the search lowered the reward", reward=scores[0].reward)
+    small, pose = sampling.reduced(first.picture, result.reading.pose)
+    lesson = Example(small, Kind.VIEW, result.reading.level(result.choices), pose)
+    return Practice(lesson, corrected=len(candidates) > 1, reward=scores[-1].reward)

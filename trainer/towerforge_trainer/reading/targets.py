@@ -1,0 +1,54 @@
+"""The user's own pictures. Only their names are held in memory."""
+
+import os
+import random
+from functools import lru_cache
+from pathlib import Path
+
+from PIL import Image
+
+from towerforge import limits, pictures
+from towerforge.errors import InputError
+from towerforge.files import read_bytes
+
+
+class Targets:
+    """Every file in a folder and below it, but for hidden ones. Each pass takes them in a new order."""
+
+    def __init__(self, folder: Path, seed: int) -> None:
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder of pictures")
+        self._folder, self._seed = folder, seed
+        self._names: list[str] = []
+        for parent, folders, files in os.walk(folder):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            inside = Path(parent).relative_to(folder)
+            self._names += (str(inside / name) for name in files if not name.startswith("."))
+        self._names.sort()
+        if not any(map(self._open, self._names)):
+            raise InputError(f"{folder} holds no picture that can be read: PNG, JPEG, WebP, BMP or GIF")
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def picture(self, number: int) -> Image.Image | None:
+        """None for a file that cannot be read."""
+        rounds, place = divmod(number, len(self))
+        return self._open(self._names[_order(len(self), f"{self._seed}/{rounds}")[place]])
+
+    def _open(self, name: str) -> Image.Image | None:
+        path = self._folder / name
+        try:
+            # Reading a pipe could take for ever.
+            return (
+                Image.fromarray(pictures.decode(read_bytes(path, limits.MAX_PICTURE_BYTES)))
+                if path.is_file()
+                else None
+            )
+        except InputError:
+            return None
+
+
+@lru_cache(maxsize=2)
+def _order(count: int, seed: str) -> list[int]:
+    return random.Random(seed).sample(range(count), count)

@@ -1,0 +1,120 @@
+"""Reading, as a run sees it. The warm start has labels. RL is expert iteration: search, then imitate."""
+
+import random
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+from typing import ClassVar
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from towerforge.errors import InputError
+from towerforge.settings import Settings
+from towerforge.settings.training import Training
+from towerforge_trainer.learning.archive import Archive
+from towerforge_trainer.learning.referee import Referee, Spent
+from towerforge_trainer.learning.task import Exam, Loss, Order, Rollout, Split, Task
+from towerforge_trainer.reading import evaluation
+from towerforge_trainer.reading.example import Example
+from towerforge_trainer.reading.lessons import Lessons, cell_loss
+from towerforge_trainer.reading.practice import Practice, practise
+from towerforge_trainer.reading.reader import Reader
+from towerforge_trainer.reading.targets import Targets
+from towerforge_trainer.reading.weights import SHIPPED, load_reader
+
+_CORRECTED_WEIGHT = 3
+"""How many times a reading that search corrected is remembered, beside one that it confirmed."""
+_REHEARSED = 4
+
+
+@dataclass(eq=False)
+class ReadingRollout(Rollout):
+    played: list[Practice]
+    unreadable: int
+
+
+class ReadingTask(Task[Reader, ReadingRollout]):
+    """Without `trainer.targets`, it practises on generated views."""
+
+    policies: ClassVar = {"standard": Reader}
+    policy_base = Reader
+    headline = "exact"
+
+    def __init__(self, settings: Settings, archive: Archive) -> None:
+        super().__init__(settings, archive)
+        own = settings.trainer
+        self._targets = Targets(own.targets, self.settings.seed) if own.targets else None
+        self._base = own.base_model or (SHIPPED if own.targets else None)
+        self._memory: deque[Example] = deque(maxlen=self.settings.memory.episodes)
+        self._lessons: Lessons | None = None
+        self._drawings = Lessons(None, _REHEARSED)
+
+    def prepare(self, policy: Reader) -> None:
+        if self._base:
+            base = load_reader(self._base)
+            if base.shape != policy.shape:
+                needed = "training.model.width={} and training.model.layers={}".format(*base.shape)
+                raise InputError(f"{self._base} needs {needed}")
+            policy.load_state_dict(base.state_dict())
+
+    def lessons(self, policy: Reader, referee: Referee) -> Loss[Reader]:
+        self._lessons = Lessons(referee.client, self.settings.warm_start.batch_size)
+        return self._lessons.loss
+
+    def plan(self, order: Order) -> Callable[[Reader], ReadingRollout]:
+        return partial(self._play, order)
+
+    def absorb(self, rollout: ReadingRollout, referee: Referee, stuck: bool) -> Counter[str]:
+        for each in rollout.played:
+            if each.lesson:
+                self._memory.extend([each.lesson] * (_CORRECTED_WEIGHT if each.corrected else 1))
+        corrected = sum(each.corrected for each in rollout.played)
+        return Counter(unreadable_files=rollout.unreadable, readings_corrected=corrected)
+
+    def imitation(self, policy: Reader, referee: Referee, rng: random.Random) -> Tensor | None:
+        """Generated drawings are rehearsed beside the user's pictures, so that they are not forgotten."""
+        if not self._memory:
+            return None
+        chosen = rng.choices(self._memory, k=self.settings.memory.batch_size)
+        own = torch.stack([cell_loss(policy, [example], [example], rng) for example in chosen]).mean()
+        return own + 0.25 * self._drawings.cell_loss(policy, rng)
+
+    @classmethod
+    def examine(
+        cls,
+        policy: Reader,
+        settings: Training,
+        referee: Referee,
+        split: Split,
+        count: int,
+        in_depth: bool = False,
+    ) -> Exam:
+        return evaluation.examine(policy, referee.client, settings.picture_size, split, count, in_depth)
+
+    def close(self) -> None:
+        self._drawings.close()
+        if self._lessons:
+            self._lessons.close()
+
+    def _play(self, order: Order, reader: Reader) -> ReadingRollout:
+        spent, played, unreadable, side = Spent(), [], 0, self.settings.picture_size
+        for number in order.numbers:
+            if self._targets is None:
+                (pixels,) = order.referee.photograph([evaluation.any_view(order.rng, side)], side, spent)
+                played.append(practise(reader, order.referee, Image.fromarray(pixels), spent))
+            elif picture := self._targets.picture(number):
+                played.append(practise(reader, order.referee, picture, spent))
+            else:
+                unreadable += number < len(self._targets)
+        solved = [each.lesson is not None and not each.corrected for each in played]
+        figures = {
+            "reward": fmean([each.reward for each in played] or [0]),
+            "right_at_first": fmean(solved or [0]),
+            "diversity": 1.0,
+        }
+        failures = Counter(each.failure for each in played if each.failure)
+        return ReadingRollout(None, spent, figures, solved, failures, played, unreadable)
