@@ -14,6 +14,7 @@ from towerforge.client.trainer import TrainerClient, build_data
 from towerforge.game import playtest
 from towerforge.levels import Camera, Placement, level_from_json, parse_program, print_program
 from towerforge.pictures import encode_png
+from towerforge_trainer.building.merging import with_drawing
 
 MINE = """import { Level } from "towerforge/kit";
 
@@ -71,10 +72,10 @@ def test_a_sketch_becomes_a_game_and_a_photograph_is_said_not_to_be_one(stack, t
         f"trainer.address={stack.address_of('trainer')}",
     )
     result = towerforge("build", "my pass.jpg", "cat.png", "--json", *common, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 2
     built, cat = json.loads(result.stdout)
     assert (built["kind"], cat["kind"], cat["playable"]) == ("sketch", "other", False)
-    assert "cat.png does not look like a level" in result.stderr
+    assert "cat.png: this does not look like a level" in result.stderr
     assert built["confidence"] > 0.7 > cat["confidence"]
 
     folder = tmp_path / "out/my pass"
@@ -94,9 +95,18 @@ def test_a_sketch_becomes_a_game_and_a_photograph_is_said_not_to_be_one(stack, t
         assert comparison.width > 2 * comparison.height
 
     (folder / "level.js").write_text(MINE)
-    again = towerforge("build", "my pass.jpg", *common, cwd=tmp_path)
-    assert (again.returncode, "has edits of yours" in again.stderr) == (2, True)
-    assert (folder / "level.js").read_text() == MINE
+    (tmp_path / "out/cat/level.js").write_text(MINE)
+    assert towerforge("build", "my pass.jpg", "cat.png", *common, cwd=tmp_path).returncode == 2
+    assert {path.name: path.read_text() for path in folder.glob("*.old-*")} == {"level.old-1.js": MINE}
+    assert (tmp_path / "out/cat/level.js").read_text() == MINE
+
+
+def test_a_drawing_of_only_a_longer_road_keeps_the_rest_and_frees_the_base():
+    mine = parse_program(MINE.replace("[11, 6]", "[8, 6]").replace("hill(", "water("))
+    road = parse_program("new Level({ size: [12, 8] }).road([[0, 1], [4, 1], [4, 6], [11, 6]])")
+    merged = with_drawing(mine, road)
+    assert (merged.cells_of("="), merged.cells_of("~")) == (road.cells_of("="), mine.cells_of("~"))
+    assert set(mine.objects) - set(merged.objects) == {Placement("base", 8, 6)}
 
 
 def test_a_sketch_edits_a_level_and_leaves_what_it_does_not_show(trainer):

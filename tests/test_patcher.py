@@ -108,3 +108,8 @@ def test_any_level_is_reached_and_no_comment_is_lost(before, after, seed):
 )
 def test_a_level_with_no_statement_of_its_own_is_chained_to(source):
     assert "water([1, 1])" in patched(source, SetTerrain(1, 1, "water"), SetTerrain(0, 0, "ground"))
+
+
+def test_a_moved_object_keeps_its_line():
+    moved = patched(MINE, RemoveObject(4, 2), PlaceObject(Placement("mage", 4, 3)))
+    assert moved == MINE.replace("tower('mage', [4, 2])", 'tower("mage", [4, 3], { color: "red" })')

@@ -21,10 +21,11 @@ from towerforge_trainer.reading import cameras, lattice
 from towerforge_trainer.reading.first_reading import read
 from towerforge_trainer.reading.lessons import Lessons
 from towerforge_trainer.reading.outline import corners_in
-from towerforge_trainer.reading.pose import UNIT_SQUARE, Pose, turned
+from towerforge_trainer.reading.pose import UNIT_SQUARE, Pose
 from towerforge_trainer.reading.search import search
 from towerforge_trainer.reading.styles.sketches import sketch
 from towerforge_trainer.reading.targets import Targets
+from towerforge_trainer.reading.turning import turned
 from towerforge_trainer.reading.weights import load_reader
 
 SHAPE = (320, 240)
@@ -184,9 +185,11 @@ def test_a_reader_adapts_to_views_and_counts_what_it_cannot_read(reader, client,
 def test_sketches_leave_a_reader_as_it_is(reader, client, store, tmp_path):
     (folder := tmp_path / "sketches").mkdir()
     sketch(random.Random(0), (10, 8)).picture.save(folder / "sketch.png")
-    policy, rl = adapted(folder, client, store, 1)
+    policy, rl = adapted(folder, client, store, 1000)
     assert rl["failures"] == {"a drawing, which no render is like": 2}
     assert same_weights(policy, reader)
+    with pytest.raises(InputError, match=r"was started with --targets .*sketches;"):
+        adapted(tmp_path / "others", client, store, 1000)
 
 
 def test_a_folder_with_no_picture_is_refused(tmp_path):

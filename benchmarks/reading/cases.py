@@ -11,9 +11,9 @@ from towerforge.levels.generator import ROAD, WATER
 from towerforge.levels.level import Cell
 from towerforge.pictures import Shape
 from towerforge_trainer.copying.evaluation import faults_of
-from towerforge_trainer.reading.evaluation import turned_like
 from towerforge_trainer.reading.styles.layouts import TOWERS, any_level
 from towerforge_trainer.reading.styles.views import any_shape, staged
+from towerforge_trainer.reading.turning import turned_like
 
 PARTS = ("road", "water", "towers")
 

@@ -7,7 +7,7 @@ for every candidate, on every replica and after every restart.
 import random
 from dataclasses import replace
 
-from towerforge.levels import Camera, Level, print_program
+from towerforge.levels import Level, print_program
 from towerforge.levels.camera import RANGES
 from towerforge.look import Swing
 from towerforge.sources import forms
@@ -32,7 +32,9 @@ def swings_for(target: str, count: int) -> tuple[Swing, ...]:
 def swung(level: Level, swing: Swing) -> Level:
     """The same view as a level of its own, which is drawn many times faster than a further camera."""
     own = level.camera
-    distance = min(own.distance * swing.distance, RANGES["distance"][1])
-    return replace(
-        level, camera=Camera((own.azimuth + swing.azimuth) % 360, swing.elevation, distance, own.fov)
+    # A step back changes nothing for an orthographic camera.
+    distance = min(own.distance * (swing.distance if own.fov >= 1 else 1), RANGES["distance"][1])
+    camera = replace(
+        own, azimuth=(own.azimuth + swing.azimuth) % 360, elevation=swing.elevation, distance=distance
     )
+    return replace(level, camera=camera)

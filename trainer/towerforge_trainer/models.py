@@ -2,6 +2,7 @@
 
 import random
 from functools import cached_property
+from typing import Any
 
 import torch
 
@@ -9,17 +10,16 @@ from towerforge import Client, wire
 from towerforge.enums import number_of
 from towerforge.errors import InputError
 from towerforge.game.balancing import check_difficulty
-from towerforge.levels import Level, parse_program, patch_program, print_program
-from towerforge.levels.level import checked_size
+from towerforge.levels import parse_program, patch_program, print_program
+from towerforge.levels.level import board_for, checked_size
 from towerforge.limits import BUILD_RENDERS, MAX_BUILD_RENDERS
-from towerforge.pictures import Pixels
 from towerforge.settings import Settings
 from towerforge.settings.kits import kit_of
 from towerforge.settings.training import Training
 from towerforge.v1 import trainer_pb2 as pb
 from towerforge_trainer.building.files import files_of
 from towerforge_trainer.building.finishing import finish
-from towerforge_trainer.building.sighting import Sighting, by_copier, by_reader
+from towerforge_trainer.building.sighting import by_copier, by_reader
 from towerforge_trainer.designing.designer import write
 from towerforge_trainer.learning.chance import generator_from
 from towerforge_trainer.learning.estimates import estimate
@@ -29,6 +29,7 @@ from towerforge_trainer.learning.task import HELD_OUT_VERSION
 from towerforge_trainer.reading.reader import Reader
 from towerforge_trainer.reading.weights import load_reader
 from towerforge_trainer.runs.assembly import TASKS, trained_policy
+from towerforge_trainer.runs.checkpoints import Checkpoint
 from towerforge_trainer.runs.folder import RunFolder
 
 _MOST_EVALUATED = 4096
@@ -38,7 +39,7 @@ _MOST_DESIGNED = 256
 class Models:
     def __init__(self, settings: Settings, client: Client, device: torch.device) -> None:
         self._runs_dir = settings.trainer.runs_dir
-        self._loading = kit_of(settings), trusted_by(settings), device
+        self._kit, self._trusted, self._device = kit_of(settings), trusted_by(settings), device
         self._client = client
 
     def build(self, request: pb.BuildLevelRequest) -> pb.BuildLevelResponse:
@@ -48,7 +49,21 @@ class Models:
         if (difficulty := request.difficulty if request.HasField("difficulty") else None) is not None:
             check_difficulty(difficulty)
         start = parse_program(request.start) if request.start else None
-        sighting, picture, proxy = self._sight(request, start, budget)
+        grid = board_for(
+            checked_size((request.columns, request.rows)) if request.columns or request.rows else None, start
+        )
+        policy, checkpoint = (
+            self._policy(request.run, "copy", "read") if request.run else (self._shipped, None)
+        )
+        if start and start.kit != policy.space.kit:
+            raise InputError(
+                f"the level to edit needs a model that was trained for its kit, {start.kit.name}"
+            )
+        picture = wire.pixels_of(request.picture)
+        if checkpoint and (trained := checkpoint.settings).task == "copy":
+            sighting = by_copier(policy, trained, self._client, picture, grid or trained.board, budget)
+        else:
+            sighting = by_reader(policy, self._client, picture, grid, budget)
 
         finished = finish(sighting, start, difficulty)
         program = patch_program(request.start, finished.level) if start else print_program(finished.level)
@@ -57,7 +72,8 @@ class Models:
             confidence=sighting.confidence,
             renders=sighting.renders,
             kind=number_of(pb.PictureKind, sighting.kind.name.lower()),
-            proxy=proxy or Referee(self._client).draws_by_proxy(),
+            proxy=bool(checkpoint and checkpoint.progress.proxy) or Referee(self._client).draws_by_proxy(),
+            warnings=sighting.warnings,
             as_read=print_program(finished.steps[-1]),
             changes=finished.changes,
             difficulty=finished.difficulty,
@@ -67,42 +83,11 @@ class Models:
             else {},
         )
 
-    def _sight(
-        self, request: pb.BuildLevelRequest, start: Level | None, budget: int
-    ) -> tuple[Sighting, Pixels, bool]:
-        """With the picture, and whether the policy was trained on the proxy renderer's."""
-        if request.run:
-            policy, checkpoint = trained_policy(
-                RunFolder(self._runs_dir, request.run), *self._loading, tasks=("copy", "read")
-            )
-        else:
-            policy, checkpoint = self._shipped, None
-        grid = checked_size((request.columns, request.rows)) if request.columns or request.rows else None
-        if start and grid not in (None, start.size):
-            raise InputError(f"the level to edit is {start.size[0]}x{start.size[1]}, so leave out the grid")
-        if start and start.kit != policy.space.kit:
-            raise InputError(
-                f"the level to edit has the kit {start.kit.name}, and the model {policy.space.kit.name}"
-            )
-        picture, grid = wire.pixels_of(request.picture), start.size if start else grid
-        if checkpoint and checkpoint.settings.task == "copy":
-            trained = checkpoint.settings
-            sighting = by_copier(policy, trained, self._client, picture, grid or trained.board, budget)
-        else:
-            sighting = by_reader(policy, self._client, picture, grid, budget)
-        return sighting, picture, bool(checkpoint and checkpoint.progress.proxy)
-
-    @cached_property
-    def _shipped(self) -> Reader:
-        return load_reader().to(self._loading[2])
-
     def design(self, request: pb.DesignLevelsRequest) -> pb.DesignLevelsResponse:
         if not 1 <= request.count <= _MOST_DESIGNED:
             raise InputError(f"count must be from 1 to {_MOST_DESIGNED}, not {request.count}")
         check_difficulty(request.difficulty)
-        policy, checkpoint = trained_policy(
-            RunFolder(self._runs_dir, request.run), *self._loading, tasks=("design",)
-        )
+        policy, checkpoint = self._policy(request.run, "design")
         size, generator = _size(request, checkpoint.settings), generator_from(random.Random(request.seed))
         designs = write(policy, size, [request.difficulty] * request.count, generator)
         return pb.DesignLevelsResponse(programs=[print_program(design.level) for design in designs])
@@ -110,9 +95,7 @@ class Models:
     def evaluate(self, request: pb.EvaluateRunRequest) -> pb.EvaluateRunResponse:
         if request.levels > _MOST_EVALUATED:
             raise InputError(f"levels must be at most {_MOST_EVALUATED:,}, not {request.levels:,}")
-        policy, checkpoint = trained_policy(
-            RunFolder(self._runs_dir, request.run), *self._loading, request.checkpoint
-        )
+        policy, checkpoint = self._policy(request.run, checkpoint=request.checkpoint)
         training, referee = checkpoint.settings, Referee(self._client)
         count = request.levels or training.evaluation.levels
         exam = TASKS[training.task].examine(policy, training, referee, "held-out", count, in_depth=True)
@@ -125,6 +108,14 @@ class Models:
             ],
             proxy=checkpoint.progress.proxy or referee.draws_by_proxy(),
         )
+
+    def _policy(self, run: str, *tasks: str, checkpoint: str = "") -> tuple[Any, Checkpoint]:
+        folder = RunFolder(self._runs_dir, run)
+        return trained_policy(folder, self._kit, self._trusted, self._device, checkpoint, tasks)
+
+    @cached_property
+    def _shipped(self) -> Reader:
+        return load_reader().to(self._device)
 
 
 def _size(request: pb.DesignLevelsRequest, trained: Training) -> tuple[int, int]:

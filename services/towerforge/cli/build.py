@@ -1,8 +1,9 @@
 """`towerforge build`."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -11,15 +12,12 @@ import typer
 
 from towerforge.cli import options, output
 from towerforge.cli.batch import Outcomes
-from towerforge.errors import InputError, ProgramError
-from towerforge.files import write_atomically
+from towerforge.errors import InputError
 from towerforge.limits import BUILD_RENDERS, MAX_BUILD_RENDERS
 
 if TYPE_CHECKING:
     from towerforge.client.trainer import TrainerClient
-    from towerforge.v1.trainer_pb2 import BuildLevelResponse
 
-_FILES = ("level.js", "level.json", "render.png", "comparison.png", "edits.gif", "level.glb", "game.html")
 _DOUBTFUL = 0.7
 
 Pictures = Annotated[list[Path], typer.Argument(metavar="PICTURE...", help="Sketches, maps or screenshots.")]
@@ -32,7 +30,7 @@ Difficulty = Annotated[
     ),
 ]
 Budget = Annotated[
-    int, typer.Option(metavar="RENDERS", min=0, max=MAX_BUILD_RENDERS, help="For each picture's search.")
+    int, typer.Option(metavar="RENDERS", min=0, max=MAX_BUILD_RENDERS, help="For the search on a view.")
 ]
 Start = Annotated[
     Path | None,
@@ -61,6 +59,8 @@ def build(
 
     settings = options.resolve(profile, config, changes, server)
     order = Order.of(services.run_name(model) if model else "", grid, difficulty, start, budget)
+    if settings.kit and not model:
+        output.complain("the shipped reader knows only the built-in kit; for yours, give --model", "warning")
     build_all(
         lambda: services.trainer_of(settings, model) if model else services.any_trainer(settings),
         order,
@@ -82,12 +82,14 @@ class Order:
     ) -> Self:
         """Refuses what it can before any service starts."""
         from towerforge.cli.level_files import editable_source
-        from towerforge.levels.level import checked_size
+        from towerforge.levels import parse_program
+        from towerforge.levels.level import board_for, checked_size
 
         size = checked_size(list(options.pair("--grid", grid))) if grid else None
         if difficulty is not None and not 0 <= difficulty <= 1:
             raise InputError(f"--difficulty must be from 0 to 1, not {difficulty:g}")
         source = editable_source(start) if start else ""
+        size = board_for(size, parse_program(source) if source else None)
         return cls(
             {"run": run, "grid": size, "difficulty": difficulty, "budget": budget, "start": source}, start
         )
@@ -101,7 +103,6 @@ def build_all(
     as_json: bool,
 ) -> None:
     from towerforge.cli import inputs
-    from towerforge.client.trainer import build_data
 
     outcomes, stems, readable = Outcomes(pictures, as_json), inputs.distinct_stems(pictures), []
     for index, path in enumerate(pictures):
@@ -116,66 +117,59 @@ def build_all(
         with open_trainer() as trainer, output.progress_bars() as bars:
             bar = bars.add_task("Building", total=len(readable), note="")
             for index in readable:
-                path, folder = pictures[index], out / stems[index]
-                built = trainer.build(inputs.read_picture(path), files=True, **order.options)
-                if built.proxy and index == readable[0]:
-                    output.complain(output.PROXY_WARNING, "warning")
                 try:
-                    _write(folder, built, path, order.start)
+                    _build_one(trainer, order, pictures[index], out / stems[index], outcomes, index)
                 except InputError as error:
                     outcomes.fail(index, error)
-                else:
-                    facts = build_data(built) | {"size": _size_of(built)}
-                    outcomes.succeed(index, _account(folder, facts), output=str(folder), **facts)
-                    _warn(path, facts, order)
                 bars.advance(bar)
     outcomes.finish()
 
 
-def _write(folder: Path, built: "BuildLevelResponse", picture: Path, start: Path | None) -> None:
-    from towerforge.cli.inputs import read_program
-    from towerforge.levels import parse_program, print_program
+def _build_one(
+    trainer: "TrainerClient", order: Order, picture: Path, folder: Path, outcomes: Outcomes, index: int
+) -> None:
+    from towerforge.cli import built_folder, inputs
+    from towerforge.client.trainer import build_data
 
-    program = folder / "level.js"
-    if program.is_file() and not (start and program.samefile(start)):
-        old, printed = read_program(program), None
-        with suppress(ProgramError):
-            printed = print_program(parse_program(old))
-        if old not in (printed, built.program.replace("\r\n", "\n")):
-            raise InputError(
-                f"{program} has edits of yours; keep them with --from {program}, or choose another --out"
-            )
-    if any((folder / name).exists() and (folder / name).samefile(picture) for name in _FILES):
-        raise InputError("the result would replace this picture; choose another --out")
-    for name in _FILES:
-        if name in built.files:
-            write_atomically(folder / name, built.files[name])
-        else:
-            (folder / name).unlink(missing_ok=True)
+    built = trainer.build(inputs.read_picture(picture), files=True, **order.options)
+    facts = build_data(built) | {"size": json.loads(built.files["level.json"])["size"]}
+    if facts["kind"] == "other":
+        # The guess may still be of use, but not in place of an earlier level.
+        if is_new := not (folder / "level.js").exists():
+            built_folder.write(folder, built.files, facts, picture, order.start)
+        problem = "this does not look like a level, which has a road on a board that shows whole"
+        outcomes.fail(index, InputError(problem + f"; the best guess is in {folder}" * is_new), **facts)
+        return
+    kept = built_folder.write(folder, built.files, facts, picture, order.start)
+    notes = [
+        *_edits(order.options["start"], built.as_read),
+        *facts["changes"],
+        *(f"kept the earlier file as {path}" for path in kept),
+    ]
+    outcomes.succeed(index, "\n  ".join([_account(folder, facts), *notes]), output=str(folder), **facts)
+    warnings = [*built.warnings, built.unplayable, output.PROXY_WARNING * built.proxy]
+    if built.confidence < _DOUBTFUL:
+        warnings.append(
+            "it was hard to read, so look at comparison.png"
+            + "; --grid may help" * (not order.options["grid"])
+        )
+    for warning in filter(None, warnings):
+        output.complain(f"{picture}: {warning}", "warning")
 
 
-def _size_of(built: "BuildLevelResponse") -> list[int]:
-    return json.loads(built.files["level.json"])["size"]
+def _edits(start: str, read: str) -> list[str]:
+    from towerforge.levels import PlaceObject, RemoveObject, SetTerrain, edits_between, parse_program
+
+    if not start:
+        return []
+    counts = Counter(map(type, edits_between(parse_program(start), parse_program(read))))
+    return [
+        f"cells of terrain changed: {counts[SetTerrain]}; objects placed: {counts[PlaceObject]}; "
+        f"removed: {counts[RemoveObject]}"
+    ]
 
 
 def _account(folder: Path, facts: dict[str, Any]) -> str:
-    what = (
-        "no level"
-        if facts["kind"] == "other"
-        else "a {} of {}x{} cells".format(facts["kind"], *facts["size"])
-    )
     playable = f", playable at difficulty {facts['difficulty']:.2f}" if facts["playable"] else ""
-    return "\n  ".join(
-        [f"{folder}: {what}, confidence {facts['confidence']:.0%}{playable}", *facts["changes"]]
-    )
-
-
-def _warn(picture: Path, facts: dict[str, Any], order: Order) -> None:
-    if facts["kind"] == "other":
-        advice = "it needs a road, drawn as a line or a band, on a board that shows whole"
-        output.complain(f"{picture} does not look like a level: {advice}", "warning")
-    elif facts["unplayable"]:
-        output.complain(f"{picture}: {facts['unplayable']}", "warning")
-    elif facts["confidence"] < _DOUBTFUL:
-        advice = "" if order.options["grid"] or order.start else "; --grid may help"
-        output.complain(f"{picture} was hard to read, so look at comparison.png{advice}", "warning")
+    what = "a {} of {}x{} cells".format(facts["kind"], *facts["size"])
+    return f"{folder}: {what}, confidence {facts['confidence']:.0%}{playable}"

@@ -9,7 +9,7 @@ from towerforge.cli import inputs, services
 from towerforge.client import Client
 from towerforge.errors import InputError, ProgramError
 from towerforge.files import decode_text, read_bytes
-from towerforge.levels import Level, level_from_json, parse_program, print_program
+from towerforge.levels import Level, level_from_json, parse_program, patch_program, print_program
 from towerforge.levels.parser import may_be_level
 from towerforge.settings import Settings
 
@@ -56,7 +56,7 @@ def editable_source(path: Path) -> str:
 
 
 def refuse_to_overwrite(source: Path, out: Path, printed_too: bool) -> None:
-    """Protects the input, and any other level program. One that the printer wrote holds nothing to lose."""
+    """Protects the input, and any other level program. A printed or patched one has nothing to lose."""
     if out.exists() and source.exists() and out.samefile(source):
         raise InputError(f"--out would replace {source}, with its comments and loops; name another file")
     if out.suffix.lower() != ".js" or not out.is_file():
@@ -64,7 +64,10 @@ def refuse_to_overwrite(source: Path, out: Path, printed_too: bool) -> None:
     text = ""
     with suppress(InputError):
         text = inputs.read_program(out)
-        if not printed_too and print_program(parse_program(text)) == text:
+        level = parse_program(text)
+        if not printed_too and (
+            print_program(level) == text or patch_program(inputs.read_program(source), level) == text
+        ):
             return
     if may_be_level(text) and "towerforge/kit" in text:
         raise InputError(f"--out would replace the level program {out}; name another file, or remove it")

@@ -100,7 +100,8 @@ def any_trainer(settings: Settings) -> Iterator[TrainerClient]:
             else settings.trainer.address
         )
         if not address:
-            own = with_changes(settings, ["trainer.resume=false"])
+            # The shipped reader only renders, so no network need be loaded or downloaded for the reward.
+            own = with_changes(settings, ["trainer.resume=false", "reward.weights.lpips=0"])
             address = resources.enter_context(local_stack(own, trainer_roles(own))).address_of("trainer")
         yield resources.enter_context(TrainerClient(address, settings))
 

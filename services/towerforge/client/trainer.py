@@ -121,5 +121,6 @@ def build_data(built: pb.BuildLevelResponse) -> dict[str, Any]:
         "playable": built.HasField("difficulty"),
         "difficulty": built.difficulty if built.HasField("difficulty") else None,
         "changes": list(built.changes),
+        "warnings": list(built.warnings),
         "unplayable": built.unplayable or None,
     }

@@ -9,7 +9,7 @@ from towerforge.levels import Level, Placement
 from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around
 from towerforge.levels.level import Cell
 
-_ENDS = ("spawn", "base")
+ENDS = ("spawn", "base")
 _NEW_ROAD = 1000
 _IN_THE_WAY = 1500
 
@@ -32,13 +32,13 @@ class _Board:
 
     def add_ends(self) -> Iterator[str]:
         """A missing end goes on the road, as far from the other as can be."""
-        for kind, other in (_ENDS, _ENDS[::-1]):
+        for kind, other in (ENDS, ENDS[::-1]):
             if self._cells_of(kind):
                 continue
             free = [cell for cell in self.grid if cell not in self.objects]
             free = (
                 free
-                or [cell for cell, found in self.objects.items() if found.kind not in _ENDS]
+                or [cell for cell, found in self.objects.items() if found.kind not in ENDS]
                 or [*self.grid]
             )
             road = [cell for cell in free if self.grid[cell] == ROAD]
@@ -58,9 +58,7 @@ class _Board:
     def clear_the_way(self) -> Iterator[str]:
         for cell, found in list(self.objects.items()):
             is_tower = self.kit.objects[found.kind].statement == "tower"
-            if found.kind in _ENDS or not (
-                self.grid[cell] == ROAD or (is_tower and self.grid[cell] == WATER)
-            ):
+            if found.kind in ENDS or not (self.grid[cell] == ROAD or (is_tower and self.grid[cell] == WATER)):
                 continue
             del self.objects[cell]
             free = [
@@ -94,7 +92,7 @@ class _Board:
             yield way[-1], way
             for cell in around(way[-1]):
                 if cell in self.grid and cell not in reached:
-                    blocked = cell in self.objects and self.objects[cell].kind not in _ENDS
+                    blocked = cell in self.objects and self.objects[cell].kind not in ENDS
                     step = 1 if self.grid[cell] == ROAD else _NEW_ROAD + _IN_THE_WAY * blocked
                     heapq.heappush(frontier, (cost + step, [*way, cell]))
 

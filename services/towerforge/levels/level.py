@@ -168,6 +168,13 @@ def checked_size(size: object) -> tuple[int, int]:
     )
 
 
+def board_for(grid: tuple[int, int] | None, edited: Level | None) -> tuple[int, int] | None:
+    """The size on which to build: that of the level to edit, if there is one."""
+    if edited and grid not in (None, edited.size):
+        raise InputError("the level to edit is {}x{}, so leave out the grid".format(*edited.size))
+    return edited.size if edited else grid
+
+
 def checked_cell(cell: object, size: tuple[int, int]) -> Cell:
     """`cell` as `(x, z)` on a board of `size`, or an InputError."""
     if not isinstance(cell, tuple | list) or len(cell) != 2:

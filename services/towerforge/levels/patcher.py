@@ -1,10 +1,11 @@
 """Makes a person's program build another level, changing only the statements that must change."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import towerforge.levels.printer as printer
 from towerforge.errors import InputError
-from towerforge.levels.level import Cell, Level, palette_of
+from towerforge.levels.level import Cell, Level, Placement, palette_of
 from towerforge.levels.parser import read_calls
 from towerforge.levels.rewriting import Rewriting
 from towerforge.levels.statements import Draft
@@ -68,11 +69,12 @@ class _Patch:
         now, wanted = (
             {placed.cell: placed for placed in level.objects} for level in (self._now, self._wanted)
         )
+        new = [placed for cell, placed in wanted.items() if cell not in now]
         for index in self._indices(lambda name: name in self._kit.kinds_by_statement):
             x, z = next(given for given in self._calls[index].arguments if isinstance(given, list))
-            if (placed := wanted.get((x, z))) != now[x, z]:
+            if (placed := wanted.get((x, z)) or _take_moved(now[x, z], new)) != now[x, z]:
                 self.rewriting.replace(index, [printer.placing(placed, self._kit)] if placed else [])
-        for placed in (placed for cell, placed in wanted.items() if cell not in now):
+        for placed in new:
             statement = self._kit.objects[placed.kind].statement
             last = self._last(statement.__eq__, lambda name: name not in ("start", "wave"))
             self.rewriting.add_after(last, [printer.placing(placed, self._kit)])
@@ -102,6 +104,14 @@ class _Patch:
     def _last(self, *wishes: Callable[[str], bool]) -> int:
         """The last call that meets the first wish that any call meets, or else `new Level`."""
         return next((indices[-1] for wish in wishes if (indices := self._indices(wish))), 0)
+
+
+def _take_moved(gone: Placement, new: list[Placement]) -> Placement | None:
+    """The nearest of its kind takes its statement, and so its comment."""
+    alike = (placed for placed in new if placed.kind == gone.kind)
+    if moved := min(alike, key=lambda placed: math.dist(placed.cell, gone.cell), default=None):
+        new.remove(moved)
+    return moved
 
 
 def _grown(cells: set[Cell], into: set[Cell]) -> set[Cell]:

@@ -78,8 +78,9 @@ class Built(Body):
     difficulty: float | None
     changes: list[str]
     """What was changed to make it playable."""
+    warnings: list[str]
     unplayable: str | None
-    """Why it is not."""
+    """Why it is not playable."""
     files: dict[str, Encoded]
     """If they were asked for: those that `towerforge build` writes."""
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from towerforge import Client
 from towerforge.game import playtest
-from towerforge.game.export import rendered, sources
+from towerforge.game.export import sources
 from towerforge.levels import (
     Camera,
     Edit,
@@ -23,6 +24,7 @@ from towerforge.levels import (
 from towerforge.limits import MIN_RENDER_SIDE
 from towerforge.pictures import Pixels, Shape, encode_gif, encode_png, shape_of
 from towerforge_trainer.building.finishing import Finished
+from towerforge_trainer.reading.cameras import overhead
 from towerforge_trainer.reading.example import Kind
 
 _SIDE = 512
@@ -30,41 +32,55 @@ _FILM_SIDE = 320
 _MOST_FRAMES = 12
 _FRAME_MILLISECONDS = 450
 _GAP = 8
+_SQUARE = (1, 1)
 
 
 def files_of(
     client: Client, finished: Finished, program: str, picture: Pixels, kind: Kind, start: Level | None
 ) -> dict[str, bytes]:
-    level = finished.level
-    shape = shape_of(picture) if kind == Kind.VIEW else (1, 1) if start else level.size
+    level, film = finished.level, _film(finished, start)
+
+    def drawn(levels: list[Level], shape: Shape, side: int) -> list[Pixels]:
+        return [render.pixels for render in client.render(levels, size=_within(shape, side), quality="fine")]
+
     with ThreadPoolExecutor(2) as pool:
-        model = pool.submit(rendered.model, client, level)
-        played = pool.submit(playtest, level) if finished.difficulty is not None else None
-        # A drawing's camera looks straight down, which shows little of the level.
-        tilted = [] if kind == Kind.VIEW or start else [replace(level, camera=Camera.fitting(level.size))]
-        (render,) = client.render([level], size=_within(shape, _SIDE), quality="fine")
-        beside = [other.pixels for other in client.render(tilted, size=_SIDE, quality="fine")]
-        steps = [
-            replace(step, camera=tilted[0].camera) if tilted else step for step in _film(finished, start)
-        ]
-        film = client.render(steps, size=_within((1, 1) if tilted else shape, _FILM_SIDE), quality="fine")
-        files = {
+        model = pool.submit(client.render, [level], size=MIN_RENDER_SIDE, outputs=["glb"])
+        game = pool.submit(_game, finished)
+        if kind == Kind.VIEW:
+            (render,) = panels = drawn([level], shape_of(picture), _SIDE)
+            frames = drawn(film, shape_of(picture), _FILM_SIDE)
+        else:
+            # From straight above, a level is easy to compare with a drawing, and hard to imagine.
+            tilted = [replace(step, camera=Camera.fitting(level.size)) for step in film]
+            render, aslant = drawn([level, tilted[-1]], _SQUARE, _SIDE)
+            panels = [*drawn([replace(level, camera=overhead(min(level.size)))], level.size, _SIDE), aslant]
+            frames = drawn(tilted, _SQUARE, _FILM_SIDE)
+        return {
             "level.js": program.encode(),
             "level.json": level_to_json(level).encode(),
-            "render.png": render.png(),
-            "comparison.png": encode_png(_side_by_side([picture, render.pixels, *beside])),
-            "edits.gif": encode_gif([frame.pixels for frame in film + film[-1:] * 4], _FRAME_MILLISECONDS),
-            "level.glb": model.result(),
+            "render.png": encode_png(render),
+            "comparison.png": encode_png(_side_by_side([picture, *panels])),
+            "edits.gif": encode_gif(frames + frames[-1:] * 4, _FRAME_MILLISECONDS),
+            "level.glb": model.result()[0].glb or b"",
+            **game.result(),
         }
-        if played and (replay := played.result().replay) is not None:
-            files["game.html"] = sources.game_page(level, "Tower defense", replay).encode()
-    return files
+
+
+def _game(finished: Finished) -> dict[str, bytes]:
+    replay = None if finished.difficulty is None else playtest(finished.level).replay
+    return (
+        {}
+        if replay is None
+        else {"game.html": sources.game_page(finished.level, "Tower defense", replay).encode()}
+    )
 
 
 def _film(finished: Finished, start: Level | None) -> list[Level]:
     first, *later = finished.steps
     frames = [*_gradually(start or first.cleared(), first), *later, finished.level]
-    frames = list({(f.terrain, f.objects, f.palette, f.camera): f for f in frames}.values())
+    frames = [
+        next(same) for _, same in groupby(frames, lambda f: (f.terrain, f.objects, f.palette, f.camera))
+    ]
     return [frames[round(n)] for n in np.unique(np.linspace(0, len(frames) - 1, _MOST_FRAMES).round())]
 
 

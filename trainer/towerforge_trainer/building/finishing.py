@@ -6,12 +6,12 @@ from typing import NamedTuple
 from towerforge.errors import TowerforgeError
 from towerforge.game import balance, playtest
 from towerforge.levels import Level
-from towerforge.levels.kit import KIT
-from towerforge_trainer.building.merging import merged
+from towerforge_trainer.building import merging
 from towerforge_trainer.building.sighting import Sighting
-from towerforge_trainer.reading.evaluation import turns_like
+from towerforge_trainer.copying.evaluation import faults_of
 from towerforge_trainer.reading.example import Kind
-from towerforge_trainer.reading.pose import turned
+from towerforge_trainer.reading.search import FROM_ABOVE
+from towerforge_trainer.reading.turning import turned, turns_like
 
 _USUAL_DIFFICULTY = 0.5
 
@@ -34,8 +34,7 @@ def finish(sighting: Sighting, start: Level | None, difficulty: float | None) ->
             unplayable="the picture does not look like a level",
         )
     if start:
-        quarters = turns_like(steps[-1], start) if sighting.kind == Kind.VIEW and steps[-1].kit == KIT else 0
-        steps = [merged(start, turned(step, quarters), sighting.kind) for step in steps]
+        steps = _merged(sighting, start)
     read = steps[-1]
     if not read.kit.file.game:
         return Finished(steps, read)
@@ -46,3 +45,19 @@ def finish(sighting: Sighting, start: Level | None, difficulty: float | None) ->
     except TowerforgeError as error:
         return Finished(steps, read, unplayable=str(error))
     return Finished(steps, balanced.level, balanced.changes, balanced.difficulty)
+
+
+def _merged(sighting: Sighting, start: Level) -> list[Level]:
+    if sighting.kind != Kind.VIEW:
+        return [merging.with_drawing(start, step) for step in sighting.steps]
+    if not sighting.has_looks:
+        return [merging.with_view(start, step) for step in sighting.steps]
+    read = sighting.steps[-1]
+    quarters = turns_like(read, start)
+    # From above, the top is row 0 unless another side fits much better.
+    if read.camera.elevation >= FROM_ABOVE and len(faults_of(read, start)) < 2 * len(
+        faults_of(turned(read, quarters), start)
+    ):
+        quarters = 0
+    steps = (turned(step, quarters) for step in sighting.steps)
+    return [merging.with_looks(merging.with_view(start, step), step) for step in steps]

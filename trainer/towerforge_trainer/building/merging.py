@@ -1,70 +1,79 @@
-"""Edits a level towards what was read from a picture, and keeps whatever the picture does not speak of."""
+"""Edits a level towards what was read from a picture, and keeps whatever the picture does not speak of.
+
+What was read must already be turned as the level is.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 from PIL import ImageColor
 
+from towerforge.game.repairs import ENDS
 from towerforge.levels import Level, Placement
-from towerforge.levels.generator import GROUND, HILL, ROAD
+from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around
 from towerforge.levels.kit import KIT
 from towerforge.levels.kit_file import SKIN
-from towerforge_trainer.reading.example import Kind
+from towerforge.levels.level import Cell
 from towerforge_trainer.reading.pose import Pose
 
-_TOWERS = KIT.kinds_by_statement["tower"]
-_ENDS = ("spawn", "base")
 _SAME_COLOR = 8
 _SAME_VIEW = 0.01
 
 
-def merged(start: Level, read: Level, kind: Kind) -> Level:
-    """`read` is already turned as `start` is."""
-    return _with_view(start, read) if kind == Kind.VIEW else _with_drawing(start, read)
+def with_view(start: Level, read: Level) -> Level:
+    """A view shows every cell, but for its skin."""
+    skins = {(o.kind, o.cell): value for o in start.objects for name, value in o.attributes if name == SKIN}
+    objects = (
+        Placement(o.kind, *o.cell, {**dict(o.attributes), SKIN: skins[o.kind, o.cell]}, kit=start.kit)
+        if (o.kind, o.cell) in skins
+        else o
+        for o in read.objects
+    )
+    return replace(start, terrain=read.terrain, objects=tuple(objects))
 
 
-def _with_view(start: Level, read: Level) -> Level:
-    """It shows all but skins and waves. Camera and colours change only if that can be seen."""
-    before, objects = {placed.cell: placed for placed in start.objects}, []
-    for placed in read.objects:
-        old = before.get(placed.cell)
-        skin = (
-            {name: value for name, value in old.attributes if name == SKIN}
-            if old and old.kind == placed.kind
-            else {}
-        )
-        objects.append(Placement(placed.kind, *placed.cell, dict(placed.attributes) | skin, kit=start.kit))
+def with_looks(start: Level, read: Level) -> Level:
+    """Camera and colours change only if that can be seen."""
     ours, theirs = (Pose.seen_by(level.camera, level.size, (1, 1)).corners for level in (start, read))
-    shown = {name for name, kind in read.kit.terrain.items() if read.cells_of(kind.symbol)} | {"sky"}
-    palette = tuple(
-        (name, new if name in shown and _apart(old, new) > _SAME_COLOR else old)
-        for (name, old), (_, new) in zip(start.palette, read.palette, strict=True)
-    )
-    camera = start.camera if abs(ours - theirs).max() < _SAME_VIEW else read.camera
-    return replace(start, terrain=read.terrain, objects=tuple(objects), camera=camera, palette=palette)
+    if abs(ours - theirs).max() > _SAME_VIEW:
+        start = replace(start, camera=read.camera)
+    old, new = dict(start.palette), dict(read.palette)
+    shown = ["sky", *(name for name, kind in KIT.terrain.items() if read.cells_of(kind.symbol))]
+    changed = {name: new[name] for name in shown if _apart(old[name], new[name]) > _SAME_COLOR}
+    if "ground" in changed and read.theme != start.theme:
+        return replace(start, theme=read.theme, palette=read.palette)
+    return replace(start, palette=tuple((old | changed).items()))
 
 
-def _with_drawing(start: Level, read: Level) -> Level:
+def with_drawing(start: Level, read: Level) -> Level:
     """A kind of thing that is not drawn anywhere is taken to be left out, and not to be gone."""
-    terrain = read.terrain
-    if not read.cells_of(HILL):
-        terrain = tuple(
-            "".join(HILL if (old, new) == (HILL, GROUND) else new for old, new in zip(*rows, strict=True))
-            for rows in zip(start.terrain, read.terrain, strict=True)
-        )
-    drawn, before = (
-        {placed.kind for placed in read.objects} | set(_TOWERS),
-        {o.cell: o for o in start.objects},
+    left_out = [symbol for symbol in (WATER, HILL) if not read.cells_of(symbol)]
+    terrain = tuple(
+        "".join(old if old in left_out and new == GROUND else new for old, new in zip(*rows, strict=True))
+        for rows in zip(start.terrain, read.terrain, strict=True)
     )
-    objects = {
-        o.cell: o
-        for o in start.objects
-        if o.kind not in drawn and terrain[o.z][o.x] in ((ROAD,) if o.kind in _ENDS else (GROUND, HILL))
-    }
+
+    def still_fits(placed: Placement) -> bool:
+        under = terrain[placed.z][placed.x]
+        if placed.kind not in ENDS:
+            return under in (GROUND, HILL)
+        return under == ROAD and (_is_dead_end(read, placed.cell) or not _is_dead_end(start, placed.cell))
+
+    drawn, before = set(map(_mark_of, read.objects)), {placed.cell: placed for placed in start.objects}
+    objects = {cell: old for cell, old in before.items() if _mark_of(old) not in drawn and still_fits(old)}
     for placed in read.objects:
-        old = before.get(placed.cell)
-        objects[placed.cell] = old if old and {old.kind, placed.kind} <= set(_TOWERS) else placed
+        old = before.get(placed.cell, placed)
+        objects[placed.cell] = old if _mark_of(old) == _mark_of(placed) else placed
     return replace(start, terrain=terrain, objects=tuple(objects.values()))
+
+
+def _mark_of(placed: Placement) -> str:
+    """All towers are drawn alike."""
+    return "tower" if placed.kind in KIT.kinds_by_statement["tower"] else placed.kind
+
+
+def _is_dead_end(level: Level, cell: Cell) -> bool:
+    return len(level.cells_of(ROAD).intersection(around(cell))) <= 1
 
 
 def _apart(one: str, other: str) -> int:

@@ -15,11 +15,14 @@ from towerforge_trainer.copying.policy import Policy
 from towerforge_trainer.learning.referee import Referee
 from towerforge_trainer.reading.example import Kind
 from towerforge_trainer.reading.first_reading import read
-from towerforge_trainer.reading.pose import Size, turned
+from towerforge_trainer.reading.locating import aspect_of
+from towerforge_trainer.reading.pose import Size
 from towerforge_trainer.reading.reader import Reader
 from towerforge_trainer.reading.search import search
+from towerforge_trainer.reading.turning import turned
 
 _SHORTEST_ROAD = 3
+_MOST_STRETCH = 1.3
 _LEAST_CONFIDENCE = 0.2
 
 
@@ -29,16 +32,27 @@ class Sighting(NamedTuple):
     kind: Kind
     confidence: float
     renders: int
+    has_looks: bool = False
+    """Whether camera and palette are those of a view."""
+    warnings: Sequence[str] = ()
 
 
 def by_reader(reader: Reader, client: Client, picture: Pixels, grid: Size | None, budget: int) -> Sighting:
     reading = read(reader, Image.fromarray(picture), grid)
-    if reading.level_chance < 0.5:
+    if not reading.is_level:
         return Sighting([reading.level()], Kind.OTHER, reading.value * reading.level_chance, 0)
     result = search(reader, client, reading, budget)
     steps = [turned(level, int(grid not in (None, level.size))) for _, level in result.history]
     is_level = len(result.level.cells_of(ROAD)) >= _SHORTEST_ROAD and result.confidence >= _LEAST_CONFIDENCE
-    return Sighting(steps, reading.kind if is_level else Kind.OTHER, result.confidence, result.renders)
+    kind, warnings = reading.kind if is_level else Kind.OTHER, []
+    if grid and kind in (Kind.MAP, Kind.SKETCH):
+        aspect = aspect_of(reading.pose.corners)
+        if not 1 / _MOST_STRETCH < aspect * grid[1] / grid[0] < _MOST_STRETCH:
+            warnings.append(
+                f"its board is {aspect:.2f} times as wide as high, and was stretched to {grid[0]} columns "
+                f"and {grid[1]} rows"
+            )
+    return Sighting(steps, kind, result.confidence, result.renders, kind == Kind.VIEW, warnings)
 
 
 def by_copier(

@@ -82,6 +82,8 @@ class Task(ABC, Generic[P, R]):
     def __init__(self, settings: Settings, archive: Archive) -> None:
         self.settings = settings.training
         self.archive = archive
+        self.exhausted = False
+        """Ends RL, since nothing more can be learned."""
 
     @abstractmethod
     def plan(self, order: Order) -> Callable[[P], R]:

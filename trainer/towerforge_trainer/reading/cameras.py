@@ -44,6 +44,6 @@ def camera_of(fields: Floats) -> Camera:
     return Camera(*rounded)
 
 
-def overhead(size: Size) -> Camera:
-    """Shows the board as a map would, filling a picture of the board's own proportions."""
-    return Camera(0, 90, round(min(size) / 2 / HALF_VIEW, 2), 0)
+def overhead(cells: int) -> Camera:
+    """Looks straight down, as on a map, and shows so many cells across the picture's shorter side."""
+    return Camera(0, 90, round(cells / 2 / HALF_VIEW, 2), 0)

@@ -12,13 +12,13 @@ from towerforge_trainer.copying.actions import OBJECT, TERRAIN, choices_of
 from towerforge_trainer.copying.evaluation import digest_of, faults_of
 from towerforge_trainer.learning.task import Exam, Split
 from towerforge_trainer.reading.first_reading import read
-from towerforge_trainer.reading.pose import turned
 from towerforge_trainer.reading.reader import Reader
 from towerforge_trainer.reading.search import search
 from towerforge_trainer.reading.styles.layouts import any_level
 from towerforge_trainer.reading.styles.maps import painted_map
 from towerforge_trainer.reading.styles.sketches import sketch
 from towerforge_trainer.reading.styles.views import staged
+from towerforge_trainer.reading.turning import turned_like
 
 _SIDES = (8, 14)
 
@@ -58,15 +58,6 @@ def examine(reader: Reader, client: Client, side: int, split: Split, count: int,
 def any_view(rng: random.Random, side: int) -> Level:
     size = rng.randint(*_SIDES), rng.randint(*_SIDES)
     return staged(rng, any_level(rng, size), (side, side), rng.uniform(-180, 180))
-
-
-def turned_like(level: Level, other: Level) -> Level:
-    return turned(level, turns_like(level, other))
-
-
-def turns_like(level: Level, other: Level) -> int:
-    """The quarter turns after which as many cells as can be agree with the other's."""
-    return min(range(4), key=lambda quarters: len(faults_of(turned(level, quarters), other)))
 
 
 def _share_right(level: Level, truth: Level) -> float:

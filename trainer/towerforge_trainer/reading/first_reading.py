@@ -33,6 +33,10 @@ class Reading(NamedTuple):
     """The share of marked cells that the reader expects to have right."""
 
     @property
+    def is_level(self) -> bool:
+        return self.level_chance >= 0.5
+
+    @property
     def choices(self) -> Choices:
         table = self.log_probs.argmax(dim=-1)
         return (table * space_of(KIT).applicable(table)).numpy()

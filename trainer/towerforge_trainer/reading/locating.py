@@ -66,7 +66,7 @@ def guesses(picture: Image.Image, found: Found, grid: Size | None) -> Iterator[G
         sizes = sorted({grid, grid[::-1]}) if is_view else [grid]
     else:
         sizes = list(itertools.product(_SIDES, _SIDES))
-    aspect = _aspect(found.corners)
+    aspect = aspect_of(found.corners)
 
     def odds_of(size: Size) -> float:
         expected = -((math.log(math.sqrt(size[0] * size[1]) / found.side) / 0.2) ** 2) / 2
@@ -80,10 +80,12 @@ def guesses(picture: Image.Image, found: Found, grid: Size | None) -> Iterator[G
         if is_view:
             yield _seen(picture, lattice.snapped(found.corners, across, down), size, odds)
             continue
-        yield Guess(Pose.flat(size, found.corners), cameras.overhead(size), odds)
+        yield Guess(Pose.flat(size, found.corners), cameras.overhead(min(size)), odds)
         if all(comb.strength > 0.25 and comb.shift < 0.35 for comb in (across, down)):
             yield Guess(
-                Pose.flat(size, lattice.snapped(found.corners, across, down)), cameras.overhead(size), odds
+                Pose.flat(size, lattice.snapped(found.corners, across, down)),
+                cameras.overhead(min(size)),
+                odds,
             )
 
 
@@ -116,6 +118,6 @@ def _evidence(comb: Comb) -> float:
     return 20 * comb.strength / (1 + (comb.shift / 0.8) ** 2)
 
 
-def _aspect(corners: Floats) -> float:
+def aspect_of(corners: Floats) -> float:
     top, right, bottom, left = np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1)
     return float((top + bottom) / (left + right))

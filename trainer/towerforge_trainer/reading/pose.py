@@ -4,13 +4,13 @@ Board points are `(x, z)` in cells from the board's corner at row 0 and column 0
 from the top left corner, so a pixel's middle is at a half.
 """
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from towerforge.levels import Camera, Level, Placement
+from towerforge.levels import Camera
 from towerforge.levels.camera import projection
 from towerforge.pictures import Shape
 
@@ -70,12 +70,6 @@ class Pose(NamedTuple):
     def pinned_to(self, corners: Floats) -> Self:
         return self.through(homography(self.corners, corners))
 
-    def turned(self, quarters: int) -> Self:
-        """The pose of `turned(level, quarters)` in the same picture."""
-        size = self.size[::-1] if quarters % 2 else self.size
-        to_ours = homography(UNIT_SQUARE * size, np.roll(UNIT_SQUARE * self.size, -quarters, axis=0))
-        return type(self)(size, self.plane @ to_ours, self.rise)
-
 
 def homography(sources: Floats, targets: Floats) -> Floats:
     """`[3, 3]`: takes each of four points to its target."""
@@ -99,16 +93,3 @@ def upright(corners: Floats) -> Floats:
     sides = np.roll(corners, -1, axis=0) - corners
     sides /= np.linalg.norm(sides, axis=1, keepdims=True) + 1e-9
     return np.roll(corners, -int((sides - np.roll(sides, 2, axis=0))[:, 0].argmax()), axis=0)
-
-
-def turned(level: Level, quarters: int) -> Level:
-    """The board turned anticlockwise, with the camera turned along, so that it shows the same places."""
-    for _ in range(quarters % 4):
-        last, azimuth = level.size[0] - 1, (level.camera.azimuth + 270) % 360 - 180
-        level = replace(
-            level,
-            terrain=tuple(map("".join, zip(*level.terrain, strict=True)))[::-1],
-            objects=tuple(Placement(o.kind, o.z, last - o.x, o.attributes) for o in level.objects),
-            camera=replace(level.camera, azimuth=round(azimuth, 2)),
-        )
-    return level

@@ -11,9 +11,8 @@ from towerforge_trainer.reading import sampling
 from towerforge_trainer.reading.example import Example, Kind
 from towerforge_trainer.reading.first_reading import read
 from towerforge_trainer.reading.reader import Reader
-from towerforge_trainer.reading.search import search
+from towerforge_trainer.reading.search import CLOSE, search
 
-_LEAST_LIKENESS = 0.9
 _SCORED_SIDE = 192
 
 
@@ -29,14 +28,14 @@ class Practice(NamedTuple):
 def practise(reader: Reader, referee: Referee, picture: Image.Image, spent: Spent) -> Practice:
     """Where no render looks like the picture, a higher reward does not mean a better reading."""
     first = read(reader, picture)
-    if first.level_chance < 0.5:
+    if not first.is_level:
         return Practice(failure="not a level")
     if first.kind != Kind.VIEW or min(first.picture.size) < MIN_SCORE_SIDE:
         return Practice(failure="a drawing, which no render is like")
     result = search(reader, referee.client, first, BUILD_RENDERS)
     spent.renders += result.renders
     spent.render_seconds += result.render_seconds
-    if result.likeness < _LEAST_LIKENESS:
+    if (result.likeness or 0) < CLOSE:
         return Practice(failure="no render came close")
 
     candidates = list(dict.fromkeys([result.history[0][1], result.level]))

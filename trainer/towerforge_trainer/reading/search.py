@@ -17,17 +17,23 @@ from towerforge.limits import MIN_RENDER_SIDE
 from towerforge_trainer.copying.actions import TERRAIN, Choices
 from towerforge_trainer.reading import palettes, patches, sampling
 from towerforge_trainer.reading.alignment import aligned
+from towerforge_trainer.reading.cameras import overhead
 from towerforge_trainer.reading.example import Kind
 from towerforge_trainer.reading.first_reading import Reading
 from towerforge_trainer.reading.patches import HILL, WATER
-from towerforge_trainer.reading.pose import Floats, Pose, centres, turned
+from towerforge_trainer.reading.pose import Floats, Pose, centres
 from towerforge_trainer.reading.reader import Reader
 from towerforge_trainer.reading.relief import SKY, relief_of
 from towerforge_trainer.reading.trials import Trials, mismatch
+from towerforge_trainer.reading.turning import turned
 
 _CELL_PIXELS = 18
 _LARGEST_SIDE = 768
-_FROM_ABOVE = 85
+CLOSE = 0.85
+"""A likeness from which on a render explains its picture."""
+FROM_ABOVE = 85
+"""From this elevation on, the picture's top is row 0."""
+_MOST_MOVED_PIXELS = 18
 _MATCHES = 0.1**2
 """A pixel whose mismatch is less shows the same."""
 _PIXELS_TO_CELLS = 3
@@ -44,14 +50,17 @@ class Result(NamedTuple):
     """The best level after so many renders, each time that it changed."""
     renders: int
     render_seconds: float
-    likeness: float
-    """The share of the board's pixels that its render matches. 0 where none was compared."""
+    likeness: float | None
+    """The share of the board's pixels that its render matches, if one was compared."""
 
     @property
     def confidence(self) -> float:
-        """The reader's estimate of the share of marked cells that are right, unless the render shows more."""
+        """The reader's value, raised by a render that matches closely, and lowered by one that does not."""
+        if self.likeness is None:
+            return self.reading.value
         marked = max(float(self.choices.any(axis=1).mean()), 0.01)
-        return max(self.reading.value, 1 - _PIXELS_TO_CELLS * (1 - self.likeness) / marked)
+        shown = 1 - _PIXELS_TO_CELLS * (1 - self.likeness) / marked
+        return max(shown, self.reading.value * min(1, self.likeness / CLOSE) ** 2)
 
 
 class _OutOfRendersError(Exception):
@@ -66,16 +75,16 @@ def search(reader: Reader, client: Client, reading: Reading, budget: int) -> Res
             state.fit_colors()
         elif reading.kind == Kind.VIEW:
             state.fit_colors()
-            state.fit_camera(blur=1.5)
+            state.fit_camera_and_colors(blur=1.5)
             state.choose_turn()
-            state.fit_camera(blur=0.7)
+            state.fit_camera_and_colors(blur=0.7)
             state.read_again(reader)
             state.divide_patches()
             for _ in range(2):
                 state.fit_colors()
                 if not state.try_cells():
                     break
-                state.fit_camera(blur=0.7)
+                state.fit_camera_and_colors(blur=0.7)
     except _OutOfRendersError:
         pass
     return state.result()
@@ -98,17 +107,13 @@ class _Search:
         relief, render = relief_of(self._level, self._shape), self._render()
         self._level = replace(self._level, palette=palettes.fitted(self._level, relief, render, self._target))
 
-    def fit_camera(self, blur: float) -> None:
+    def fit_camera_and_colors(self, blur: float) -> None:
+        """From one render."""
         relief, render = relief_of(self._level, self._shape), self._render()
-        camera = aligned(self._level, relief, render, self._target, blur)
+        moved = replace(self._level, camera=aligned(self._level, relief, render, self._target, blur))
         self.fit_colors()
-        if (
-            abs(
-                self._pose(replace(self._level, camera=camera)).corners - self._pose(self._level).corners
-            ).max()
-            < _CELL_PIXELS
-        ):
-            self._level = replace(self._level, camera=camera)
+        if abs(self._pose(moved).corners - self._pose(self._level).corners).max() < _MOST_MOVED_PIXELS:
+            self._level = replace(self._level, camera=moved.camera)
 
     def choose_turn(self) -> None:
         """The light, the checker and the cannons tell which side is which."""
@@ -137,7 +142,7 @@ class _Search:
             }
             level = replace(self._with(choices), palette=tuple(palette.items()))
             changed = (choices[:, TERRAIN] != terrain).sum() / np.isin(terrain, (WATER, HILL)).sum()
-            handicap = 1 + changed * (1 if level.camera.elevation >= _FROM_ABOVE else 0.2)
+            handicap = 1 + changed * (1 if level.camera.elevation >= FROM_ABOVE else 0.2)
             if (total := handicap * mismatch(self._render(level), self._target).sum()) < least:
                 least, best = total, (level, choices)
         if best:
@@ -160,7 +165,7 @@ class _Search:
         return self._choices is not before
 
     def result(self) -> Result:
-        level, likeness = self._level, 0.0
+        level, likeness = self._level, None
         theme, palette = palettes.themed(level, self._light)
         if self._reading.kind == Kind.VIEW and self._latest is not None:
             board = relief_of(level, self._shape).shows != SKY
@@ -168,9 +173,10 @@ class _Search:
                 ((mismatch(self._latest, self._target) < _MATCHES) & board).sum() / max(1, board.sum())
             )
         # In a picture from above, the top is row 0 wherever the light comes from.
-        quarters = 0 if level.camera.elevation >= _FROM_ABOVE else self._quarters
+        quarters = 0 if level.camera.elevation >= FROM_ABOVE else self._quarters
+        camera = level.camera if self._reading.kind == Kind.VIEW else overhead(max(level.size))
         history = [
-            (renders, turned(replace(step, camera=level.camera, theme=theme, palette=palette), quarters))
+            (renders, turned(replace(step, camera=camera, theme=theme, palette=palette), quarters))
             for renders, step in self._history
         ]
         return Result(

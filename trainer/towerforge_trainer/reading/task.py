@@ -49,6 +49,9 @@ class ReadingTask(Task[Reader, ReadingRollout]):
         own = settings.trainer
         self._targets = Targets(own.targets, self.settings.seed) if own.targets else None
         self._base = own.base_model or (SHIPPED if own.targets else None)
+        if not (self._base or self.settings.warm_start.steps):
+            raise InputError("a reader needs a warm start, or pictures to adapt to: give --targets")
+        self._tried = 0
         self._memory: deque[Example] = deque(maxlen=self.settings.memory.episodes)
         self._lessons: Lessons | None = None
         self._drawings = Lessons(None, _REHEARSED)
@@ -72,6 +75,8 @@ class ReadingTask(Task[Reader, ReadingRollout]):
         for each in rollout.played:
             if each.lesson:
                 self._memory.extend([each.lesson] * (_CORRECTED_WEIGHT if each.corrected else 1))
+        self._tried += self.settings.rl.batch_size
+        self.exhausted = self._targets is not None and self._tried >= len(self._targets) and not self._memory
         corrected = sum(each.corrected for each in rollout.played)
         return Counter(unreadable_files=rollout.unreadable, readings_corrected=corrected)
 

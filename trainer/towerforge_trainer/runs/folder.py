@@ -60,6 +60,8 @@ class Manifest(BaseModel):
     """The same for the settings that can change while it runs."""
     changes: dict[str, str] = {}
     """What was changed since, while the run was under way."""
+    adapts: list[str] = []
+    """For a reader that practises on the user's pictures: their folder, and the run that it started from."""
     tries: int = 0
     """How many times in a row it was resumed unasked from the checkpoint `tried_from`."""
     tried_from: str = ""
@@ -113,10 +115,22 @@ class RunFolder:
 
     def begin(self, settings: Settings, tries: int = 0) -> Manifest:
         """Marks the run as under way."""
+        own = settings.trainer
+        adapts = (
+            [str(path or "") for path in (own.targets, own.base_model)]
+            if own.targets and settings.training.task == "read"
+            else []
+        )
         if (manifest := self.manifest()) is None:
             self._link(self.checkpoints, settings.trainer.checkpoint_dir)
             self._link(self.logs, settings.trainer.log_dir)
-            manifest = Manifest(state="running", training=settings.training)
+            manifest = Manifest(state="running", training=settings.training, adapts=adapts)
+        if manifest.adapts != adapts:
+            given = zip(("--targets", "--model"), manifest.adapts, strict=False)
+            options = " ".join(f"{option} {path}" for option, path in given if path) or "no --targets"
+            raise InputError(
+                f"{self.path} was started with {options}; give the same, or choose another folder"
+            )
         latest = checkpoints.latest_name(self.checkpoints)
         now = {
             "state": "running",

@@ -181,7 +181,7 @@ class Run:
     def _reinforce(self, coach: Coach) -> Iterator[None]:
         points, examiner = self._training.evaluation.points, self._examiner
         with closing(coach.rollouts()) as rollouts:
-            while (share_done := self._team.follow(self.share_done)) < 1:
+            while (share_done := self._team.follow(1 if self._task.exhausted else self.share_done)) < 1:
                 if examiner and len(self.progress.evaluations_of("rl")) < int(share_done * points):
                     self._publish(examiner.evaluate(coach.referee, "rl"))
                 self._take_changes(coach)

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from towerforge.game import engine
@@ -53,7 +54,7 @@ export default stage;
 def game_page(level: Level, name: str, replay: Sequence[Action]) -> str:
     """One file that needs no network. `replay` is what the bot plays."""
     licence = (THREE_FOLDER / "LICENSE").read_text(encoding="utf-8")
-    script = without_comments(Linker().expression(GAME_FOLDER / "player/main.js"))
+    script = _player()
     files = {name: base64.b64encode(data).decode() for name, data in files_of(level).items()}
     script += f".start({_data(level, replay)}, {_in_html(level.kit.description())}, {_in_html(files)})"
     parts = {
@@ -99,6 +100,12 @@ def film_program(level: Level, replay: Sequence[Action], ticks: Sequence[int], s
     return f'<!doctype html><body style="margin: 0"><script>{film}</script>'
 
 
+@cache
+def _player() -> str:
+    return without_comments(Linker().expression(GAME_FOLDER / "player/main.js"))
+
+
+@cache
 def on_global_three(module: str | Path) -> str:
     """The exports of a module, from the game's folder, as an expression that uses the global `THREE`."""
 

@@ -5,7 +5,6 @@ import json
 import random
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +20,14 @@ from towerforge.levels.level import palette_of
 from towerforge.look import Quality
 from towerforge.pictures import Pixels, Shape
 from towerforge_trainer.reading.example import Example, Kind
-from towerforge_trainer.reading.pose import UNIT_SQUARE, Pose, Size, turned
+from towerforge_trainer.reading.pose import UNIT_SQUARE, Pose, Size
 from towerforge_trainer.reading.styles import colors, wear
 from towerforge_trainer.reading.styles.layouts import any_level
+from towerforge_trainer.reading.turning import turned
 
 _LEAST_COLOR_DISTANCE = 50
 _AT_ONCE = 8
+_RESTYLE = Path(__file__).with_name("restyle.js")
 _QUALITIES: tuple[Quality, ...] = ("fast", "fine")
 
 
@@ -89,7 +90,7 @@ def restyled(
     pictures: list[Pixels] = []
     for start in range(0, len(shots), _AT_ONCE):
         strip = shots[start : start + _AT_ONCE]
-        script = f"{_script()}.shoot({json.dumps(strip)}, {list(shape)})"
+        script = f"{on_global_three(_RESTYLE)}.shoot({json.dumps(strip)}, {list(shape)})"
         page = f'<!doctype html><body style="margin: 0"><script>{script}</script>'
         (render,) = client.render(
             [page], size=(shape[0], shape[1] * len(strip)), capture="window", cache=False
@@ -112,8 +113,3 @@ def _any_style(rng: random.Random) -> dict[str, Any]:
         "proportions": {kind: [rng.uniform(0.7, 1.2), rng.uniform(0.65, 1.5)] for kind in KIT.objects},
         "sun": [rng.uniform(-5, 5), 6, rng.uniform(-5, 5)],
     }
-
-
-@cache
-def _script() -> str:
-    return on_global_three(Path(__file__).with_name("restyle.js"))
