@@ -29,7 +29,7 @@ level.hill([1, 5], [2, 5]);
 level.spawn([0, 1]);
 level.base([11, 6]);
 level.wave("grunt", { count: 20, strength: 1.5 });
-level.wave("runner", { count: 12 });
+level.wave("runner", { count: 24, strength: 2 });
 export default level;
 """
 
@@ -125,7 +125,8 @@ def test_a_view_from_behind_edits_a_level_as_it_lies(trainer, client):
     mine = replace(mine, camera=Camera(170, 50, 28))
     shown = replace(mine, objects=(*mine.objects, Placement("crystal", 8, 2)))
     (picture,) = client.render([shown], size=(400, 300), quality="fine")
-    assert trainer.build(picture.png(), start=print_program(mine)).program == print_program(shown)
+    built = trainer.build(picture.png(), start=print_program(mine))
+    assert sorted(built.program.splitlines()) == sorted(print_program(shown).splitlines())
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from towerforge.levels import Camera, Level, generate_level
 from towerforge.settings import load_settings
 from towerforge_trainer.copying.evaluation import faults_of
 from towerforge_trainer.learning.muon import Muon, orthogonal
-from towerforge_trainer.reading import cameras, lattice
+from towerforge_trainer.reading import cameras, lattice, silhouette
 from towerforge_trainer.reading.first_reading import read
 from towerforge_trainer.reading.lessons import Lessons
 from towerforge_trainer.reading.outline import corners_in
@@ -91,6 +91,15 @@ def test_size_and_camera_follow_from_rough_corners(client):
     assert (camera.azimuth, camera.elevation) == pytest.approx((-28, 41), abs=1.5)
 
 
+@pytest.mark.parametrize(("first", "size"), [((0, 0), (11, 9)), ((0, 1), (11, 8)), ((0, 0), (12, 9))])
+def test_the_silhouette_tells_a_row_too_few_or_too_many(client, first, size):
+    level = turned(VIEW, 2)
+    right = Pose.seen_by(level.camera, level.size, SHAPE)
+    wrong = Pose(size, right.plane @ [(1, 0, first[0]), (0, 1, first[1]), (0, 0, 1)], right.rise)
+    corners, found = silhouette.resized(picture_of(client, VIEW), wrong) or (wrong.corners, size)
+    assert (found, corners) == (level.size, pytest.approx(right.corners))
+
+
 @pytest.mark.parametrize("camera", [VIEW.camera, Camera(-70, 55, 27, 0)], ids=["perspective", "orthographic"])
 def test_a_view_gives_its_level_camera_and_palette(reader, client, camera):
     truth = replace(VIEW, camera=camera)
@@ -105,7 +114,7 @@ def test_a_view_gives_its_level_camera_and_palette(reader, client, camera):
 
 
 def test_from_above_the_top_is_row_0(reader, client):
-    truth = replace(VIEW, camera=Camera(90, 90, 24, 0))
+    truth = replace(VIEW, camera=Camera(90, 90, 24, 0), palette=())
     result = search(reader, client, read(reader, picture_of(client, truth)), 32)
     assert result.level.terrain == turned(truth, 3).terrain
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from towerforge.levels import Camera
 from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
-from towerforge_trainer.reading import cameras, lattice, sampling
+from towerforge_trainer.reading import cameras, lattice, sampling, silhouette
 from towerforge_trainer.reading.example import Kind
 from towerforge_trainer.reading.lattice import Comb
 from towerforge_trainer.reading.outline import corners_in
@@ -78,7 +78,9 @@ def guesses(picture: Image.Image, found: Found, grid: Size | None) -> Iterator[G
     for odds, size in (each for each in ranked if each[0] > ranked[0][0] - 4):
         across, down = columns[size[0]], rows[size[1]]
         if is_view:
-            yield _seen(picture, lattice.snapped(found.corners, across, down), size, odds)
+            guess = _seen(picture, lattice.snapped(found.corners, across, down), size, odds)
+            other = silhouette.resized(picture, guess.pose)
+            yield _seen(picture, *other, odds) if other and other[1] in sizes else guess
             continue
         yield Guess(Pose.flat(size, found.corners), cameras.overhead(min(size)), odds)
         if all(comb.strength > 0.25 and comb.shift < 0.35 for comb in (across, down)):

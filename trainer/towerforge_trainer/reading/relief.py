@@ -13,7 +13,7 @@ from towerforge_trainer.reading.pose import UNIT_SQUARE, Floats, Pose, centres
 
 SKY, BANK, THING = -3, -2, -1
 """Other pixels have the index of their terrain."""
-_FLOOR = -0.7
+FLOOR = -0.7
 
 
 class Relief(NamedTuple):
@@ -23,7 +23,7 @@ class Relief(NamedTuple):
 
 def relief_of(level: Level, shape: Shape) -> Relief:
     pose = Pose.seen_by(level.camera, level.size, shape)
-    images = Image.new("F", shape, _FLOOR), Image.new("I", shape, SKY)
+    images = Image.new("F", shape, FLOOR), Image.new("I", shape, SKY)
     heights, shows = map(ImageDraw.Draw, images)
 
     def paint(outline: Floats, height: float, what: int) -> None:
@@ -32,7 +32,7 @@ def relief_of(level: Level, shape: Shape) -> Relief:
         shows.polygon(points, what)
 
     board, kinds = UNIT_SQUARE * level.size, list(KIT.terrain.values())
-    for height in np.linspace(_FLOOR, 0, 5).tolist():
+    for height in np.linspace(FLOOR, 0, 5).tolist():
         paint(pose.project(board, height), height, BANK if height else 0)
     indices = np.array([[KIT.symbols.index(symbol) for symbol in row] for row in level.terrain])
     tiles = centres(level.size)[:, :, None] + UNIT_SQUARE - 0.5

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from PIL import Image
 
 from towerforge import Client
@@ -34,6 +35,7 @@ CLOSE = 0.85
 FROM_ABOVE = 85
 """From this elevation on, the picture's top is row 0."""
 _MOST_MOVED_PIXELS = 18
+_SECOND_READING_WEIGHT = 0.6
 _MATCHES = 0.1**2
 """A pixel whose mismatch is less shows the same."""
 _PIXELS_TO_CELLS = 3
@@ -129,8 +131,9 @@ class _Search:
         camera, reading = self._level.camera, self._reading
         again = reading.again(reader, Pose.seen_by(camera, reading.pose.size, reading.picture.size), camera)
         if again.value > reading.value - 0.05:
-            self._reading = again
-            self._take(again.choices)
+            both = torch.lerp(reading.log_probs, again.log_probs, _SECOND_READING_WEIGHT)
+            self._reading = again._replace(log_probs=both.log_softmax(dim=-1))
+            self._take(self._reading.choices)
 
     def divide_patches(self) -> None:
         """From above, pixels hardly tell a hill from a lake, and so the reader's word counts for more."""

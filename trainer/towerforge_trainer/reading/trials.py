@@ -24,6 +24,10 @@ _COLOR = 2
 _MOST_AT_ONCE = 24
 _LEAST_MISMATCH = 2e-4
 """For each pixel of a cell: what edges that are smoothed differently leave."""
+_PIXEL_WEIGHT = 3
+"""In nats: what it is worth to remove as much mismatch as an object usually has."""
+_DOUBT = 1.5
+"""A less surprising alternative is tried even where the pixels look right."""
 _MOST_SURPRISE = 14
 
 
@@ -56,7 +60,7 @@ class Trials:
         middles = centres(pose.size).reshape(-1, 1, 2)
         self._reach = _boxes(pose, middles + 1.15 * (UNIT_SQUARE - 0.5), (-0.2, 1.2), 1)
         self._cores = _boxes(pose, middles + 0.55 * (UNIT_SQUARE - 0.5), (0, 0.6), 0)
-        self._floor = _LEAST_MISMATCH * pose.cell_pixels**2
+        self._usual = self._floor = _LEAST_MISMATCH * pose.cell_pixels**2
 
     def next(self) -> list[Change]:
         """The most promising changes that cannot show in each other's pixels. Empty if none could pay."""
@@ -66,7 +70,8 @@ class Trials:
         differs = self.choices[:, None] != _STATES
         surprise = self._log_probs[~differs.any(axis=2)][:, None] - self._log_probs
         hope = (cores / self._usual)[:, None]
-        worth = differs.any(axis=2) & ~self._tried & (surprise < 3 * (hope - 1.5 * occupied[:, None]))
+        most_gain = _PIXEL_WEIGHT * (hope - 1.5 * occupied[:, None])
+        worth = differs.any(axis=2) & ~self._tried & (surprise < np.maximum(most_gain, _DOUBT * (hope > 0.5)))
         # What stands on a cell and what it stands on are tried apart, unless the reader doubts both.
         both = differs[..., TERRAIN] & differs[..., OBJECT:].any(axis=2)
         ranks = np.where(worth, 3 * np.log(hope + 0.1) - surprise / 2 - 2 * both, -np.inf)
@@ -84,7 +89,7 @@ class Trials:
         for cell, state in changes:
             self._tried[cell, state], box = True, _box(self._reach[cell])
             now = self._log_probs[cell, (self.choices[cell] == _STATES).all(axis=1)][0]
-            if 3 * gains[box].sum() / self._usual > max(0.3, now - self._log_probs[cell, state]):
+            if _PIXEL_WEIGHT * gains[box].sum() / self._usual > max(0.3, now - self._log_probs[cell, state]):
                 self.render[box] = render[box]
                 kept.append((cell, state))
         self.choices = self.applied(kept)
