@@ -90,7 +90,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs/adaptation"))
     parser.add_argument("--seconds", type=float, default=600)
-    parser.add_argument("--sketch-seconds", type=float, default=600)
     parser.add_argument("--measured", type=int, default=64)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
@@ -106,7 +105,7 @@ def main() -> None:
         readers = {
             "Shipped": load_reader(),
             "Adapted to dusk": adapted(server, dusk, arguments.seconds),
-            "Adapted to sketches": adapted(server, drawings, arguments.sketch_seconds),
+            "Adapted to sketches": adapted(server, drawings, arguments.seconds),
         }
         views = at_dusk(client, "measured", arguments.measured)
         sketches = list(itertools.starmap(drawn, itertools.product(_SKETCHES, range(20))))

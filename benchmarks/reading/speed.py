@@ -26,11 +26,19 @@ def seconds(*arguments: object) -> float:
 
 def row(name: str, pictures: list[Path], *server: str) -> tuple[object, ...]:
     out = pictures[0].with_name(name)
-    built = [seconds("build", picture, "--out", out, *server) for picture in pictures]
+    alone = [seconds("build", picture, "--out", out, *server) for picture in pictures]
+    together = seconds("build", *pictures, "--out", out, *server) / len(pictures)
     drew = statistics.median(
         seconds("render", out / p.stem / "level.js", "--out", out, *server) for p in pictures[:3]
     )
-    return name, statistics.median(built), max(built), f"{statistics.median(built) / drew:.1f}×"
+    return (
+        name,
+        len(pictures),
+        together,
+        statistics.median(alone),
+        max(alone),
+        f"{statistics.median(alone) / drew:.1f}×",
+    )
 
 
 def main() -> None:
@@ -40,7 +48,9 @@ def main() -> None:
         )
         for path, style in zip(drawings, STYLES, strict=True):
             path.write_bytes(drawn(style, 0)[0])
-        with LocalStack(load_settings(), ["redis", "renderer", "reward", "trainer"]) as stack:
+        with LocalStack(
+            load_settings(assignments=["renderer.cache_mb=0"]), ["redis", "renderer", "reward", "trainer"]
+        ) as stack:
             server = ("--server", stack.address_of("reward"))
             with Client(server[1]) as client:
                 for number, path in enumerate(views):
@@ -52,7 +62,17 @@ def main() -> None:
                 row("A view, running stack", views, *server),
             ]
         rows.append(row("A view, from cold", views[:_COLD_ROUNDS]))
-    print_table(("", "Median seconds", "Longest", "Beside `render`"), rows)
+    print_table(
+        (
+            "",
+            "Pictures",
+            "Seconds each, in one command",
+            "A command each: median",
+            "Longest",
+            "Beside `render`",
+        ),
+        rows,
+    )
 
 
 if __name__ == "__main__":

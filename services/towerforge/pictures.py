@@ -74,15 +74,23 @@ def encode_png(pixels: Pixels) -> bytes:
     return file.getvalue()
 
 
-def encode_gif(frames: Sequence[Pixels], milliseconds_each: int) -> bytes:
+def encode_gif(frames: Sequence[Pixels], milliseconds_each: int, last_milliseconds: int = 0) -> bytes:
     """One that loops. With a palette for each frame colours would flicker, so all share one."""
-    samples = np.concatenate(frames[:: max(1, len(frames) // 6)])
+    samples = np.concatenate(
+        [frame[::2, ::2] for frame in (*frames[:: max(1, len(frames) // 6)], frames[-1])]
+    )
     palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=1)
     first, *rest = (
         Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
     )
+    durations = [*[milliseconds_each] * len(rest), last_milliseconds or milliseconds_each]
     first.save(
-        file := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=milliseconds_each, loop=0
+        file := io.BytesIO(),
+        "GIF",
+        save_all=True,
+        append_images=rest,
+        duration=durations if rest else durations[0],
+        loop=0,
     )
     return file.getvalue()
 

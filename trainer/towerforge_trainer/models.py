@@ -7,18 +7,16 @@ from typing import Any
 import torch
 
 from towerforge import Client, wire
-from towerforge.enums import number_of
 from towerforge.errors import InputError
 from towerforge.game.balancing import check_difficulty
-from towerforge.levels import parse_program, patch_program, print_program
+from towerforge.levels import parse_program, print_program
 from towerforge.levels.level import board_for, checked_size
 from towerforge.limits import BUILD_RENDERS, MAX_BUILD_RENDERS
 from towerforge.settings import Settings
 from towerforge.settings.kits import kit_of
 from towerforge.settings.training import Training
 from towerforge.v1 import trainer_pb2 as pb
-from towerforge_trainer.building.files import files_of
-from towerforge_trainer.building.finishing import finish
+from towerforge_trainer.building.response import respond
 from towerforge_trainer.building.sighting import by_copier, by_reader
 from towerforge_trainer.designing.designer import write
 from towerforge_trainer.learning.chance import generator_from
@@ -65,23 +63,9 @@ class Models:
         else:
             sighting = by_reader(policy, self._client, picture, grid, budget)
 
-        finished = finish(sighting, start, difficulty)
-        program = patch_program(request.start, finished.level) if start else print_program(finished.level)
-        return pb.BuildLevelResponse(
-            program=program,
-            confidence=sighting.confidence,
-            renders=sighting.renders,
-            kind=number_of(pb.PictureKind, sighting.kind.name.lower()),
-            proxy=bool(checkpoint and checkpoint.progress.proxy) or Referee(self._client).draws_by_proxy(),
-            warnings=sighting.warnings,
-            as_read=print_program(finished.steps[-1]),
-            changes=finished.changes,
-            difficulty=finished.difficulty,
-            unplayable=finished.unplayable,
-            files=files_of(self._client, finished, program, picture, sighting.kind, start)
-            if request.files
-            else {},
-        )
+        built = respond(self._client, sighting, picture, request.start, difficulty, request.files)
+        built.proxy = bool(checkpoint and checkpoint.progress.proxy) or Referee(self._client).draws_by_proxy()
+        return built
 
     def design(self, request: pb.DesignLevelsRequest) -> pb.DesignLevelsResponse:
         if not 1 <= request.count <= _MOST_DESIGNED:

@@ -1,5 +1,7 @@
 """The command line's entry point."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -52,6 +54,9 @@ app.add_typer(skin.app, name="skin")
 
 
 def main() -> None:
+    # Most of a short command's objects are modules', and searching them for garbage is wasted time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="towerforge")
     except TowerforgeError as error:

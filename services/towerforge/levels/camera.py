@@ -89,7 +89,8 @@ def _axes(azimuth: float, elevation: float) -> NDArray[np.float64]:
     a, e = math.radians(azimuth), math.radians(elevation)
     right = np.array([math.cos(a), 0, -math.sin(a)])
     back = np.array([math.sin(a) * math.cos(e), math.sin(e), math.cos(a) * math.cos(e)])
-    return np.stack([right, np.cross(back, right), back])
+    up = np.array([-math.sin(a) * math.sin(e), math.cos(e), -math.cos(a) * math.sin(e)])
+    return np.array([right, up, back])
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,6 @@
 """The files that come with a built level."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -28,56 +27,54 @@ from towerforge_trainer.reading.cameras import overhead
 from towerforge_trainer.reading.example import Kind
 
 _SIDE = 512
-_FILM_SIDE = 320
-_MOST_FRAMES = 12
+_PANEL_HEIGHT = 384
+_FILM_SIDE = 288
+_MOST_FRAMES = 10
 _FRAME_MILLISECONDS = 450
 _GAP = 8
 _SQUARE = (1, 1)
 
 
-def files_of(
-    client: Client, finished: Finished, program: str, picture: Pixels, kind: Kind, start: Level | None
+def exports_of(client: Client, finished: Finished, program: str) -> dict[str, bytes]:
+    level = finished.level
+    (model,) = client.render([level], size=MIN_RENDER_SIDE, outputs=["glb"])
+    files = {
+        "level.js": program.encode(),
+        "level.json": level_to_json(level).encode(),
+        "level.glb": model.glb or b"",
+    }
+    if finished.difficulty is not None and (replay := playtest(level).replay) is not None:
+        files["game.html"] = sources.game_page(level, "Tower defense", replay).encode()
+    return files
+
+
+def pictures_of(
+    client: Client, steps: Sequence[Level], picture: Pixels, kind: Kind, start: Level | None
 ) -> dict[str, bytes]:
-    level, film = finished.level, _film(finished, start)
+    """The last of `steps` is the finished board."""
+    level, film = steps[-1], _film(steps, start)
 
     def drawn(levels: list[Level], shape: Shape, side: int) -> list[Pixels]:
         return [render.pixels for render in client.render(levels, size=_within(shape, side), quality="fine")]
 
-    with ThreadPoolExecutor(2) as pool:
-        model = pool.submit(client.render, [level], size=MIN_RENDER_SIDE, outputs=["glb"])
-        game = pool.submit(_game, finished)
-        if kind == Kind.VIEW:
-            (render,) = panels = drawn([level], shape_of(picture), _SIDE)
-            frames = drawn(film, shape_of(picture), _FILM_SIDE)
-        else:
-            # From straight above, a level is easy to compare with a drawing, and hard to imagine.
-            tilted = [replace(step, camera=Camera.fitting(level.size)) for step in film]
-            render, aslant = drawn([level, tilted[-1]], _SQUARE, _SIDE)
-            panels = [*drawn([replace(level, camera=overhead(min(level.size)))], level.size, _SIDE), aslant]
-            frames = drawn(tilted, _SQUARE, _FILM_SIDE)
-        return {
-            "level.js": program.encode(),
-            "level.json": level_to_json(level).encode(),
-            "render.png": encode_png(render),
-            "comparison.png": encode_png(_side_by_side([picture, *panels])),
-            "edits.gif": encode_gif(frames + frames[-1:] * 4, _FRAME_MILLISECONDS),
-            "level.glb": model.result()[0].glb or b"",
-            **game.result(),
-        }
+    if kind == Kind.VIEW:
+        (render,) = panels = drawn([level], shape_of(picture), _SIDE)
+        frames = drawn(film, shape_of(picture), _FILM_SIDE)
+    else:
+        # From straight above, a level is easy to compare with a drawing, and hard to imagine.
+        tilted = [replace(step, camera=Camera.fitting(level.size)) for step in film]
+        (render,), (aslant,) = drawn([level], _SQUARE, _SIDE), drawn(tilted[-1:], _SQUARE, _PANEL_HEIGHT)
+        panels = [*drawn([replace(level, camera=overhead(min(level.size)))], level.size, _SIDE), aslant]
+        frames = drawn(tilted, _SQUARE, _FILM_SIDE)
+    return {
+        "render.png": encode_png(render),
+        "comparison.png": encode_png(_side_by_side([picture, *panels])),
+        "edits.gif": encode_gif(frames, _FRAME_MILLISECONDS, last_milliseconds=5 * _FRAME_MILLISECONDS),
+    }
 
 
-def _game(finished: Finished) -> dict[str, bytes]:
-    replay = None if finished.difficulty is None else playtest(finished.level).replay
-    return (
-        {}
-        if replay is None
-        else {"game.html": sources.game_page(finished.level, "Tower defense", replay).encode()}
-    )
-
-
-def _film(finished: Finished, start: Level | None) -> list[Level]:
-    first, *later = finished.steps
-    frames = [*_gradually(start or first.cleared(), first), *later, finished.level]
+def _film(steps: Sequence[Level], start: Level | None) -> list[Level]:
+    frames = [*_gradually(start or steps[0].cleared(), steps[0]), *steps[1:]]
     frames = [
         next(same) for _, same in groupby(frames, lambda f: (f.terrain, f.objects, f.palette, f.camera))
     ]
@@ -106,9 +103,9 @@ def _within(shape: Shape, side: int) -> Shape:
 
 
 def _side_by_side(pictures: list[Pixels]) -> Pixels:
-    height = min(_SIDE, max(len(pictures[1]), _SIDE * 3 // 4))
+    height = _PANEL_HEIGHT
     panels = [
-        ImageOps.contain(Image.fromarray(p), (2 * _SIDE, height), Image.Resampling.LANCZOS) for p in pictures
+        ImageOps.contain(Image.fromarray(p), (2 * _SIDE, height), Image.Resampling.BICUBIC) for p in pictures
     ]
     sheet, left = Image.new("RGB", (sum(panel.width + _GAP for panel in panels) - _GAP, height), "white"), 0
     for panel in panels:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from towerforge.errors import TowerforgeError
 from towerforge.game import balance, playtest
+from towerforge.game.repairs import repaired
 from towerforge.levels import Level
 from towerforge_trainer.building import merging
 from towerforge_trainer.building.sighting import Sighting
@@ -13,38 +14,41 @@ from towerforge_trainer.reading.example import Kind
 from towerforge_trainer.reading.search import FROM_ABOVE
 from towerforge_trainer.reading.turning import turned, turns_like
 
-_USUAL_DIFFICULTY = 0.5
+USUAL_DIFFICULTY = 0.5
 
 
 class Finished(NamedTuple):
-    steps: Sequence[Level]
-    """Each reading. The last is the level as read."""
     level: Level
     changes: Sequence[str] = ()
     difficulty: float | None = None
     unplayable: str = ""
 
 
-def finish(sighting: Sighting, start: Level | None, difficulty: float | None) -> Finished:
-    steps = sighting.steps
-    if sighting.kind == Kind.OTHER:
-        return Finished(
-            [start] if start else steps,
-            start or steps[-1],
-            unplayable="the picture does not look like a level",
-        )
-    if start:
-        steps = _merged(sighting, start)
-    read = steps[-1]
+def readings(sighting: Sighting, start: Level | None) -> Sequence[Level]:
+    """The sighting's steps, as edits of `start` if there is one. The last is the level as read."""
+    if start is None:
+        return sighting.steps
+    return [start] if sighting.kind == Kind.OTHER else _merged(sighting, start)
+
+
+def mended(read: Level, kind: Kind) -> Level:
+    """The board that `finish` will give, long before it has found the waves."""
+    return repaired(read)[0] if kind != Kind.OTHER and read.kit.file.game else read
+
+
+def finish(read: Level, kind: Kind, difficulty: float | None) -> Finished:
+    """Without a difficulty, a level that is playable stays as it is."""
+    if kind == Kind.OTHER:
+        return Finished(read, unplayable="the picture does not look like a level")
     if not read.kit.file.game:
-        return Finished(steps, read)
-    if start and difficulty is None and (played := playtest(read)).playable:
-        return Finished(steps, read, difficulty=played.difficulty)
+        return Finished(read)
+    if difficulty is None and mended(read, kind) == read and (played := playtest(read)).playable:
+        return Finished(read, difficulty=played.difficulty)
     try:
-        balanced = balance(read, _USUAL_DIFFICULTY if difficulty is None else difficulty)
+        balanced = balance(read, USUAL_DIFFICULTY if difficulty is None else difficulty)
     except TowerforgeError as error:
-        return Finished(steps, read, unplayable=str(error))
-    return Finished(steps, balanced.level, balanced.changes, balanced.difficulty)
+        return Finished(*repaired(read), unplayable=str(error))
+    return Finished(balanced.level, balanced.changes, balanced.difficulty)
 
 
 def _merged(sighting: Sighting, start: Level) -> list[Level]:

@@ -29,7 +29,7 @@ def fitted_to(corners: Floats, size: Size, shape: Shape) -> tuple[Camera, float]
 
     start = np.clip(first, _LOWEST + 1e-3, _HIGHEST - 1e-3)
     fit = least_squares(
-        misses, start, bounds=(_LOWEST, _HIGHEST), x_scale=(1, 1, 1, 3, 0.02, 0.02), max_nfev=20, ftol=1e-4
+        misses, start, bounds=(_LOWEST, _HIGHEST), x_scale=(1, 1, 1, 3, 0.02, 0.02), max_nfev=10, ftol=1e-2
     )
     return camera_of(fit.x), float(np.sqrt(np.mean(fit.fun[:-1] ** 2)))
 

@@ -68,14 +68,18 @@ def guesses(picture: Image.Image, found: Found, grid: Size | None) -> Iterator[G
         sizes = list(itertools.product(_SIDES, _SIDES))
     aspect = aspect_of(found.corners)
 
+    across_odds, down_odds = (
+        {cells: _evidence(comb) for cells, comb in own.items()} for own in (columns, rows)
+    )
+
     def odds_of(size: Size) -> float:
         expected = -((math.log(math.sqrt(size[0] * size[1]) / found.side) / 0.2) ** 2) / 2
-        combed = _evidence(columns[size[0]]) + _evidence(rows[size[1]])
+        combed = across_odds[size[0]] + down_odds[size[1]]
         square = 0 if is_view else -((math.log(size[0] / size[1] / aspect) / 0.03) ** 2) / 2
         return max(expected, -4) + combed + square
 
     ranked = sorted(((odds_of(size), size) for size in sizes), reverse=True)[:_MOST_SIZES]
-    for odds, size in (each for each in ranked if each[0] > ranked[0][0] - 4):
+    for odds, size in (each for each in ranked if each[0] > ranked[0][0] - (2.5 if is_view else 4)):
         across, down = columns[size[0]], rows[size[1]]
         if is_view:
             guess = _seen(picture, lattice.snapped(found.corners, across, down), size, odds)

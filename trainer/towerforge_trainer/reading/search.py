@@ -28,14 +28,16 @@ from towerforge_trainer.reading.relief import SKY, relief_of
 from towerforge_trainer.reading.trials import Trials, mismatch
 from towerforge_trainer.reading.turning import turned
 
-_CELL_PIXELS = 18
+_CELL_PIXELS = 15
 _LARGEST_SIDE = 768
 CLOSE = 0.85
 """A likeness from which on a render explains its picture."""
 FROM_ABOVE = 85
 """From this elevation on, the picture's top is row 0."""
-_MOST_MOVED_PIXELS = 18
+_MOST_MOVED_PIXELS = 15
 _SECOND_READING_WEIGHT = 0.6
+_LEAST_PATIENCE = 8
+"""Renders in a row that may change nothing."""
 _MATCHES = 0.1**2
 """A pixel whose mismatch is less shows the same."""
 _PIXELS_TO_CELLS = 3
@@ -156,15 +158,17 @@ class _Search:
             self._take(choices)
 
     def try_cells(self) -> bool:
-        """Returns whether any changed."""
+        """Returns whether any changed. It leaves some renders for another round, under a better camera."""
         before, log_probs = self._choices, self._reading.log_probs.numpy()
         trials = Trials(log_probs, self._pose(self._level), before, self._render(), self._target)
-        for _ in range(max(8, (self._budget - self._renders) * 2 // 3)):
-            if not (changes := trials.next()):
+        fruitless, patience = 0, max(_LEAST_PATIENCE, self._budget // 4)
+        for _ in range(max(_LEAST_PATIENCE, (self._budget - self._renders) * 2 // 3)):
+            if fruitless == patience or not (changes := trials.next()):
                 break
+            fruitless += 1
             if trials.judge(changes, self._render(self._with(trials.applied(changes)))):
                 self._take(trials.choices)
-                self._latest = trials.render
+                self._latest, fruitless = trials.render, 0
         return self._choices is not before
 
     def result(self) -> Result:

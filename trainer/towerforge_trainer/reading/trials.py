@@ -10,7 +10,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from towerforge.levels.kit import KIT
 from towerforge_trainer.copying.actions import OBJECT, TERRAIN, Choices, space_of
@@ -106,8 +105,10 @@ class Trials:
 
 def mismatch(render: Floats, target: Floats) -> Floats:
     """For each pixel. It forgives an edge that is off by a fraction of one."""
-    difference = ndimage.uniform_filter(render - target, (2, 2, 0))
-    return np.einsum("yxc,yxc->yx", difference, difference)
+    difference = render - target
+    difference[1:] += difference[:-1]
+    difference[:, 1:] += difference[:, :-1]
+    return np.square(difference, out=difference) @ np.full(3, 1 / 16, difference.dtype)
 
 
 def _boxes(pose: Pose, squares: Floats, heights: tuple[float, float], more: int) -> NDArray[np.int64]:
