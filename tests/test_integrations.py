@@ -119,6 +119,7 @@ def test_the_right_edits_solve_an_episode_and_return_one(address):
             env.step([7, 0, 0])
 
 
+@pytest.mark.slow
 def test_the_vector_form_plays_like_separate_ones_in_fewer_batches(stack, address):
     def play(mode):
         envs = gymnasium.make_vec("Towerforge/Level-v0", 6, mode, address=address, max_steps=2, size=32)

@@ -20,7 +20,9 @@ from towerforge import InputError, TowerforgeError
 from towerforge.processes.stack import LocalStack
 
 
-@pytest.mark.parametrize("ending", ["ctrl-c", "kill", "kill the orchestrator"])
+@pytest.mark.parametrize(
+    "ending", ["ctrl-c", "kill", pytest.param("kill the orchestrator", marks=pytest.mark.slow)]
+)
 def test_nothing_is_left_behind(ending, monkeypatch):
     with tempfile.TemporaryDirectory() as scratch:
         monkeypatch.setenv("TMPDIR", scratch)
@@ -57,6 +59,7 @@ def test_a_service_that_cannot_start_says_why():
     assert set(psutil.Process().children()) <= before
 
 
+@pytest.mark.slow
 def test_a_service_that_cannot_reach_its_backend_says_so(tmp_path):
     settings = settings_with(f"redis.url=unix://{tmp_path}/none")
     with pytest.raises(TowerforgeError, match=r"cannot reach redis\.url"), LocalStack(settings, ["renderer"]):

@@ -132,6 +132,7 @@ def test_odds_that_are_no_numbers_cost_a_step_and_not_the_run(client, store, tmp
     assert run.figures["skipped_steps"] == run._training.rl.epochs and run.figures["entropy"] > 0
 
 
+@pytest.mark.slow
 def test_checkpoints_and_logs_can_go_elsewhere(client, store, tmp_path, monkeypatch):
     for name, value in {
         "MODE": "offline",
@@ -196,7 +197,7 @@ def test_own_classes_train_but_only_the_operator_can_name_them(client, store, tm
             run_in(tmp_path / "bad", f"training.rl.rule={path}")
 
 
-@pytest.mark.parametrize("profile", ["development", "production"])
+@pytest.mark.parametrize("profile", ["development", pytest.param("production", marks=pytest.mark.slow)])
 def test_each_profile_trains_through_its_whole_curriculum(profile, client, store, tmp_path):
     base = load_settings(profile)
     stages = base.training.curriculum.stages

@@ -153,7 +153,10 @@ def test_the_trainer_refuses_what_would_harm_a_run(own, trained):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("kills", [1, pytest.param(5, marks=pytest.mark.stress, id="5-local")])
+@pytest.mark.parametrize(
+    "kills",
+    [pytest.param(1, marks=pytest.mark.slow), pytest.param(5, marks=pytest.mark.stress, id="5-local")],
+)
 def test_a_deterministic_run_that_is_killed_ends_with_the_weights_of_an_unbroken_one(own, tmp_path, kills):
     steps = 4 + 8 * kills
     recipe = [
