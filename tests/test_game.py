@@ -197,6 +197,13 @@ def test_balance_makes_a_damaged_board_playable(seed):
     assert result.difficulty == pytest.approx(0.5, abs=0.1)
 
 
+def test_a_road_with_a_spawn_at_each_end_gets_a_base_in_place_of_one():
+    spawns = [Placement("spawn", 0, 1), Placement("spawn", 7, 1)]
+    balanced = balance(Level(["........", "========", *["........"] * 4], spawns), 0.5)
+    assert balanced.changes[0] == "made the spawn at [7, 1] a base"
+    assert [placed.kind for placed in balanced.level.objects] == ["spawn", "base"]
+
+
 def test_a_board_with_nowhere_to_build_cannot_be_balanced():
     with pytest.raises(TowerforgeError, match="ground for towers"):
         balance(lane(verge="~", waves=()), 0.5)

@@ -31,7 +31,10 @@ class _Board:
         self.objects = {placement.cell: placement for placement in level.objects}
 
     def add_ends(self) -> Iterator[str]:
-        """A missing end goes on the road, as far from the other as can be."""
+        """A missing end goes on the road, as far from the other as can be.
+
+        Where each end of a road has one of the other kind, it takes the place of the further one.
+        """
         for kind, other in (ENDS, ENDS[::-1]):
             if self._cells_of(kind):
                 continue
@@ -41,12 +44,17 @@ class _Board:
                 or [cell for cell, found in self.objects.items() if found.kind not in ENDS]
                 or [*self.grid]
             )
-            road = [cell for cell in free if self.grid[cell] == ROAD]
+            road = [cell for cell in (*free, *self._cells_of(other)[1:]) if self.grid[cell] == ROAD]
             origin = next(iter(self._cells_of(other) or road[-1:] or free[-1:]))
             steps = {cell: len(way) for cell, way in self._ways(origin)}
             cell = max([cell for cell in road if steps[cell] > 3] or free, key=steps.__getitem__)
+            replaces = cell in self._cells_of(other)
             self.objects[cell] = Placement(kind, *cell)
-            yield f"added a {kind} at {list(cell)}"
+            yield (
+                f"made the {other} at {list(cell)} a {kind}"
+                if replaces
+                else f"added a {kind} at {list(cell)}"
+            )
 
     def connect(self) -> Iterator[str]:
         bases = self._cells_of("base")

@@ -18,6 +18,7 @@ from towerforge_trainer.reading.reader import Reader
 
 _LARGEST_SIDE = 1024
 _VALUE_WEIGHT = 2
+_MISLED_BELOW = 0.5
 
 
 class Reading(NamedTuple):
@@ -71,4 +72,9 @@ def read(reader: Reader, picture: Image.Image, grid: Size | None = None) -> Read
         guess.log_odds + _VALUE_WEIGHT * np.log((reading.value + 0.01) / (1.01 - reading.value))
         for guess, reading in zip(guesses, readings, strict=True)
     ]
-    return readings[int(np.argmax(odds))]
+    best = readings[int(np.argmax(odds))]
+    if best.value < _MISLED_BELOW and best.is_level and found.kind != Kind.VIEW and not grid:
+        # Lines that are not the board's, such as those of ruled paper, have suggested the size.
+        others = (unread.again(reader, guess.pose, guess.camera) for guess in locating.flat_guesses(found))
+        return max((best, *others), key=lambda reading: reading.value)
+    return best

@@ -59,6 +59,14 @@ def find(reader: Reader, picture: Image.Image) -> Found:
     return Found(kind, 1 - float(found.kinds[Kind.OTHER]), corners, found.side)
 
 
+def flat_guesses(found: Found) -> Iterator[Guess]:
+    """Every other size that has square cells, whatever lines the picture has."""
+    aspect = aspect_of(found.corners)
+    for longer in _SIDES[2::2]:
+        columns, rows = (max(MIN_BOARD_SIDE, round(longer * min(1, share))) for share in (aspect, 1 / aspect))
+        yield Guess(Pose.flat((columns, rows), found.corners), cameras.overhead(min(columns, rows)), 0)
+
+
 def guesses(picture: Image.Image, found: Found, grid: Size | None) -> Iterator[Guess]:
     columns, rows = lattice.combs(picture, found.corners)
     is_view = found.kind == Kind.VIEW
