@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated skins reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local bench bench-reading bench-ablation bench-memory bench-scaling
+.PHONY: demo test setup lint format generated skins reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local bench bench-reading bench-calibration bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
@@ -91,6 +91,9 @@ bench-reading: setup
 	$(BIN)/python -m benchmarks.reading.drawings
 	$(BIN)/python -m benchmarks.reading.speed
 	$(BIN)/python -m benchmarks.reading.adaptation
+
+bench-calibration: setup
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m benchmarks.calibration
 
 bench-ablation: setup
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m benchmarks.ablation

@@ -127,10 +127,13 @@ services:
     build: { <<: *build, dockerfile: services/towerforge_gateway/Dockerfile }
     mem_limit: ${GATEWAY_MEMORY:-2g}
     depends_on: { <<: *configured, trainer: { condition: service_started } }
-    environment: { <<: *environment, TOWERFORGE_TRAINER__ADDRESS: "trainer:7711" }
+    environment:
+      <<: *environment
+      TOWERFORGE_TRAINER__ADDRESS: trainer:7711
+      TOWERFORGE_ORCHESTRATOR__ADDRESS: orchestrator-control:7712
     networks: [control]
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${GATEWAY_PORT:-7714}:7714"]
-    volumes: ["config:/config:ro", *kits]
+    volumes: ["config:/config:ro", "data:/data", *kits]
 
   # It and Prometheus call into the renderers' network, but listen on the other one alone.
   orchestrator:

@@ -9,11 +9,11 @@ FROM python AS pins
 COPY pyproject.toml constraints.txt deploy/docker/list_requirements.py ./
 RUN python list_requirements.py renderer > requirements.txt
 
-FROM python AS three
+FROM python AS vendor
 RUN apt-get update -qq && apt-get install -qqy --no-install-recommends npm
 WORKDIR /build
-COPY package.json package-lock.json ./
-RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund && rm -r node_modules/three/src
+COPY package.json package-lock.json deploy/vendor.py ./
+RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund && python vendor.py . /vendor
 
 FROM python
 RUN apt-get update -qq \
@@ -22,7 +22,7 @@ RUN apt-get update -qq \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=pins /requirements.txt /constraints.txt /opt/
 RUN pip install -q -r /opt/requirements.txt -c /opt/constraints.txt
-COPY --from=three /build/node_modules/three /app/towerforge/vendor/three
+COPY --from=vendor /vendor /app/towerforge/vendor
 COPY deploy/docker/healthcheck /usr/local/bin/
 COPY services/towerforge /app/towerforge
 COPY renderer_svc/towerforge_renderer /app/towerforge_renderer

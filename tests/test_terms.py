@@ -22,6 +22,8 @@ from skimage.metrics import structural_similarity
 from benchmarks.trunks import reference_lpips, trunk_file
 from towerforge import ConflictError, InputError
 from towerforge.levels import generate_level
+from towerforge.presets import Presets
+from towerforge.settings import Settings
 from towerforge.settings.reward import Reward
 from towerforge.v1.reward_pb2 import ScoreRequest
 from towerforge_reward import trunks
@@ -170,7 +172,9 @@ def test_dino_is_the_cosine_of_the_class_tokens(client):
 
 async def test_backends_take_over_in_turn_and_the_fingerprint_follows(trunk, monkeypatch):
     monkeypatch.setattr(convolutions.Packed, "forward", None)
-    recipes = Recipes(catalogue := Catalogue(settings := Reward(lpips_trunk=trunk)), settings)
+    recipes = Recipes(
+        catalogue := Catalogue(settings := Reward(lpips_trunk=trunk)), settings, Presets(Settings().data_dir)
+    )
     first = await recipes.recipe(ScoreRequest(), ["target"])
     assert first.backends["lpips"].startswith("lpips alex")
 
@@ -193,7 +197,7 @@ def no_cached_weights(tmp_path, monkeypatch):
 def started(**settings):
     """The weights that a starting service has, its warnings, and its recipes."""
     with structlog.testing.capture_logs() as logs:
-        recipes = Recipes(Catalogue(Reward(**settings)), Reward(**settings))
+        recipes = Recipes(Catalogue(Reward(**settings)), Reward(**settings), Presets(Settings().data_dir))
         weights = asyncio.run(recipes.own_weights())
     return weights, [entry["event"] for entry in logs if entry["log_level"] == "warning"], recipes
 

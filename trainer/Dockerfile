@@ -9,6 +9,12 @@ FROM python AS pins
 COPY pyproject.toml constraints.txt deploy/docker/list_requirements.py ./
 RUN grep '^torch==' constraints.txt > torch.txt && python list_requirements.py trainer > requirements.txt
 
+FROM python AS vendor
+RUN apt-get update -qq && apt-get install -qqy --no-install-recommends npm
+WORKDIR /build
+COPY package.json package-lock.json deploy/vendor.py ./
+RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund && python vendor.py . /vendor
+
 FROM python
 # This layer is the same in the reward and trainer images, which therefore share it.
 ARG TORCH_INDEX_URL=
@@ -17,6 +23,7 @@ RUN pip install -q -r /opt/torch.txt ${TORCH_INDEX_URL:+--extra-index-url "$TORC
 COPY --from=pins /requirements.txt /constraints.txt /opt/
 RUN pip install -q -r /opt/requirements.txt -c /opt/constraints.txt
 ENV TOWERFORGE_TRAINER__RUNS_DIR=/runs TOWERFORGE_TRAINER__RESUME=true
+COPY --from=vendor /vendor /app/towerforge/vendor
 COPY deploy/docker/healthcheck /usr/local/bin/
 COPY services/towerforge /app/towerforge
 COPY trainer/towerforge_trainer /app/towerforge_trainer

@@ -12,8 +12,9 @@ import torch
 from PIL import Image
 
 from benchmarks.drawings import STYLES, drawn
-from benchmarks.reading.cases import PARTS, f1_scores, print_table, wrong_cells
+from benchmarks.reading.cases import PARTS, f1_scores, wrong_cells
 from benchmarks.services import rendering_stack
+from benchmarks.tables import print_table
 from towerforge import Client
 from towerforge.levels import Level
 from towerforge.levels.kit import KIT

@@ -49,13 +49,5 @@ def f1_scores(pairs: Iterable[tuple[Level, Level]]) -> list[float]:
     return (2 * counts[:, 0] / counts[:, 1]).tolist()
 
 
-def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """In Markdown."""
-    titles = list(header)
-    for row in (titles, ["---"] * len(titles), *rows):
-        print(f"| {' | '.join(f'{cell:.2f}' if isinstance(cell, float) else str(cell) for cell in row)} |")
-    print(flush=True)
-
-
 def _parts(level: Level) -> list[set[Cell]]:
     return [level.cells_of(ROAD), level.cells_of(WATER), {o.cell for o in level.objects if o.kind in TOWERS}]

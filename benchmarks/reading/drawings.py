@@ -9,7 +9,8 @@ from typing import NamedTuple
 import skimage.data
 
 from benchmarks.drawings import STYLES, drawn
-from benchmarks.reading.cases import PARTS, f1_scores, print_table
+from benchmarks.reading.cases import PARTS, f1_scores
+from benchmarks.tables import print_table
 from towerforge.client.trainer import TrainerClient
 from towerforge.game import playtest
 from towerforge.levels import Level, parse_program

@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 from benchmarks.drawings import STYLES, drawn
-from benchmarks.reading.cases import held_out_view, print_table
+from benchmarks.reading.cases import held_out_view
+from benchmarks.tables import print_table
 from towerforge import Client
 from towerforge.processes.stack import LocalStack
 from towerforge.settings import load_settings

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
 
-from benchmarks.reading.cases import View, held_out_view, print_table, wrong_cells
+from benchmarks.reading.cases import View, held_out_view, wrong_cells
 from benchmarks.reading.climbing import climb
 from benchmarks.services import rendering_stack
+from benchmarks.tables import print_table
 from towerforge import Client
 from towerforge.limits import BUILD_RENDERS
 from towerforge_trainer.reading.first_reading import read

@@ -67,8 +67,11 @@ class LocalBackend:
             address = self._add_service("trainer", "trainer", self.settings).address
             self.settings = with_changes(self.settings, [f"trainer.address={address}"])
         if "gateway" in roles:
-            port = settings.gateway.port or free_port()
-            self._add_service("gateway", "gateway", with_changes(self.settings, [f"gateway.port={port}"]))
+            own = [
+                f"gateway.port={settings.gateway.port or free_port()}",
+                f"orchestrator.address={settings.server.local_host}:{settings.server.port}",
+            ]
+            self._add_service("gateway", "gateway", with_changes(self.settings, own))
 
     def replicas(self) -> list[Replica]:
         return [slot.describe(name) for name, slot in list(self._slots.items())]

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
+from towerforge.errors import ConflictError
 from towerforge.serving import Service
 from towerforge.settings import Settings
 from towerforge.stores.connection import connect_async
@@ -18,8 +19,15 @@ from towerforge_orchestrator.watchdog import Watchdog
 
 
 class _Servicer(rpc.OrchestratorServiceServicer):
-    def __init__(self, watchdog: Watchdog) -> None:
+    def __init__(self, watchdog: Watchdog, queue: JobQueue | None) -> None:
         self._watchdog = watchdog
+        self._queue = queue
+
+    async def GetQueue(self, request: pb.GetQueueRequest, context: object) -> pb.GetQueueResponse:
+        if self._queue is None:
+            raise ConflictError("this stack has no Redis, and so no queue")
+        jobs, wait = await self._queue.backlog()
+        return pb.GetQueueResponse(jobs=jobs, wait_seconds=wait)
 
     async def ListReplicas(self, request: pb.ListReplicasRequest, context: object) -> pb.ListReplicasResponse:
         return pb.ListReplicasResponse(
@@ -52,12 +60,14 @@ async def open_orchestrator(settings: Settings, port: int) -> AsyncIterator[Serv
         settings, scaling = backend.settings, settings.orchestrator.autoscale
         watchdog = Watchdog(backend, partial(probe_for, settings=settings), settings.orchestrator)
         loops = [watchdog.run]
-        if scaling.enabled and settings.redis.url and "renderer" in settings.orchestrator.roles:
+        queue = None
+        if settings.redis.url:
             queue = JobQueue(await resources.enter_async_context(connect_async(settings)), settings.queue)
+        if scaling.enabled and queue and "renderer" in settings.orchestrator.roles:
             loops.append(partial(autoscale, backend, watchdog, queue, scaling))
 
         async def healthy() -> bool:
             return watchdog.sees_backend
 
-        add = partial(rpc.add_OrchestratorServiceServicer_to_server, _Servicer(watchdog))
+        add = partial(rpc.add_OrchestratorServiceServicer_to_server, _Servicer(watchdog, queue))
         yield Service({"OrchestratorService": add}, healthy, loops)

@@ -4,6 +4,7 @@ import asyncio
 
 import structlog
 
+from towerforge.presets import Presets
 from towerforge.settings import load_settings
 from towerforge_reward.catalogue import Catalogue
 from towerforge_reward.recipe import Recipes
@@ -18,5 +19,6 @@ def _only_notices(_: object, __: str, event: structlog.typing.EventDict) -> str:
 
 if __name__ == "__main__":
     structlog.configure(processors=[_only_notices])
-    settings = load_settings().reward
-    print("reward terms:", *asyncio.run(Recipes(Catalogue(settings), settings).own_weights()))
+    settings = load_settings()
+    recipes = Recipes(Catalogue(settings.reward), settings.reward, Presets(settings.data_dir))
+    print("reward terms:", *asyncio.run(recipes.own_weights()))

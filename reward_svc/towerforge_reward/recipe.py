@@ -10,6 +10,7 @@ import structlog
 
 from towerforge.errors import ConflictError, InputError, quote, unknown
 from towerforge.limits import MAX_WEIGHT
+from towerforge.presets import Presets
 from towerforge.settings.reward import Reward
 from towerforge.v1.reward_pb2 import ScoreRequest
 from towerforge_reward.catalogue import Catalogue
@@ -18,16 +19,6 @@ from towerforge_reward.terms.term import Need, PictureTerm, Term
 
 # Raise this with any change that gives the same terms and weights another reward.
 _FORMULA = 1
-
-_PICTURE = Reward().all_weights
-_CODE = _PICTURE | {"correctness": 0.3, "quality": 0.3, "cost": 0.1}
-PRESETS: Mapping[str, Mapping[str, float]] = {
-    "picture": _PICTURE,
-    "fast": {name: weight for name, weight in _PICTURE.items() if name != "lpips"},
-    "code": _CODE,
-    "level": _CODE | {"playable": 1, "difficulty": 0.5},
-    "design": {"playable": 1, "difficulty": 1, "correctness": 0.2, "diversity": 0.2, "repetition": 0.4},
-}
 
 _LACKS: Mapping[str, str] = {
     "program": "programs as candidates",
@@ -88,8 +79,9 @@ class Recipe:
 
 
 class Recipes:
-    def __init__(self, catalogue: Catalogue, settings: Reward) -> None:
+    def __init__(self, catalogue: Catalogue, settings: Reward, presets: Presets) -> None:
         self.catalogue = catalogue
+        self.presets = presets
         self._settings = settings
         self._own_weights = {n: w for n, w in (catalogue.kit_weights | settings.all_weights).items() if w}
         self._kit = catalogue.kit_digests
@@ -140,14 +132,13 @@ class Recipes:
         return recipe
 
     def _asked(self, request: ScoreRequest) -> dict[str, float]:
-        if request.preset and request.preset not in PRESETS:
-            raise InputError(unknown("preset", request.preset, PRESETS))
-        if strangers := {*request.terms, *request.weights} - set(self.catalogue.names):
+        base = self.presets.get(request.preset) if request.preset else self._own_weights
+        if strangers := {*base, *request.terms, *request.weights} - set(self.catalogue.names):
             raise InputError(unknown("term", min(strangers), self.catalogue.names))
         for name, weight in request.weights.items():
             if not 0 <= weight <= MAX_WEIGHT:
                 raise InputError(f"the weight of {name} must be from 0 to {MAX_WEIGHT:,}, not {weight}")
-        weights = {**(PRESETS[request.preset] if request.preset else self._own_weights), **request.weights}
+        weights = {**base, **request.weights}
         if not request.terms:
             return {name: weight for name, weight in weights.items() if weight}
         narrowed = {name: weights.get(name, 0) for name in request.terms}

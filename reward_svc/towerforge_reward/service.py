@@ -9,6 +9,7 @@ import structlog
 import torch
 
 from towerforge.limits import MIB
+from towerforge.presets import Presets
 from towerforge.serving import Service
 from towerforge.settings import Settings
 from towerforge.settings.kits import kit_of
@@ -37,7 +38,7 @@ log = structlog.get_logger()
 async def open_reward(settings: Settings, port: int) -> AsyncIterator[Service]:
     own, kit = settings.reward, kit_of(settings)
     catalogue = Catalogue(own, kit)
-    recipes, device = Recipes(catalogue, own), catalogue.runtime.device
+    recipes, device = Recipes(catalogue, own, Presets(settings.data_dir)), catalogue.runtime.device
     # Small batches side by side, on one thread each, stay in cache and never spin waiting for each other.
     workers = own.workers or (usable_cores() if device.type == "cpu" else 1)
     log.info("terms ready", weights=await recipes.own_weights(), device=str(device), workers=workers)

@@ -30,7 +30,7 @@ from towerforge_reward.formula import TermError
 from towerforge_reward.judge import Judge
 from towerforge_reward.order import Order
 from towerforge_reward.presence import Presence
-from towerforge_reward.recipe import PRESETS, Recipes
+from towerforge_reward.recipe import Recipes
 from towerforge_reward.uploads import Uploads
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -107,12 +107,12 @@ class RewardServicer(reward_pb2_grpc.RewardServiceServicer):
     async def GetTerms(
         self, request: reward_pb2.GetTermsRequest, context: object
     ) -> reward_pb2.GetTermsResponse:
-        catalogue = self._recipes.catalogue
+        catalogue, presets = self._recipes.catalogue, await asyncio.to_thread(self._recipes.presets.all)
         return reward_pb2.GetTermsResponse(
             weights=await self._recipes.own_weights(),
             device=str(catalogue.runtime.device),
             terms=sorted(catalogue.names),
-            presets={name: reward_pb2.Preset(weights=weights) for name, weights in PRESETS.items()},
+            presets={name: reward_pb2.Preset(weights=weights) for name, weights in presets.items()},
         )
 
 

@@ -9,15 +9,22 @@ FROM python AS pins
 COPY pyproject.toml constraints.txt deploy/docker/list_requirements.py ./
 RUN python list_requirements.py gateway > requirements.txt
 
+FROM python AS vendor
+RUN apt-get update -qq && apt-get install -qqy --no-install-recommends npm
+WORKDIR /build
+COPY package.json package-lock.json deploy/vendor.py ./
+RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund && python vendor.py . /vendor
+
 FROM python
 COPY --from=pins /requirements.txt /constraints.txt /opt/
 RUN pip install -q -r /opt/requirements.txt -c /opt/constraints.txt
+COPY --from=vendor /vendor /app/towerforge/vendor
 COPY deploy/docker/healthcheck /usr/local/bin/
 COPY services/towerforge /app/towerforge
 COPY services/towerforge_gateway /app/towerforge_gateway
-RUN python -m compileall -q /app && chmod -R a+rX /app /usr/local/bin
+RUN python -m compileall -q /app && chmod -R a+rX /app /usr/local/bin && install -d -o towerforge /data
 USER 10001
 ENV TOWERFORGE_SERVER__HOST=0.0.0.0 TOWERFORGE_SERVER__PORT=7715 TOWERFORGE_SERVER__METRICS_PORT=9100 \
-    TOWERFORGE_GATEWAY__PORT=7714
+    TOWERFORGE_GATEWAY__PORT=7714 TOWERFORGE_DATA_DIR=/data
 HEALTHCHECK --interval=2s --timeout=5s --retries=5 --start-period=90s CMD ["healthcheck"]
 CMD ["python", "-m", "towerforge_gateway"]

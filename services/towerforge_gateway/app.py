@@ -4,7 +4,6 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
 from towerforge.errors import TowerforgeError
@@ -12,6 +11,8 @@ from towerforge.settings import Settings
 from towerforge_gateway import failures
 from towerforge_gateway.guard import Guard
 from towerforge_gateway.routes import games, openrlhf, rendering, runs, scoring
+from towerforge_gateway.studio import building, rating, site, watching
+from towerforge_gateway.studio.backstage import Backstage
 from towerforge_gateway.upstream import Upstream
 
 
@@ -29,7 +30,7 @@ class _App(FastAPI):
         return schema
 
 
-def make_app(settings: Settings, upstream: Upstream) -> FastAPI:
+def make_app(settings: Settings, upstream: Upstream, backstage: Backstage) -> FastAPI:
     app = _App(
         title="Towerforge",
         version="1",
@@ -45,9 +46,11 @@ def make_app(settings: Settings, upstream: Upstream) -> FastAPI:
             (TowerforgeError, RequestValidationError, HTTPException), failures.answer
         ),
     )
-    app.state.upstream = upstream
+    app.state.upstream, app.state.backstage = upstream, backstage
     for routes in (rendering, scoring, openrlhf, games, runs):
         app.include_router(routes.router, prefix="/v1")
-    app.add_api_route("/", lambda: RedirectResponse("openapi.json"), include_in_schema=False)
+    for page in (building, watching, rating):
+        app.include_router(page.router, prefix="/studio/api", include_in_schema=False)
+    site.add_to(app)
     app.add_middleware(Guard, settings=settings)
     return app

@@ -22,6 +22,7 @@ from towerforge.security import SERVER_NAME
 from towerforge.settings import Settings
 from towerforge.tasks import Tasks
 from towerforge_gateway.failures import refusal
+from towerforge_gateway.studio.site import is_public
 
 MAX_BODY_BYTES = 48 * MIB
 
@@ -33,6 +34,7 @@ _SILENCE_SECONDS = 30
 _HEADERS = {
     "Content-Security-Policy": "sandbox; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 _HUNG_UP = 499
@@ -55,11 +57,12 @@ class Guard:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                MutableHeaders(scope=message).update(_HEADERS)
+                for header in _HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(*header)
             await send(message)
 
         try:
-            self._admit(Headers(scope=scope))
+            self._admit(Headers(scope=scope), is_public(scope))
             with contextlib.ExitStack() as holdings:
                 if (body := await self._read(receive, holdings)) is not None:
                     await self._serve(scope, body, receive, reply)
@@ -73,18 +76,20 @@ class Guard:
             _REQUESTS.labels(route, status).inc()
             _SECONDS.labels(route).observe(time.perf_counter() - start)
 
-    def _admit(self, headers: Headers) -> None:
+    def _admit(self, headers: Headers, public: bool) -> None:
         host = headers.get("host", "").lower()
         # A page whose own name has been pointed at this address would otherwise count as the same origin.
         if not self._is_ours(host):
             raise HTTPException(403, f"the host {quote(host)} is not listed in gateway.hosts")
+        if int(headers.get("content-length", 0)) > (0 if public else MAX_BODY_BYTES):
+            raise _too_large()
+        if public:
+            return
         foreign = headers.get("origin", f"://{host}").lower().partition("://")[2] != host
         if foreign or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             raise HTTPException(403, "pages of other web origins may not call the gateway")
         if self._token and not hmac.compare_digest(_token_in(headers), self._token.encode()):
             raise HTTPException(401, "the token is missing or wrong; send `Authorization: Bearer TOKEN`")
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            raise _too_large()
 
     def _is_ours(self, host: str) -> bool:
         try:

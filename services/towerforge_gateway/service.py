@@ -17,6 +17,7 @@ from towerforge.serving import Service
 from towerforge.settings import Settings
 from towerforge.settings.kits import kit_of
 from towerforge_gateway.app import make_app
+from towerforge_gateway.studio.backstage import open_backstage
 from towerforge_gateway.upstream import Upstream
 
 log = structlog.get_logger()
@@ -39,10 +40,11 @@ async def open_gateway(settings: Settings, port: int) -> AsyncIterator[Service]:
         )
         address = settings.trainer.address
         trainer = resources.enter_context(TrainerClient(address, settings)) if address else None
+        backstage = resources.enter_context(open_backstage(settings, settings.reward.address))
         listener = resources.enter_context(_listen(settings.server.host, settings.gateway.port))
         tls = settings.security.tls_dir
         config = uvicorn.Config(
-            make_app(settings, Upstream(reward, trainer)),
+            make_app(settings, Upstream(reward, trainer), backstage),
             ssl_certfile=tls and tls / "server.pem",
             log_config=None,
             access_log=False,

@@ -11,6 +11,8 @@ from towerforge.channels import CALLER_HEADER
 from towerforge.client.trainer import TrainerClient
 from towerforge.errors import ConflictError
 
+NO_TRAINER = "this gateway has no trainer; set trainer.address"
+
 
 @dataclass(frozen=True)
 class Upstream:
@@ -26,7 +28,7 @@ async def _reward(request: Request) -> AsyncClient:
 
 async def _trainer(request: Request) -> TrainerClient:
     if (trainer := request.app.state.upstream.trainer) is None:
-        raise ConflictError("this gateway has no trainer; set trainer.address")
+        raise ConflictError(NO_TRAINER)
     return trainer
 
 

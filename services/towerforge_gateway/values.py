@@ -10,6 +10,7 @@ from towerforge import limits
 from towerforge.client.values import from_base64
 from towerforge.errors import ErrorKind, ProgramError
 from towerforge.levels import Level, level_to_json
+from towerforge.pictures import Pixels, encode_png
 
 
 def _decoded(value: Any) -> bytes:
@@ -20,6 +21,10 @@ def _decoded(value: Any) -> bytes:
 
 def encoded(data: bytes) -> str:
     return base64.b64encode(data).decode()
+
+
+def data_url(pixels: Pixels) -> str:
+    return f"data:image/png;base64,{encoded(encode_png(pixels))}"
 
 
 def level_data(level: Level) -> dict[str, Any]:
@@ -42,6 +47,10 @@ Assets = Annotated[dict[Name, File], Field(description="Files that the programs 
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Upload(Body):
+    file: File
 
 
 class Error(Body):

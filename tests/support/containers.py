@@ -8,8 +8,8 @@ import urllib.parse
 
 from tests.support.services import eventually, http_get, sum_of_samples
 from towerforge import Client, TowerforgeError
+from towerforge.client.orchestrator import list_replicas
 from towerforge.levels import generate_level, print_program
-from towerforge.processes.stack import list_replicas
 from towerforge.settings import Settings
 from towerforge.v1.orchestrator_pb2 import REPLICA_STATE_SERVING
 

@@ -50,6 +50,7 @@ class Models:
         grid = board_for(
             checked_size((request.columns, request.rows)) if request.columns or request.rows else None, start
         )
+        policy: Any
         policy, checkpoint = (
             self._policy(request.run, "copy", "read") if request.run else (self._shipped, None)
         )

@@ -8,6 +8,7 @@ import typer
 
 from towerforge.cli import (
     build,
+    calibrate,
     config,
     dataset,
     doctor,
@@ -15,6 +16,7 @@ from towerforge.cli import (
     export,
     game,
     generate,
+    rate,
     render,
     runs,
     score,
@@ -42,6 +44,8 @@ for command in (
     game.balance,
     export.export,
     dataset.dataset,
+    rate.rate,
+    calibrate.calibrate,
     stack.up,
     stack.status,
     doctor.doctor,

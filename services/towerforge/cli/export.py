@@ -1,6 +1,5 @@
 """`towerforge export`."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,12 +11,9 @@ from towerforge.errors import InputError, unknown
 from towerforge.files import write_atomically
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from towerforge.game.playtesting import Action
+    from towerforge.game import Playtest
     from towerforge.levels import Level
 
-_SUFFIXES = (".html", ".glb", ".tmj", ".js", ".png", ".gif")
 _LARGEST_FILM_SIDE = 1024
 
 
@@ -27,8 +23,8 @@ def export(
         Path,
         typer.Option(
             metavar="FILE",
-            help=".html: the game. .glb: a model. .tmj: a Tiled map. .js: plain Three.js. .png: a picture. "
-            ".gif: the bot's game.",
+            help=".html: the game. .glb: a model. .tmj: a Tiled map. .js: plain Three.js. .json: data. "
+            ".png: a picture. .gif: the bot's game.",
         ),
     ],
     size: Annotated[
@@ -43,45 +39,24 @@ def export(
 ) -> None:
     """Write a level as a game, a model, a map, source code or a picture."""
     from towerforge.cli.level_files import Workshop, refuse_to_overwrite
-    from towerforge.game.engine import check_game
-    from towerforge.game.export import rendered, sources, tiled
+    from towerforge.game.export import formats
     from towerforge.look import Look
-    from towerforge.pictures import encode_png
 
-    if (suffix := out.suffix.lower()) not in _SUFFIXES:
-        raise InputError(f"--out: {unknown('ending', suffix, _SUFFIXES)}")
-    shape = options.pair("--size", size or ("480x360" if suffix == ".gif" else "1280x960"))
+    if (suffix := out.suffix.lower()) not in formats.SUFFIXES:
+        raise InputError(f"--out: {unknown('ending', suffix, formats.SUFFIXES)}")
+    shape = options.pair("--size", size) if size else formats.usual_shape(suffix)
     Look(*shape).checked()
     if suffix == ".gif" and max(shape) > _LARGEST_FILM_SIDE:
         raise InputError(f"--size: a GIF may be {_LARGEST_FILM_SIDE:,} pixels a side")
     refuse_to_overwrite(level, out, printed_too=True)
 
-    files: dict[Path, bytes | str] = {}
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:
         read = workshop.read(level)
-        match suffix:
-            case ".html":
-                title = os.fsencode(out.stem).decode(errors="replace")
-                files[out] = sources.game_page(read, title, _best_game(read, level))
-            case ".gif":
-                actions = _best_game(read, level)
-                files[out] = rendered.film(workshop.client, read, actions, shape)
-            case ".png":
-                files[out] = rendered.picture(workshop.client, read, shape)
-            case ".glb":
-                files[out] = rendered.model(workshop.client, read)
-            case ".js":
-                files[out] = sources.scene_module(read)
-                for name, data in sources.files_of(read).items():
-                    if (beside := out.parent / name).exists() and beside.read_bytes() != data:
-                        raise InputError(
-                            f"{beside} already holds something else; choose another --out, or move it"
-                        )
-                    files[beside] = data
-            case _:
-                check_game(read)
-                image, sheet = out.with_name(f"{out.stem}.tileset.png"), tiled.tileset(read)
-                files = {out: tiled.tiled_map(read, image.name, sheet), image: encode_png(sheet)}
+        made = formats.export(read, out.name, shape, lambda: workshop.client, lambda: _played(read, level))
+    files = {out.parent / name: content for name, content in made.items()}
+    for path, content in files.items() if suffix == ".js" else ():
+        if path != out and path.exists() and path.read_bytes() != content:
+            raise InputError(f"{path} already holds something else; choose another --out, or move it")
     for path, content in files.items():
         write_atomically(path, content)
         if not as_json:
@@ -90,7 +65,7 @@ def export(
         output.print_json({"output": str(out), "files": [str(path) for path in files]})
 
 
-def _best_game(level: "Level", path: Path) -> "Sequence[Action]":
+def _played(level: "Level", path: Path) -> "Playtest":
     from towerforge.game import playtest
 
     result = playtest(level)
@@ -98,4 +73,4 @@ def _best_game(level: "Level", path: Path) -> "Sequence[Action]":
         raise InputError(f"{path}: {verdict(result)} (`towerforge balance` mends that)")
     if not result.playable:
         output.complain(f"{path}: {verdict(result)}", "warning")
-    return result.replay
+    return result

@@ -85,7 +85,7 @@ def change(
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
-    """Change the learning rate, entropy bonus, reward weights or log level of the run under way."""
+    """Change the learning rate, entropy bonus, preset, weights or log level of the run under way."""
     with _trainer(server, config) as trainer:
         _print(trainer.change(name, changes), as_json)
 
@@ -184,7 +184,7 @@ def _follow(trainer: "TrainerClient", name: str, as_json: bool) -> None:
                 time.sleep(0.5)
     if run.state != pb.RUN_STATE_FINISHED:
         raise TowerforgeError(f"the run is {_state(run)}")
-    print_summary(json.loads(b"".join(part.data for part in trainer.files(name, ["summary.json"]))), as_json)
+    print_summary(json.loads(trainer.file(name, "summary.json")), as_json)
     if not as_json:
         output.results.print(f"The report is report.html among the files of `towerforge runs fetch {name}`.")
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from towerforge.cli.output import complain, messages
 from towerforge.client import Client
 from towerforge.client.configured import client_of
+from towerforge.client.orchestrator import list_replicas
 from towerforge.client.trainer import TrainerClient
 from towerforge.errors import NotFoundError, TowerforgeError
 from towerforge.files import append_line
-from towerforge.processes.stack import LocalStack, LogRecord, list_replicas, running_stacks
+from towerforge.processes.stack import LocalStack, LogRecord, running_stacks
 from towerforge.settings import Settings, with_changes
 from towerforge.settings.schema import Role
 

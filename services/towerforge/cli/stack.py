@@ -13,7 +13,6 @@ from towerforge.errors import NotFoundError, TowerforgeError, UnavailableError
 
 if TYPE_CHECKING:
     from towerforge.settings import Settings
-    from towerforge.v1.orchestrator_pb2 import Replica
 
 _COLUMNS = ("name", "state", "address", "metrics", "pid", "restarts")
 _CALLED = ("reward", "gateway")
@@ -27,6 +26,7 @@ def up(
 ) -> None:
     """Run all services on this machine until Ctrl-C."""
     from towerforge.cli import services
+    from towerforge.client.orchestrator import replica_data
     from towerforge.processes.stack import LogRecord
 
     def log(record: LogRecord) -> None:
@@ -46,7 +46,7 @@ def up(
         suppress(KeyboardInterrupt),
         services.local_stack(settings, settings.orchestrator.roles, log, port) as stack,
     ):
-        rows = list(map(_row, stack.replicas()))
+        rows = list(map(replica_data, stack.replicas()))
         reward, gateway = (next((r["address"] for r in rows if r["role"] == role), None) for role in _CALLED)
         if as_json:
             output.print_json(
@@ -58,7 +58,7 @@ def up(
                 f"\nReady. Other commands use it with --server {reward}" if reward else "\nReady."
             )
             if gateway:
-                output.results.print(f"HTTP is at {gateway}, and {gateway}/openapi.json describes it")
+                output.results.print(f"The studio is at {gateway}, and so is the HTTP API (/openapi.json)")
         while True:
             stack.check()
             time.sleep(0.5)
@@ -75,13 +75,14 @@ def status(
     changes: options.Set = None,
 ) -> None:
     """Show the health of running services. Exits with 1 unless all are serving."""
-    from towerforge.processes.stack import list_replicas, running_stacks
+    from towerforge.client.orchestrator import list_replicas, replica_data
+    from towerforge.processes.stack import running_stacks
 
     settings = options.resolve(profile, config, changes)
     stacks = {server: _ask(server, settings)} if server else {}
     for address in () if server else running_stacks(settings):
         with suppress(UnavailableError):
-            stacks[address] = list(map(_row, list_replicas(address, settings)))
+            stacks[address] = list(map(replica_data, list_replicas(address, settings)))
 
     if as_json:
         output.print_json([{"address": address, "replicas": rows} for address, rows in stacks.items()])
@@ -99,7 +100,7 @@ def _ask(address: str, settings: "Settings") -> list[dict[str, Any]]:
     from grpc_health.v1 import health_pb2, health_pb2_grpc
 
     from towerforge.client.connection import Connection
-    from towerforge.processes.stack import list_replicas
+    from towerforge.client.orchestrator import list_replicas, replica_data
     from towerforge.security import Access
 
     def serving(service: str) -> bool:
@@ -115,21 +116,7 @@ def _ask(address: str, settings: "Settings") -> list[dict[str, Any]]:
             return [
                 {"name": "server", "state": "serving" if serving("") else "unhealthy", "address": address}
             ]
-    return list(map(_row, list_replicas(address, settings)))
-
-
-def _row(replica: "Replica") -> dict[str, Any]:
-    from towerforge.v1.orchestrator_pb2 import ReplicaState
-
-    return {
-        "name": replica.name,
-        "role": replica.role,
-        "state": ReplicaState.Name(replica.state).removeprefix("REPLICA_STATE_").lower(),
-        "address": replica.url or replica.address,
-        "metrics": replica.metrics_address and f"http://{replica.metrics_address}/metrics",
-        "pid": replica.pid or None,
-        "restarts": replica.restarts,
-    }
+    return list(map(replica_data, list_replicas(address, settings)))
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:

@@ -92,9 +92,9 @@ class AsyncClient:
         """See `Client.upload`."""
         return (await self._connection.unary(self._reward.UploadTarget, requests.upload_request(target))).hash
 
-    async def terms(self) -> dict[str, float]:
+    async def terms(self, preset: str | None = None) -> dict[str, float]:
         """See `Client.terms`."""
-        return dict(sorted((await self._offer()).weights.items()))
+        return requests.weights_in(await self._offer(), preset)
 
     async def _offer(self) -> GetTermsResponse:
         return await self._connection.unary(self._reward.GetTerms, GetTermsRequest())

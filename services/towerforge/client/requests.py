@@ -142,3 +142,9 @@ def _checked(request: Request) -> Request:
     if (size := request.ByteSize()) > limits.MAX_MESSAGE_BYTES:
         raise InputError(f"a request of {size:,} bytes is past the limit of {limits.MAX_MESSAGE_BYTES:,}")
     return request
+
+
+def weights_in(offer: reward_pb2.GetTermsResponse, preset: str | None) -> dict[str, float]:
+    if preset and preset not in offer.presets:
+        raise InputError(unknown("preset", preset, sorted(offer.presets)))
+    return dict(sorted((offer.presets[preset].weights if preset else offer.weights).items()))

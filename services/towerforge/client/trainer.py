@@ -1,6 +1,7 @@
 """The trainer's API, for the command line and the gateway."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from typing import Any, Self, TypeVar
 
 import grpc
@@ -8,6 +9,7 @@ import grpc
 from towerforge.channels import error_for
 from towerforge.client.connection import Connection, ending
 from towerforge.enums import word_of
+from towerforge.errors import NotFoundError, quote
 from towerforge.security import Access
 from towerforge.settings import Settings
 from towerforge.v1 import picture_pb2
@@ -20,8 +22,8 @@ T = TypeVar("T")
 class TrainerClient:
     """Calls with one reply wait out an outage. Streams raise UnavailableError if the trainer goes away."""
 
-    def __init__(self, address: str, settings: Settings) -> None:
-        self._connection = Connection(address, Access.to_services(settings), timeout=120)
+    def __init__(self, address: str, settings: Settings, timeout: float = 120) -> None:
+        self._connection = Connection(address, Access.to_services(settings), timeout)
         self._stub = TrainerServiceStub(self._connection.channel)
 
     def __enter__(self) -> Self:
@@ -59,6 +61,18 @@ class TrainerClient:
 
     def files(self, name: str, paths: Sequence[str] = ()) -> Iterator[pb.FetchFilesResponse]:
         return self._stream(self._stub.FetchFiles, pb.FetchFilesRequest(name=name, paths=paths))
+
+    def file(self, name: str, path: str) -> bytes:
+        """One of a run's files, whole."""
+
+        def attempt(left: float) -> list[pb.FetchFilesResponse]:
+            request = pb.FetchFilesRequest(name=name, paths=[path])
+            with ending(self._stub.FetchFiles(request, left, self._connection.metadata)) as parts:
+                return list(takewhile(lambda part: part.path == path, parts))
+
+        if not (parts := self._connection.call(attempt)):
+            raise NotFoundError(f"the run has no file {quote(path)}")
+        return b"".join(part.data for part in parts)
 
     def build(
         self,

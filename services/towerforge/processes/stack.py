@@ -12,14 +12,13 @@ from typing import Any, Self
 
 import psutil
 
-from towerforge.client.connection import Connection
+from towerforge.client.orchestrator import list_replicas
 from towerforge.errors import InputError, TowerforgeError, UnavailableError
 from towerforge.files import write_atomically
 from towerforge.processes.child import Child, free_port, python_module
-from towerforge.security import Access
 from towerforge.settings import Settings, to_environment, with_changes
 from towerforge.settings.schema import Role
-from towerforge.v1 import orchestrator_pb2, orchestrator_pb2_grpc
+from towerforge.v1 import orchestrator_pb2
 from towerforge.v1.orchestrator_pb2 import Replica
 
 LogRecord = dict[str, Any]
@@ -35,12 +34,6 @@ EXTRA_MODULES = {
     "trainer": "jinja2",
     "gateway": "fastapi",
 }
-
-
-def list_replicas(address: str, settings: Settings, timeout: float = 3) -> list[Replica]:
-    with Connection(address, Access.to_services(settings), timeout) as connection:
-        stub = orchestrator_pb2_grpc.OrchestratorServiceStub(connection.channel)
-        return list(connection.unary(stub.ListReplicas, orchestrator_pb2.ListReplicasRequest()).replicas)
 
 
 def running_stacks(settings: Settings) -> list[str]:

@@ -131,6 +131,8 @@ class Autoscale(Section):
 
 
 class Orchestrator(Section):
+    address: str | None = None
+    """host:port, for the studio's view of the stack. A stack sets it for its own gateway."""
     backend: Annotated[Literal["local", "docker"], AnyCase] = "local"
     """`local` starts child processes. `docker` looks after the containers of its own compose project."""
     roles: Annotated[tuple[Role, ...], Listed, Field(min_length=1)] = (
@@ -163,7 +165,7 @@ def _is_loopback(host: str) -> bool:
 
 class Settings(Section):
     data_dir: Location = Field(default_factory=_data_dir)
-    """What all commands share: uploaded targets, outlying scores and the list of running stacks."""
+    """What all commands share: ratings, presets, uploaded targets, outlying scores and the list of stacks."""
     kit: Location | None = None
     """A kit's file, or the folder of its `kit.json`. Programs can then name it, and runs train on it."""
     log: Log = Log()

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
+from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE, PRESET_NAME
 from towerforge.settings.section import AnyCase, Listed, Section, Share, name_or_import_path
 
 _Side = Annotated[int, Field(ge=MIN_BOARD_SIDE, le=MAX_BOARD_SIDE)]
@@ -147,6 +147,8 @@ class Training(Section):
     """The side, in pixels, of what the agent sees."""
     episode_steps: int = Field(3, ge=1, le=16)
     """The most edit steps in an episode. A perfect reward ends it sooner."""
+    preset: str | None = Field(None, pattern=PRESET_NAME, title="a preset's name")
+    """The reward's weights, such as from `towerforge calibrate`. Unset: the service's own."""
     optimiser: Annotated[Literal["adamw", "muon"], AnyCase] = "adamw"
     """`muon` costs a little more for each step, and the reader learns faster with it."""
     precision: Annotated[Literal["auto", "float32", "bfloat16", "float16"], AnyCase] = "auto"
@@ -178,6 +180,8 @@ class Training(Section):
             )
         if self.task != "copy" and self.model.policy == "random":
             raise ValueError("the random policy only copies; an untrained one already writes at random")
+        if self.task == "design" and self.preset:
+            raise ValueError("a design has no target to compare with, so it keeps the preset `design`")
         if self.task == "read" and self.deterministic:
             raise ValueError("a reader's pictures are not kept in checkpoints, so it cannot be deterministic")
         return self

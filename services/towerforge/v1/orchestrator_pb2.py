@@ -24,21 +24,25 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n towerforge/v1/orchestrator.proto\x12\rtowerforge.v1\"\x15\n\x13ListReplicasRequest\"@\n\x14ListReplicasResponse\x12(\n\x08replicas\x18\x01 \x03(\x0b\x32\x16.towerforge.v1.Replica\"\xa7\x01\n\x07Replica\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12*\n\x05state\x18\x03 \x01(\x0e\x32\x1b.towerforge.v1.ReplicaState\x12\x0f\n\x07\x61\x64\x64ress\x18\x04 \x01(\t\x12\x17\n\x0fmetrics_address\x18\x05 \x01(\t\x12\x0b\n\x03pid\x18\x06 \x01(\r\x12\x10\n\x08restarts\x18\x07 \x01(\r\x12\x0b\n\x03url\x18\x08 \x01(\t*\x99\x01\n\x0cReplicaState\x12\x1d\n\x19REPLICA_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16REPLICA_STATE_STARTING\x10\x01\x12\x19\n\x15REPLICA_STATE_SERVING\x10\x02\x12\x1b\n\x17REPLICA_STATE_UNHEALTHY\x10\x03\x12\x16\n\x12REPLICA_STATE_DOWN\x10\x04\x32n\n\x13OrchestratorService\x12W\n\x0cListReplicas\x12\".towerforge.v1.ListReplicasRequest\x1a#.towerforge.v1.ListReplicasResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n towerforge/v1/orchestrator.proto\x12\rtowerforge.v1\"\x11\n\x0fGetQueueRequest\"6\n\x10GetQueueResponse\x12\x0c\n\x04jobs\x18\x01 \x01(\r\x12\x14\n\x0cwait_seconds\x18\x02 \x01(\x01\"\x15\n\x13ListReplicasRequest\"@\n\x14ListReplicasResponse\x12(\n\x08replicas\x18\x01 \x03(\x0b\x32\x16.towerforge.v1.Replica\"\xa7\x01\n\x07Replica\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12*\n\x05state\x18\x03 \x01(\x0e\x32\x1b.towerforge.v1.ReplicaState\x12\x0f\n\x07\x61\x64\x64ress\x18\x04 \x01(\t\x12\x17\n\x0fmetrics_address\x18\x05 \x01(\t\x12\x0b\n\x03pid\x18\x06 \x01(\r\x12\x10\n\x08restarts\x18\x07 \x01(\r\x12\x0b\n\x03url\x18\x08 \x01(\t*\x99\x01\n\x0cReplicaState\x12\x1d\n\x19REPLICA_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16REPLICA_STATE_STARTING\x10\x01\x12\x19\n\x15REPLICA_STATE_SERVING\x10\x02\x12\x1b\n\x17REPLICA_STATE_UNHEALTHY\x10\x03\x12\x16\n\x12REPLICA_STATE_DOWN\x10\x04\x32\xbb\x01\n\x13OrchestratorService\x12W\n\x0cListReplicas\x12\".towerforge.v1.ListReplicasRequest\x1a#.towerforge.v1.ListReplicasResponse\x12K\n\x08GetQueue\x12\x1e.towerforge.v1.GetQueueRequest\x1a\x1f.towerforge.v1.GetQueueResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'towerforge.v1.orchestrator_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_REPLICASTATE']._serialized_start=311
-  _globals['_REPLICASTATE']._serialized_end=464
-  _globals['_LISTREPLICASREQUEST']._serialized_start=51
-  _globals['_LISTREPLICASREQUEST']._serialized_end=72
-  _globals['_LISTREPLICASRESPONSE']._serialized_start=74
-  _globals['_LISTREPLICASRESPONSE']._serialized_end=138
-  _globals['_REPLICA']._serialized_start=141
-  _globals['_REPLICA']._serialized_end=308
-  _globals['_ORCHESTRATORSERVICE']._serialized_start=466
-  _globals['_ORCHESTRATORSERVICE']._serialized_end=576
+  _globals['_REPLICASTATE']._serialized_start=386
+  _globals['_REPLICASTATE']._serialized_end=539
+  _globals['_GETQUEUEREQUEST']._serialized_start=51
+  _globals['_GETQUEUEREQUEST']._serialized_end=68
+  _globals['_GETQUEUERESPONSE']._serialized_start=70
+  _globals['_GETQUEUERESPONSE']._serialized_end=124
+  _globals['_LISTREPLICASREQUEST']._serialized_start=126
+  _globals['_LISTREPLICASREQUEST']._serialized_end=147
+  _globals['_LISTREPLICASRESPONSE']._serialized_start=149
+  _globals['_LISTREPLICASRESPONSE']._serialized_end=213
+  _globals['_REPLICA']._serialized_start=216
+  _globals['_REPLICA']._serialized_end=383
+  _globals['_ORCHESTRATORSERVICE']._serialized_start=542
+  _globals['_ORCHESTRATORSERVICE']._serialized_end=729
 # @@protoc_insertion_point(module_scope)

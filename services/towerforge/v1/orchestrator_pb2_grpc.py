@@ -40,6 +40,11 @@ class OrchestratorServiceStub:
                 request_serializer=towerforge_dot_v1_dot_orchestrator__pb2.ListReplicasRequest.SerializeToString,
                 response_deserializer=towerforge_dot_v1_dot_orchestrator__pb2.ListReplicasResponse.FromString,
                 _registered_method=True)
+        self.GetQueue = channel.unary_unary(
+                '/towerforge.v1.OrchestratorService/GetQueue',
+                request_serializer=towerforge_dot_v1_dot_orchestrator__pb2.GetQueueRequest.SerializeToString,
+                response_deserializer=towerforge_dot_v1_dot_orchestrator__pb2.GetQueueResponse.FromString,
+                _registered_method=True)
 
 
 class OrchestratorServiceServicer:
@@ -53,6 +58,13 @@ class OrchestratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetQueue(self, request, context):
+        """Measures the render queue. UNAVAILABLE while Redis is away, and FAILED_PRECONDITION without one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OrchestratorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +72,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.ListReplicas,
                     request_deserializer=towerforge_dot_v1_dot_orchestrator__pb2.ListReplicasRequest.FromString,
                     response_serializer=towerforge_dot_v1_dot_orchestrator__pb2.ListReplicasResponse.SerializeToString,
+            ),
+            'GetQueue': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetQueue,
+                    request_deserializer=towerforge_dot_v1_dot_orchestrator__pb2.GetQueueRequest.FromString,
+                    response_serializer=towerforge_dot_v1_dot_orchestrator__pb2.GetQueueResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +107,33 @@ class OrchestratorService:
             '/towerforge.v1.OrchestratorService/ListReplicas',
             towerforge_dot_v1_dot_orchestrator__pb2.ListReplicasRequest.SerializeToString,
             towerforge_dot_v1_dot_orchestrator__pb2.ListReplicasResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetQueue(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/towerforge.v1.OrchestratorService/GetQueue',
+            towerforge_dot_v1_dot_orchestrator__pb2.GetQueueRequest.SerializeToString,
+            towerforge_dot_v1_dot_orchestrator__pb2.GetQueueResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,8 @@ class OrchestratorServiceStub:
     def __new__(cls, channel: _aio.Channel) -> OrchestratorServiceAsyncStub: ...
     ListReplicas: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.ListReplicasRequest, _orchestrator_pb2.ListReplicasResponse]
     """Lists every replica as the watchdog last saw it."""
+    GetQueue: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.GetQueueRequest, _orchestrator_pb2.GetQueueResponse]
+    """Measures the render queue. UNAVAILABLE while Redis is away, and FAILED_PRECONDITION without one."""
 
 @_typing.type_check_only
 class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
@@ -43,6 +45,8 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListReplicas: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.ListReplicasRequest, _orchestrator_pb2.ListReplicasResponse]  # type: ignore[assignment]
     """Lists every replica as the watchdog last saw it."""
+    GetQueue: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.GetQueueRequest, _orchestrator_pb2.GetQueueResponse]  # type: ignore[assignment]
+    """Measures the render queue. UNAVAILABLE while Redis is away, and FAILED_PRECONDITION without one."""
 
 class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps a stack's services running."""
@@ -54,5 +58,13 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_orchestrator_pb2.ListReplicasResponse, _abc.Awaitable[_orchestrator_pb2.ListReplicasResponse]]:
         """Lists every replica as the watchdog last saw it."""
+
+    @_abc_1.abstractmethod
+    def GetQueue(
+        self,
+        request: _orchestrator_pb2.GetQueueRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.GetQueueResponse, _abc.Awaitable[_orchestrator_pb2.GetQueueResponse]]:
+        """Measures the render queue. UNAVAILABLE while Redis is away, and FAILED_PRECONDITION without one."""
 
 def add_OrchestratorServiceServicer_to_server(servicer: OrchestratorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -479,6 +479,7 @@ class BuildLevelResponse(_message.Message):
     UNPLAYABLE_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
     program: _builtins.str
     confidence: _builtins.float
     """About what share of the cells that are not bare ground was read right, from 0 to 1."""
@@ -507,6 +508,10 @@ class BuildLevelResponse(_message.Message):
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """About the picture, such as that it was stretched to fit the given size."""
 
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to ten programs on the way there, from the empty board or from `start`."""
+
     def __init__(
         self,
         *,
@@ -521,10 +526,11 @@ class BuildLevelResponse(_message.Message):
         unplayable: _builtins.str = ...,
         files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        steps: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "as_read", b"as_read", "changes", b"changes", "confidence", b"confidence", "difficulty", b"difficulty", "files", b"files", "kind", b"kind", "program", b"program", "proxy", b"proxy", "renders", b"renders", "unplayable", b"unplayable", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "as_read", b"as_read", "changes", b"changes", "confidence", b"confidence", "difficulty", b"difficulty", "files", b"files", "kind", b"kind", "program", b"program", "proxy", b"proxy", "renders", b"renders", "steps", b"steps", "unplayable", b"unplayable", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
     _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015

@@ -114,7 +114,7 @@ class TrainerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ChangeRun(self, request, context):
-        """Changes the run under way: its learning rate, entropy bonus, reward weights or log level.
+        """Changes the run under way: its learning rate, entropy bonus, preset, reward weights or log level.
 
         INVALID_ARGUMENT: another setting, or a bad value. The run then goes on unchanged.
         FAILED_PRECONDITION: that run is not under way.

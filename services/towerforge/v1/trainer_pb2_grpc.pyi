@@ -49,7 +49,7 @@ class TrainerServiceStub:
     NOT_FOUND for an unknown name.
     """
     ChangeRun: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.ChangeRunRequest, _trainer_pb2.ChangeRunResponse]
-    """Changes the run under way: its learning rate, entropy bonus, reward weights or log level.
+    """Changes the run under way: its learning rate, entropy bonus, preset, reward weights or log level.
 
     INVALID_ARGUMENT: another setting, or a bad value. The run then goes on unchanged.
     FAILED_PRECONDITION: that run is not under way.
@@ -93,7 +93,7 @@ class TrainerServiceAsyncStub(TrainerServiceStub):
     NOT_FOUND for an unknown name.
     """
     ChangeRun: _aio.UnaryUnaryMultiCallable[_trainer_pb2.ChangeRunRequest, _trainer_pb2.ChangeRunResponse]  # type: ignore[assignment]
-    """Changes the run under way: its learning rate, entropy bonus, reward weights or log level.
+    """Changes the run under way: its learning rate, entropy bonus, preset, reward weights or log level.
 
     INVALID_ARGUMENT: another setting, or a bad value. The run then goes on unchanged.
     FAILED_PRECONDITION: that run is not under way.
@@ -158,7 +158,7 @@ class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _trainer_pb2.ChangeRunRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_trainer_pb2.ChangeRunResponse, _abc.Awaitable[_trainer_pb2.ChangeRunResponse]]:
-        """Changes the run under way: its learning rate, entropy bonus, reward weights or log level.
+        """Changes the run under way: its learning rate, entropy bonus, preset, reward weights or log level.
 
         INVALID_ARGUMENT: another setting, or a bad value. The run then goes on unchanged.
         FAILED_PRECONDITION: that run is not under way.

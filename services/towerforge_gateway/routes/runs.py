@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Response
 from pydantic import Field
 
-from towerforge.client.trainer import build_data, run_data
-from towerforge.errors import NotFoundError, quote
+from towerforge.client.trainer import TrainerClient, build_data, run_data
 from towerforge.levels import parse_program
 from towerforge.limits import (
     BUILD_RENDERS,
@@ -16,6 +15,7 @@ from towerforge.limits import (
     MAX_PROGRAM_BYTES,
     MIN_BOARD_SIDE,
 )
+from towerforge.v1.trainer_pb2 import BuildLevelResponse
 from towerforge_gateway.upstream import Trainer
 from towerforge_gateway.values import Body, Encoded, File, Name, encoded, level_data
 
@@ -60,6 +60,10 @@ class BuildRequest(Body):
     start: str = Field("", max_length=MAX_PROGRAM_BYTES)
     """A level program to edit towards the picture."""
     files: bool = False
+
+    def send_to(self, trainer: TrainerClient) -> BuildLevelResponse:
+        options = self.model_dump(include={"grid", "budget", "difficulty", "start", "files"})
+        return trainer.build(self.picture, run=self.run or "", **options)
 
 
 class Built(Body):
@@ -114,21 +118,15 @@ def stop_run(name: _InPath, trainer: Trainer) -> Run:
 )
 def get_run_file(name: _InPath, path: _InPath, trainer: Trainer) -> Response:
     """One of a run's files, such as `summary.json` or `report.html`."""
-    parts = []
-    for part in trainer.files(name, [path]):
-        if part.path != path:
-            break
-        parts.append(part.data)
-    if not parts:
-        raise NotFoundError(f"the run has no file {quote(path)}")
-    return Response(b"".join(parts), media_type=mimetypes.guess_type(path)[0] or "application/octet-stream")
+    return Response(
+        trainer.file(name, path), media_type=mimetypes.guess_type(path)[0] or "application/octet-stream"
+    )
 
 
 @router.post("/build")
 def build(request: BuildRequest, trainer: Trainer) -> Built:
     """Turns a sketch, a map or a screenshot into a playable level."""
-    options = request.model_dump(include={"grid", "budget", "difficulty", "start", "files"})
-    built = trainer.build(request.picture, run=request.run or "", **options)
+    built = request.send_to(trainer)
     return Built(
         program=built.program,
         level=level_data(parse_program(built.program)),

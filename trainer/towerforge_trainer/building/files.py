@@ -48,11 +48,9 @@ def exports_of(client: Client, finished: Finished, program: str) -> dict[str, by
     return files
 
 
-def pictures_of(
-    client: Client, steps: Sequence[Level], picture: Pixels, kind: Kind, start: Level | None
-) -> dict[str, bytes]:
-    """The last of `steps` is the finished board."""
-    level, film = steps[-1], _film(steps, start)
+def pictures_of(client: Client, film: list[Level], picture: Pixels, kind: Kind) -> dict[str, bytes]:
+    """The last of `film` is the finished board."""
+    level = film[-1]
 
     def drawn(levels: list[Level], shape: Shape, side: int) -> list[Pixels]:
         return [render.pixels for render in client.render(levels, size=_within(shape, side), quality="fine")]
@@ -73,7 +71,8 @@ def pictures_of(
     }
 
 
-def _film(steps: Sequence[Level], start: Level | None) -> list[Level]:
+def film_of(steps: Sequence[Level], start: Level | None) -> list[Level]:
+    """From `start` or the empty board, through `steps`."""
     frames = [*_gradually(start or steps[0].cleared(), steps[0]), *steps[1:]]
     frames = [
         next(same) for _, same in groupby(frames, lambda f: (f.terrain, f.objects, f.palette, f.camera))

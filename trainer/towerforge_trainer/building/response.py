@@ -8,7 +8,7 @@ from towerforge.levels import parse_program, patch_program, print_program
 from towerforge.pictures import Pixels
 from towerforge.v1 import trainer_pb2 as pb
 from towerforge_trainer.building import finishing
-from towerforge_trainer.building.files import exports_of, pictures_of
+from towerforge_trainer.building.files import exports_of, film_of, pictures_of
 from towerforge_trainer.building.sighting import Sighting
 
 
@@ -25,10 +25,10 @@ def respond(
     steps, kind = finishing.readings(sighting, start), sighting.kind
     if difficulty is None and start is None:
         difficulty = finishing.USUAL_DIFFICULTY
+    film = film_of([*steps, finishing.mended(steps[-1], kind)], start)
     with ThreadPoolExecutor(1) as pool:
         # The renderer draws while the bots play.
-        shown = [*steps, finishing.mended(steps[-1], kind)]
-        drawing = pool.submit(pictures_of, client, shown, picture, kind, start) if with_files else None
+        drawing = pool.submit(pictures_of, client, film, picture, kind) if with_files else None
         finished = finishing.finish(steps[-1], kind, difficulty)
         program = patch_program(source, finished.level) if start else print_program(finished.level)
         files = exports_of(client, finished, program) | drawing.result() if drawing else {}
@@ -43,4 +43,5 @@ def respond(
         difficulty=finished.difficulty,
         unplayable=finished.unplayable,
         files=files,
+        steps=map(print_program, film),
     )

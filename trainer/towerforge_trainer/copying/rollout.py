@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from towerforge import wire
-from towerforge.levels import Kit, parse_program, print_program
+from towerforge.bulletins import Exhibit
+from towerforge.levels import Kit, Level, parse_program, print_program
 from towerforge.settings.training import Training
 from towerforge.v1 import replay_pb2 as pb
 from towerforge_trainer.copying import levels
@@ -23,7 +24,7 @@ from towerforge_trainer.copying.observation import Observation, observe
 from towerforge_trainer.copying.policy import Policy
 from towerforge_trainer.learning.chance import generator_from
 from towerforge_trainer.learning.experience import Assessment, Experience
-from towerforge_trainer.learning.task import Order, Rollout
+from towerforge_trainer.learning.task import EXHIBITED_ATTEMPTS, Order, Rollout
 
 
 @dataclass(eq=False)
@@ -35,12 +36,16 @@ class Played:
     best: Attempt
     earlier: pb.Episode | None = None
     """The stored episode that this one retries."""
+    truth: Level | None = None
+    """Only for its exhibit."""
+    tried: list[Attempt] = field(default_factory=list)
 
     @property
     def origin(self) -> int:
         return self.earlier.origin if self.earlier else self.number
 
     def note(self, attempts: Sequence[Attempt]) -> None:
+        self.tried += attempts
         self.best = max([self.best, *attempts], key=lambda attempt: attempt.reward)
 
 
@@ -102,6 +107,7 @@ class Player:
             played,
             stored,
             self._events,
+            exhibits=[_exhibit(each, each.truth) for each in played if each.truth],
         )
 
     def _begin_fresh(self, numbers: range, kit: Kit) -> list[Played]:
@@ -118,8 +124,11 @@ class Player:
             ]
             for e in blanks
         ]
-        begun = zip(numbers, blanks, self._environment.try_levels(blanks, starts), strict=True)
-        return [Played(number, episode.starting_from(start), start) for number, episode, (start,) in begun]
+        begun = zip(numbers, truths, blanks, self._environment.try_levels(blanks, starts), strict=True)
+        return [
+            Played(number, blank.starting_from(start), start, truth=truth)
+            for number, truth, blank, (start,) in begun
+        ]
 
     def _begin_again(self) -> list[Played]:
         """Each best program is scored anew, since the reward's weights may have changed, and then mutated."""
@@ -210,6 +219,16 @@ def _message(played: Played) -> pb.Episode:
         origin=played.origin,
         retries=earlier.retries + 1 if earlier else 0,
         failure=_failure(episode),
+    )
+
+
+def _exhibit(played: Played, truth: Level) -> Exhibit:
+    distinct = list(dict.fromkeys([played.episode.current, *played.tried]))[:EXHIBITED_ATTEMPTS]
+    return Exhibit(
+        number=played.number,
+        target=print_program(truth),
+        attempts=[(print_program(attempt.level), attempt.reward) for attempt in distinct],
+        failure=_failure(played.episode),
     )
 
 

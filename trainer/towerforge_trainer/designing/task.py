@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from towerforge import Score
+from towerforge.bulletins import Exhibit
 from towerforge.client.scores import Group
 from towerforge.game.roads import shape_of_level
 from towerforge.levels import Level, print_program
@@ -24,7 +25,7 @@ from towerforge_trainer.designing.designer import Design, Designer, Questions, w
 from towerforge_trainer.learning.chance import generator_from
 from towerforge_trainer.learning.experience import Assessment, Experience
 from towerforge_trainer.learning.referee import Referee, Spent
-from towerforge_trainer.learning.task import Exam, Order, Rollout, Split, Task
+from towerforge_trainer.learning.task import EXHIBITED_ATTEMPTS, Exam, Order, Rollout, Split, Task
 
 _EASIEST, _HARDEST = 0.1, 0.9
 _NEAR = 0.2
@@ -154,7 +155,15 @@ def _play(settings: Training, order: Order, designer: Designer) -> DesignRollout
         Counter(episode.failure for episode in stored if episode.failure),
         answered,
         stored,
+        exhibits=list(map(_exhibit, order.numbers, groups, scored)),
     )
+
+
+def _exhibit(number: int, levels: Sequence[Level], scores: Sequence[Score]) -> Exhibit:
+    rewards: dict[str, float] = {}
+    for level, score in zip(levels[:EXHIBITED_ATTEMPTS], scores, strict=False):
+        rewards.setdefault(print_program(level), score.reward)
+    return Exhibit(number=number, attempts=list(rewards.items()), failure=_failure(scores[0]))
 
 
 def _judge(

@@ -21,13 +21,17 @@ class Spent:
 
 
 class Referee:
-    """Threads may share one. `weights` are changes to the service's own."""
+    """Threads may share one. `weights` are changes to the preset's, or the service's own."""
 
     def __init__(
-        self, client: Client, weights: Mapping[str, float] | None = None, deterministic: bool = False
+        self,
+        client: Client,
+        weights: Mapping[str, float] | None = None,
+        deterministic: bool = False,
+        preset: str | None = None,
     ) -> None:
         self.client = client
-        self._options = ScoreOptions(weights=weights or {}, deterministic=deterministic)
+        self._options = ScoreOptions(weights=weights or {}, deterministic=deterministic, preset=preset or "")
 
     def draws_by_proxy(self) -> bool:
         return self.client.render([Level.empty()], size=32)[0].backend.startswith(PROXY_BACKEND)

@@ -4,11 +4,12 @@ import random
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from torch import Tensor, nn
 
+from towerforge.bulletins import Exhibit
 from towerforge.levels import Level
 from towerforge.settings import Settings
 from towerforge.settings.training import Training
@@ -21,6 +22,8 @@ R = TypeVar("R", bound="Rollout")
 
 HELD_OUT_VERSION = 1
 """Raise this with any change to which problems a split has."""
+
+EXHIBITED_ATTEMPTS = 4
 
 Split = Literal["held-out", "validation", "labelled"]
 
@@ -49,6 +52,8 @@ class Rollout:
     """For each episode that met a new problem."""
     failures: Counter[str]
     """By cause."""
+    exhibits: Sequence[Exhibit] = field(default=(), kw_only=True)
+    """For people to look at and rate."""
 
 
 class Exam(NamedTuple):

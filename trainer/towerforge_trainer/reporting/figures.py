@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from towerforge import Client
 from towerforge.files import write_atomically
 from towerforge.levels import Level, parse_program
+from towerforge.levels.differences import rings_around_differences
 from towerforge.pictures import Pixels, encode_png
 from towerforge_trainer.copying.evaluation import faults_of
 from towerforge_trainer.runs.folder import RunFolder
@@ -21,7 +22,6 @@ _SHOWN = 4
 _SIDE = 288
 _HEADER = 52
 _CAPTION = 22
-_MOST_RINGS = 12
 _MOST_FRAMES = 16
 _PAPER = "#1b2433"
 _INK, _FAINT, _GOOD, _BAD = "#f2f4f8", "#9aa7bd", "#7fd98a", "#ff6b6b"
@@ -29,10 +29,9 @@ _INK, _FAINT, _GOOD, _BAD = "#f2f4f8", "#9aa7bd", "#7fd98a", "#ff6b6b"
 
 def write_grid(folder: RunFolder, client: Client, evaluation: Evaluation, progress: Progress) -> Pixels:
     """Shows the first held-out problems."""
-    order = ("untrained", "warm_start", "rl").index(evaluation.stage)
     picks = range(len(evaluation.shown))[: _SHOWN if progress.truths else 2 * _SHOWN]
     sheet = np.asarray(_sheet(client, evaluation, progress, picks))
-    write_atomically(folder.grids / f"{order}-{evaluation.stage}-{evaluation.step:06}.png", encode_png(sheet))
+    write_atomically(folder.grids / evaluation.grid_name, encode_png(sheet))
     return sheet
 
 
@@ -63,12 +62,9 @@ def write_gif(folder: RunFolder, client: Client, progress: Progress, picks: Sequ
 
 def ringed(picture: Pixels, level: Level, truth: Level) -> Image.Image:
     """The level's square picture with a ring around each wrong cell, unless there are too many to help."""
-    image, cells = Image.fromarray(picture), faults_of(level, truth)
-    columns, rows = level.size
-    for cell in cells if len(cells) <= _MOST_RINGS else ():
-        centre = np.array([cell % columns + 0.5 - columns / 2, 0.3, cell // columns + 0.5 - rows / 2])
-        x, y = (level.camera.project(centre) + 1) / 2 * image.width
-        ImageDraw.Draw(image).circle((x, y), 1.5 * image.width / level.camera.distance, outline=_BAD, width=3)
+    image = Image.fromarray(picture)
+    for across, down, radius in np.multiply(rings_around_differences(level, truth), image.width):
+        ImageDraw.Draw(image).circle((across, down), radius, outline=_BAD, width=3)
     return image
 
 

@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ import torch
 from prometheus_client import Counter as Metric
 from torch import Tensor
 
+from towerforge.bulletins import Exhibit
 from towerforge.settings.training import Training
 from towerforge_trainer.learning import schedules
 from towerforge_trainer.learning.experience import Rule
@@ -102,7 +103,9 @@ class Coach:
         staleness = 0 if settings.deterministic else settings.rl.staleness
         return Rollouts(self._learner.policy, plan, range(first_step, settings.rl.steps), staleness)
 
-    def reinforce(self, rollouts: Rollouts[Any, _Played], share_done: float) -> dict[str, float]:
+    def reinforce(
+        self, rollouts: Rollouts[Any, _Played], share_done: float
+    ) -> tuple[dict[str, float], Sequence[Exhibit]]:
         began = time.monotonic()
         rollout, stage, played_for = rollouts.next()
         arrived = time.monotonic()
@@ -122,7 +125,7 @@ class Coach:
                 replay=stored - arrived,
                 optimiser=ended - stored,
             )
-            return self._count(tallies, stage, share_done, ended - began)
+            return self._count(tallies, stage, share_done, ended - began), rollout.exhibits
 
     def _learn(self, rollout: Rollout, share_done: float) -> dict[str, float]:
         settings, learner, rng = self.settings.rl, self._learner, self._rng("replay", self._progress.rl.steps)

@@ -12,6 +12,7 @@ import filelock
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
+from towerforge.bulletins import Curves, Showcase
 from towerforge.errors import ConflictError, InputError, NotFoundError, quote
 from towerforge.files import append_line, write_atomically
 from towerforge.settings import Settings
@@ -21,7 +22,13 @@ from towerforge.settings.training import Training
 from towerforge_trainer.runs import checkpoints
 
 FORMAT = 1
-LIVE_KEYS = ("training.rl.learning_rate", "training.rl.entropy_bonus", "reward.weights.", "log.level")
+LIVE_KEYS = (
+    "training.rl.learning_rate",
+    "training.rl.entropy_bonus",
+    "training.preset",
+    "reward.weights.",
+    "log.level",
+)
 """What may change while a run is under way. One that ends in a dot is a whole section."""
 
 _FREE_KEYS = (*LIVE_KEYS, "training.checkpoint_seconds", "training.checkpoints_kept")
@@ -78,6 +85,7 @@ class RunFolder:
         self.gif = self.path / "progress.gif"
         self.report = self.path / "report.html"
         self.summary = self.path / "summary.json"
+        self._bulletins = [self.path / kind.file for kind in (Curves, Showcase)]
         self._manifest = self.path / "run.json"
         self.logs = self.path / "logs"
         self.settings = self.path / "settings.yaml"
@@ -99,7 +107,15 @@ class RunFolder:
     def check_fits(self, training: Training) -> None:
         """Raises unless a run with these settings can start or resume here without harming anything."""
         if (manifest := self.manifest()) is None:
-            for path in (self.checkpoints, self.grids, self.gif, self.report, self.summary, self.settings):
+            for path in (
+                self.checkpoints,
+                self.grids,
+                self.gif,
+                self.report,
+                self.summary,
+                self.settings,
+                *self._bulletins,
+            ):
                 # A start that failed before it was recorded may have left a link to an empty folder.
                 if path.is_file() or any(path.glob("*")):
                     raise InputError(

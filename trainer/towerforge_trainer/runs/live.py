@@ -4,6 +4,7 @@ import queue
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import NamedTuple
 
 import structlog
 
@@ -23,11 +24,18 @@ def changed(settings: Settings, changes: Mapping[str, str]) -> Settings:
     return with_changes(settings, [f"{key}={value}" for key, value in changes.items()])
 
 
-def weights_in(changes: Mapping[str, str]) -> dict[str, float]:
-    """Only these are sent with requests. The rest are the reward service's own, wherever that runs."""
-    return {
+class Wanted(NamedTuple):
+    """All that requests say of the reward. The rest is the service's own, wherever that runs."""
+
+    preset: str | None
+    weights: dict[str, float]
+
+
+def reward_of(given: Settings, changes: Mapping[str, str]) -> Wanted:
+    weights = {
         key.removeprefix(_WEIGHTS): float(value) for key, value in changes.items() if key.startswith(_WEIGHTS)
     }
+    return Wanted(changed(given, changes).training.preset, weights)
 
 
 class Live:
@@ -53,18 +61,18 @@ class Live:
         self._requests.put((assignments, taken := Future[None]()))
         return taken
 
-    def update(self, try_weights: Callable[[Mapping[str, float]], object]) -> None:
-        """`try_weights` raises if the reward service cannot score with them."""
+    def update(self, try_reward: Callable[[Wanted], object]) -> None:
+        """`try_reward` raises if the reward service cannot score like that."""
         if (version := self._stat()) != self._version:
             self._version = version
             try:
-                self._take(with_file(self._settings, self._folder.settings), try_weights)
+                self._take(with_file(self._settings, self._folder.settings), try_reward)
             except (InputError, ConflictError) as error:
                 self._refuse(error)
         while not self._requests.empty():
             assignments, taken = self._requests.get()
             try:
-                self._take(with_changes(self._settings, assignments), try_weights, _keys_of(assignments))
+                self._take(with_changes(self._settings, assignments), try_reward, _keys_of(assignments))
             except (InputError, ConflictError) as error:
                 taken.set_exception(InputError(str(error)))
             else:
@@ -92,7 +100,7 @@ class Live:
     def _take(
         self,
         wanted: Settings,
-        try_weights: Callable[[Mapping[str, float]], object],
+        try_reward: Callable[[Wanted], object],
         named: Sequence[str] = (),
     ) -> None:
         new = dict(assignment.split("=", 1) for assignment in differences(self._settings, wanted))
@@ -101,8 +109,10 @@ class Live:
             raise InputError(f"{fixed[0]} cannot change during a run; these can: {allowed}")
         # The service's own weight may differ from the one in these settings.
         new |= {_WEIGHTS + n: str(w) for n, w in wanted.reward.weights if _WEIGHTS + n in named}
-        if weights_in(new):
-            try_weights(weights_in(self.changes | new))
+        if (reward := reward_of(self._settings, self.changes | new)) != reward_of(
+            self._settings, self.changes
+        ):
+            try_reward(reward)
         if new:
             self._folder.amend(changes=self.changes | new)
             self._settings, self.changes = wanted, self.changes | new

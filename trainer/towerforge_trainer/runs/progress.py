@@ -1,6 +1,6 @@
 """How far a run has come, and what it has measured. Stored in each checkpoint."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -60,6 +60,11 @@ class Evaluation(BaseModel):
         if self.stage == "untrained":
             return "Untrained"
         return f"{'RL' if self.stage == 'rl' else 'Warm start'}, step {self.step:,}"
+
+    @property
+    def grid_name(self) -> str:
+        """Of its picture. Such names sort by time."""
+        return f"{get_args(Stage).index(self.stage)}-{self.stage}-{self.step:06}.png"
 
 
 class Validation(BaseModel):

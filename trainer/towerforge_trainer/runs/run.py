@@ -11,6 +11,7 @@ import structlog
 import torch
 
 from towerforge import Client, TowerforgeError
+from towerforge.bulletins import Exhibit
 from towerforge.settings import Settings
 from towerforge.settings.kits import kit_of
 from towerforge.stores.replay import ReplayStore
@@ -21,6 +22,7 @@ from towerforge_trainer.learning.team import Team
 from towerforge_trainer.reporting import report
 from towerforge_trainer.runs import assembly, checkpoints, journal, live
 from towerforge_trainer.runs.coach import Coach
+from towerforge_trainer.runs.crier import Crier
 from towerforge_trainer.runs.examiner import Examiner
 from towerforge_trainer.runs.folder import RunFolder
 from towerforge_trainer.runs.progress import Progress
@@ -66,6 +68,7 @@ class Run:
             self.progress, self._memories = checkpoint.progress, checkpoint.memories
         manifest = folder.begin(settings, tries) if team.leads else None
         self.live = manifest and live.Live(folder, settings, manifest)
+        self._crier = Crier(folder, self.progress, training.task, self.headline)
         self._replay_name = team.follow(f"{folder.name}/{manifest and manifest.id}")
 
     @property
@@ -185,17 +188,17 @@ class Run:
                 if examiner and len(self.progress.evaluations_of("rl")) < int(share_done * points):
                     self._publish(examiner.evaluate(coach.referee, "rl"))
                 self._take_changes(coach)
-                self._note(coach.reinforce(rollouts, share_done))
+                self._note(*coach.reinforce(rollouts, share_done))
                 yield
         if examiner:
             self._publish(examiner.evaluate(coach.referee, "rl", in_depth=True))
 
     def _take_changes(self, coach: Coach) -> None:
-        def referee_for(weights: Mapping[str, float]) -> Referee:
-            return Referee(coach.referee.client, weights, self._training.deterministic)
+        def referee_for(wanted: live.Wanted) -> Referee:
+            return Referee(coach.referee.client, wanted.weights, self._training.deterministic, wanted.preset)
 
         if self.live and (examiner := self._examiner):
-            self.live.update(lambda weights: examiner.try_out(referee_for(weights)))
+            self.live.update(lambda wanted: examiner.try_out(referee_for(wanted)))
         changes, before, progress = (
             self._team.follow(self.live.changes if self.live else {}),
             self._changes,
@@ -203,28 +206,28 @@ class Run:
         )
         if changes == before:
             return
-        self._changes, settings, weights = (
-            changes,
-            live.changed(self._given, changes),
-            live.weights_in(changes),
-        )
+        self._changes, settings = changes, live.changed(self._given, changes)
         coach.settings = settings.training
         logging.getLogger("towerforge").setLevel(settings.log.level.upper())
         recorded = dict(assignment.split("=", 1) for _, assignment in progress.changes)
         progress.changes += [
             (progress.rl.steps, f"{k}={v}") for k, v in changes.items() if recorded.get(k) != v
         ]
-        if before is None or weights != live.weights_in(before):
-            coach.referee = referee_for(weights)
-            own = coach.referee.client.terms() if self._training.task != "design" else {}
-            if (now := {n: w for n, w in (own | weights).items() if w}) not in progress.reward_weights[-1:]:
+        wanted = live.reward_of(self._given, changes)
+        if before is None or wanted != live.reward_of(self._given, before):
+            coach.referee, self._crier.preset = referee_for(wanted), wanted.preset
+            own = coach.referee.client.terms(wanted.preset) if self._training.task != "design" else {}
+            if (now := {n: w for n, w in (own | wanted.weights).items() if w}) not in progress.reward_weights[
+                -1:
+            ]:
                 if before is None and progress.reward_weights:
                     log.warning(f"the run resumes with another reward than before: {now}")
                 progress.reward_weights.append(now)
 
-    def _note(self, figures: Mapping[str, float]) -> None:
+    def _note(self, figures: Mapping[str, float], exhibits: Sequence[Exhibit] = ()) -> None:
         if self._team.leads:
             self._journal.step(self.progress.phase, self.progress.steps, figures)
+            self._crier.note(exhibits)
         self._publish({"step": self.progress.steps, "progress": self.share_done, **figures})
 
     def _publish(self, latest: Mapping[str, float]) -> None:
@@ -237,6 +240,7 @@ class Run:
             tensors, kit = self._learner.tensors(), assembly.signature(self._kit)
             checkpoint = checkpoints.Checkpoint(self._training, self.progress, tensors, memory, kit)
             checkpoints.save(self._folder.checkpoints, checkpoint)
+            self._crier.write()
         self._saved_at = time.monotonic()
 
 

@@ -55,7 +55,7 @@ def game_page(level: Level, name: str, replay: Sequence[Action]) -> str:
     """One file that needs no network. `replay` is what the bot plays."""
     licence = (THREE_FOLDER / "LICENSE").read_text(encoding="utf-8")
     script = _player()
-    files = {name: base64.b64encode(data).decode() for name, data in files_of(level).items()}
+    files = encoded_files_of(level)
     script += f".start({_data(level, replay)}, {_in_html(level.kit.description())}, {_in_html(files)})"
     parts = {
         "name": html.escape(name),
@@ -91,6 +91,11 @@ def files_of(level: Level) -> dict[str, bytes]:
     kit = level.kit
     names = {kit.skins[name] for name in level.skins} | {kit.objects[o.kind].model for o in level.objects}
     return {name: kit.bundle.files[name] for name in sorted(filter(None, names))}
+
+
+def encoded_files_of(level: Level) -> dict[str, str]:
+    """The same in base64, for a page that loads nothing."""
+    return {name: base64.b64encode(data).decode() for name, data in files_of(level).items()}
 
 
 def film_program(level: Level, replay: Sequence[Action], ticks: Sequence[int], size: tuple[int, int]) -> str:

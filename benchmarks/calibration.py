@@ -1,0 +1,168 @@
+"""What 200 simulated comparisons teach the reward, and what that reward then teaches the agent."""
+
+import argparse
+import itertools
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+import torch
+
+from benchmarks import raters, trunks
+from benchmarks.raters import Weights
+from benchmarks.tables import print_table
+from towerforge import Client
+from towerforge.bulletins import Showcase
+from towerforge.client.trainer import TrainerClient
+from towerforge.game import playtest
+from towerforge.levels import parse_program, print_program
+from towerforge.levels.kit import KIT
+from towerforge.presets import Presets
+from towerforge.processes.stack import LocalStack
+from towerforge.ratings.calibration import agreement, calibrate
+from towerforge.ratings.preferences import Work
+from towerforge.ratings.store import RatingStore
+from towerforge.settings import load_settings
+from towerforge.v1.trainer_pb2 import RUN_STATE_FINISHED
+from towerforge_trainer.copying.task import Copying
+from towerforge_trainer.learning.referee import Referee
+from towerforge_trainer.runs.assembly import trained_policy
+from towerforge_trainer.runs.folder import RunFolder
+
+RATERS: dict[str, Weights] = {
+    "Colour": {"color": 0.9, "ssim": 0.05, "lpips": 0.05},
+    "Structure": {"ssim": 0.7, "ms_ssim": 0.3},
+    "Perception": {"lpips": 0.8, "ms_ssim": 0.2},
+    "Play": {"playable": 0.5, "color": 0.25, "ssim": 0.25},
+}
+COMPARISONS = 200
+# Too short to copy exactly. Every rater likes an exact copy best, so one would leave nothing to move.
+RECIPE = [
+    "training.board=9x9",
+    "training.objects=8,18",
+    "training.picture_size=64",
+    "training.warm_start.levels=4",
+    "training.warm_start.steps=120",
+    "training.rl.steps=30",
+    "training.rl.max_seconds=",
+    "training.curriculum.stages=1",
+    "training.evaluation.levels=4",
+    "training.evaluation.points=1",
+    "training.evaluation.validation_levels=0",
+    "training.checkpoint_seconds=3600",
+]
+_HELD_OUT = 128
+
+
+class Bench:
+    def __init__(self, folder: Path, client: Client, trainer: TrainerClient) -> None:
+        self._folder, self._client, self._trainer = folder, client, trainer
+
+    def train(self, seed: int, preset: str = "") -> str:
+        name = f"{preset or 'usual'}-{seed}"
+        self._trainer.start(name, [f"training.seed={seed}", f"training.preset={preset}"])
+        *_, ended = self._trainer.watch(name)
+        assert ended.state == RUN_STATE_FINISHED, ended.error
+        return name
+
+    def showcase(self, run: str) -> Showcase:
+        return Showcase.read(self._trainer.file(run, Showcase.file))
+
+    def copies(self, run: str) -> list[Work]:
+        """Of held-out levels. Every run picks among its steps by the usual reward."""
+        folder = RunFolder(self._folder / "runs", run)
+        policy, checkpoint = trained_policy(folder, KIT, frozenset(), torch.device("cpu"))
+        exam = Copying.examine(policy, checkpoint.settings, Referee(self._client), "held-out", _HELD_OUT)
+        return [Work(*map(print_program, pair)) for pair in zip(exam.truths, exam.written, strict=True)]
+
+    def calibrated(self, name: str, rated: Showcase, unseen: Showcase) -> list[object]:
+        store, client = RatingStore(self._folder / name), self._client
+        raters.rate(client, store, rated, RATERS[name], COMPARISONS)
+        found = calibrate(client, store.all())
+        Presets(self._folder).save(name.lower(), found.weights)
+        pairs = [
+            [Work(exhibit.target, program) for program, _ in pair]
+            for exhibit in unseen.exhibits
+            for pair in itertools.islice(itertools.combinations(exhibit.attempts, 2), 3)
+        ]
+        new = [each for each in raters.verdicts(client, RATERS[name], pairs) if each.outcome != 0.5]
+        shares = [agreement(client, new, [own] * len(new)) for own in (found.earlier_weights, found.weights)]
+        shares += [found.agreement_before, found.agreement_after]
+        return [
+            name,
+            _in_words(RATERS[name]),
+            _in_words(found.weights),
+            len(new),
+            *(f"{s:.1%}" for s in shares),
+        ]
+
+    def moved(self, name: str, usual: Sequence[list[Work]]) -> list[object]:
+        own = [self.copies(self.train(seed, name.lower())) for seed in range(len(usual))]
+        wins = [
+            fmean(
+                v.outcome for v in raters.verdicts(self._client, RATERS[name], list(zip(*both, strict=True)))
+            )
+            for both in zip(own, usual, strict=True)
+        ]
+        playable = (
+            fmean(playtest(parse_program(work.program)).playable for work in itertools.chain(*copies))
+            for copies in (usual, own)
+        )
+        return [
+            name,
+            f"{fmean(wins):.0%}",
+            ", ".join(f"{w:.0%}" for w in wins),
+            *(f"{p:.0%}" for p in playable),
+        ]
+
+
+def _in_words(weights: Weights) -> str:
+    return ", ".join(
+        f"{term} {weight / sum(weights.values()):.2f}" for term, weight in sorted(weights.items())
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--trained", nargs="*", default=["Play", "Colour"], choices=list(RATERS))
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as folder:
+        places = [
+            f"data_dir={folder}",
+            f"trainer.runs_dir={folder}/runs",
+            f"reward.lpips_trunk={trunks.trunk_file()}",
+        ]
+        settings = load_settings(assignments=[*RECIPE, *places, "trainer.threads=1"])
+        with (
+            LocalStack(settings, ["redis", "renderer", "reward", "trainer"]) as stack,
+            Client(stack.address_of("reward")) as client,
+            TrainerClient(stack.address_of("trainer"), settings) as trainer,
+        ):
+            bench = Bench(Path(folder), client, trainer)
+            usual = [bench.train(seed) for seed in range(max(2, arguments.seeds))]
+            rated, unseen = map(bench.showcase, usual[:2])
+            print_table(
+                (
+                    "Rater",
+                    "Hidden",
+                    "Fitted",
+                    "New pairs",
+                    "Before",
+                    "After",
+                    "Own held-out: before",
+                    "After",
+                ),
+                (bench.calibrated(name, rated, unseen) for name in RATERS),
+            )
+            copies = list(map(bench.copies, usual[: arguments.seeds]))
+            print_table(
+                ("Rater", "Prefers the new agent", "Each seed", "Playable copies: usual", "With the preset"),
+                (bench.moved(name, copies) for name in arguments.trained),
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""The two files by which a run shows how it is doing while it trains, to the studio and to raters."""
+
+from typing import ClassVar, Self
+
+from pydantic import BaseModel, ValidationError
+
+from towerforge.errors import InputError
+
+FORMAT = 1
+
+
+class Bulletin(BaseModel):
+    file: ClassVar[str]
+    format: int = FORMAT
+
+    @classmethod
+    def read(cls, data: bytes) -> Self:
+        try:
+            if (found := Bulletin.model_validate_json(data).format) > FORMAT:
+                raise InputError(f"{cls.file} has format {found}, and this release reads format {FORMAT}")
+            return cls.model_validate_json(data)
+        except ValidationError:
+            raise InputError(f"the run's {cls.file} is damaged") from None
+
+
+class Measurement(BaseModel):
+    title: str
+    step: int
+    """From the start of the run, through all its phases."""
+    held_out: dict[str, float]
+    grid: str
+    """The path of its picture in the run's folder."""
+
+
+class Curves(Bulletin):
+    file = "curves.json"
+    task: str
+    headline: str
+    """The held-out measure that says how good the policy is."""
+    preset: str | None = None
+    figures: dict[str, list[tuple[int, float]]] = {}
+    """Steps and means. Those of the warm start have `warm_start/` before their name."""
+    measurements: list[Measurement] = []
+    episodes: int = 0
+    failures: dict[str, int] = {}
+    """Episodes, by cause."""
+
+
+class Exhibit(BaseModel):
+    """An episode, as programs. The agent itself saw only a picture of the target."""
+
+    number: int
+    target: str = ""
+    """Empty for a design."""
+    attempts: list[tuple[str, float]]
+    """Distinct programs with their rewards. The first is what the episode ended with."""
+    failure: str = ""
+
+    @property
+    def reward(self) -> float:
+        return self.attempts[0][1]
+
+
+class Showcase(Bulletin):
+    """A run's best, worst and latest failed episodes, and an even sample of all."""
+
+    file = "episodes.json"
+    exhibits: list[Exhibit] = []
+
+    def best(self, count: int) -> list[Exhibit]:
+        return sorted(self.exhibits, key=lambda each: (-each.reward, -each.number))[:count]
+
+    def worst(self, count: int) -> list[Exhibit]:
+        return sorted(self.exhibits, key=lambda each: (each.reward, -each.number))[:count]
+
+    def failed(self, count: int) -> list[Exhibit]:
+        return sorted((each for each in self.exhibits if each.failure), key=lambda each: -each.number)[:count]

@@ -1,0 +1,69 @@
+"""`towerforge calibrate`."""
+
+import dataclasses
+from typing import Annotated
+
+import typer
+
+from towerforge.cli import options, output
+from towerforge.errors import InputError
+
+
+def calibrate(
+    name: Annotated[
+        str | None, typer.Option(help="The new preset's. Default: calibrated-1, -2 and so on.")
+    ] = None,
+    terms: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="Default: the service's own, with color, ms_ssim, playable and ssim."
+        ),
+    ] = None,
+    rater: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only their ratings; may be repeated.")
+    ] = None,
+    server: options.Server = None,
+    as_json: options.Json = False,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    changes: options.Set = None,
+) -> None:
+    """Fit the reward's weights to the ratings, and save them as a preset."""
+    from towerforge.cli import services
+    from towerforge.presets import Presets
+    from towerforge.ratings import calibration
+    from towerforge.ratings.store import RatingStore
+
+    settings = options.resolve(profile, config, changes, server)
+    presets = Presets(settings.data_dir)
+    if name is not None:
+        presets.check_free(name)
+    ratings = [each for each in RatingStore(settings.data_dir).all() if not rater or each.rater in rater]
+    calibration.check_enough(ratings)
+    with services.client_for(settings, ["redis", "renderer", "reward"]) as client:
+        with output.messages.status(f"Fitting {len(ratings):,} ratings"):
+            found = calibration.calibrate(client, ratings, (terms or "").replace(",", " ").split())
+        name = presets.save(name, found.weights)
+        try:
+            client.terms(name)
+        except InputError:
+            output.complain(
+                f"the reward service has another data_dir; copy {presets.path(name)} there", "warning"
+            )
+
+    if found.agreement_after <= found.agreement_before:
+        output.complain("the new weights agree no better than the old; more ratings may help", "warning")
+    if as_json:
+        output.print_json({"preset": name, "file": str(presets.path(name)), **dataclasses.asdict(found)})
+        return
+    both = (found.earlier_weights, found.weights)
+    rows = [[term, *(f"{own.get(term, 0):g}" for own in both)] for term in sorted({*both[0], *both[1]})]
+    agreements = (f"{share:.1%}" for share in (found.agreement_before, found.agreement_after))
+    output.print_table(
+        ("", "before", "after"), [*rows, [f"agreement on {found.preferences:,} held out", *agreements]]
+    )
+    output.results.print(
+        f"\nSaved as the preset {name}. To train with it:\n"
+        f"  towerforge train --set training.preset={name} --out DIR\n"
+        f"  towerforge runs set RUN training.preset={name}"
+    )

@@ -1,0 +1,102 @@
+"""`towerforge rate`."""
+
+import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from towerforge.cli import options, output
+from towerforge.errors import InputError, NotFoundError, unknown
+from towerforge.files import read_bytes, write_atomically
+from towerforge.limits import MAX_MESSAGE_BYTES
+
+if TYPE_CHECKING:
+    from towerforge.bulletins import Showcase
+    from towerforge.ratings.store import RatingStore
+    from towerforge.settings import Settings
+
+
+def rate(
+    runs: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[RUN]...", help="A run's folder, or its name in a running stack. Default: all in runs/."
+        ),
+    ] = None,
+    stars: Annotated[bool, typer.Option("--stars", help="Give stars, in place of comparing two.")] = False,
+    rater: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your user name.")] = None,
+    imported: Annotated[
+        list[Path] | None, typer.Option("--import", metavar="FILE", help="Only add the ratings in this file.")
+    ] = None,
+    exported: Annotated[
+        Path | None,
+        typer.Option("--export", metavar="FILE", help="Only write all ratings, as .jsonl or .csv."),
+    ] = None,
+    server: options.Server = None,
+    as_json: options.Json = False,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    changes: options.Set = None,
+) -> None:
+    """Rate a run's episodes in the terminal, or import or export ratings."""
+    from towerforge.cli import services
+    from towerforge.cli.rating_desk import Desk
+    from towerforge.ratings.store import RatingStore
+
+    settings = options.resolve(profile, config, changes, server)
+    store = RatingStore(settings.data_dir)
+    if imported or exported:
+        counts = _transfer(store, imported or [], exported)
+    else:
+        showcases = _showcases(settings, runs or [])
+        with services.client_for(settings, ["redis", "renderer", "reward"]) as client:
+            desk = Desk(client, store, (rater or getpass.getuser()).strip(), "stars" if stars else "pairs")
+            counts = {"rated": desk.work_through(showcases)}
+    counts["in_store"] = store.count()
+    if as_json:
+        output.print_json(counts)
+    else:
+        output.results.print(", ".join(f"{what.replace('_', ' ')}: {n:,}" for what, n in counts.items()))
+
+
+def _transfer(store: "RatingStore", imported: list[Path], exported: Path | None) -> dict[str, int]:
+    from towerforge.ratings import tables
+
+    if exported and exported.suffix.lower() not in (".jsonl", ".csv"):
+        raise InputError(f"--export: {unknown('ending', exported.suffix, ('.jsonl', '.csv'))}")
+    counts, read = dict[str, int](), []
+    for path in imported:
+        try:
+            read += tables.read(read_bytes(path, tables.MAX_FILE_BYTES))
+        except InputError as error:
+            raise InputError(f"{path}: {error}; nothing was imported") from None
+    if imported:
+        counts |= {"imported": (new := store.add(read)), "already_known": len(read) - new}
+    if exported:
+        ratings = store.all()
+        write_atomically(
+            exported, tables.write(ratings, "csv" if exported.suffix.lower() == ".csv" else "jsonl")
+        )
+        counts["exported"] = len(ratings)
+    return counts
+
+
+def _showcases(settings: "Settings", runs: list[Path]) -> dict[str, "Showcase"]:
+    from towerforge.bulletins import Showcase
+    from towerforge.cli.services import running_trainer
+    from towerforge.client.trainer import TrainerClient
+
+    found = {}
+    for run in runs or sorted(file.parent for file in settings.trainer.runs_dir.glob(f"*/{Showcase.file}")):
+        if (run / Showcase.file).is_file():
+            found[run.resolve().name] = read_bytes(run / Showcase.file, MAX_MESSAGE_BYTES)
+        elif not run.exists() and len(run.parts) == 1 and (address := running_trainer(settings)):
+            with TrainerClient(address, settings) as trainer:
+                found[run.name] = trainer.file(run.name, Showcase.file)
+        else:
+            raise NotFoundError(f"{run} is not a run that has played episodes")
+    showcases = {name: Showcase.read(data) for name, data in found.items()}
+    if not any(showcase.exhibits for showcase in showcases.values()):
+        raise NotFoundError("there are no episodes to rate; name a run, or make one with `towerforge demo`")
+    return showcases

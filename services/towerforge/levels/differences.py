@@ -1,0 +1,30 @@
+"""Points out where two levels differ, in a picture of the first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from towerforge.levels.level import Level
+
+_MOST_RINGS = 12
+
+
+class Ring(NamedTuple):
+    """In a square picture whose side is 1."""
+
+    across: float
+    down: float
+    radius: float
+
+
+def rings_around_differences(level: Level, other: Level) -> list[Ring]:
+    """One for each cell that differs, unless there are too many to help."""
+    if level.size != other.size:
+        return []
+    cells = {placement.cell for placement in {*level.objects} ^ {*other.objects}}
+    for symbol in level.kit.symbols:
+        cells |= level.cells_of(symbol) ^ other.cells_of(symbol)
+    columns, rows = level.size
+    centres = [np.array([x + 0.5 - columns / 2, 0.3, z + 0.5 - rows / 2]) for x, z in sorted(cells)]
+    places = ((level.camera.project(centre) + 1) / 2 for centre in centres if len(cells) <= _MOST_RINGS)
+    return [Ring(float(across), float(down), 1.15 / level.camera.distance) for across, down in places]

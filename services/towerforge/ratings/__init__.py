@@ -1,0 +1,1 @@
+"""What people think of the agent's work, and fitting the reward to it."""

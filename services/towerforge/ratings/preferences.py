@@ -1,0 +1,109 @@
+"""What ratings say about the reward, and how each term sees the same programs."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from towerforge.client import Client, Score
+from towerforge.client.scores import Group, ScoreOptions
+from towerforge.limits import MIB
+from towerforge.lru import Lru
+from towerforge.ratings.rating import Question, Rating
+
+Floats = NDArray[np.float64]
+
+# As a run of the copy task sees its programs.
+_SEEN = ScoreOptions(size=96, hidden_views=0)
+_ALWAYS_FITTED = ("color", "ms_ssim", "playable", "ssim")
+_OUTCOMES = {"first": 1.0, "tie": 0.5, "second": 0.0}
+_CACHE_BYTES = 32 * MIB
+_ENTRY_BYTES = 400
+
+
+class Work(NamedTuple):
+    """A program, as an attempt at a target."""
+
+    target: str
+    program: str
+
+
+class Preference(NamedTuple):
+    first: Work
+    second: Work
+    outcome: float
+    """1 if the first is better, 0 if the second is, and a half for a tie."""
+
+
+def works_of(question: Question) -> list[Work]:
+    return [Work(question.target, program) for program in question.programs]
+
+
+def preferences_in(ratings: Iterable[Rating]) -> list[Preference]:
+    """Of a rater's answers to one question, the last counts. Designs have no target, and are left out.
+
+    Stars are set against the same rater's previous ones, since raters differ in how many they give.
+    """
+    latest = {(rating.rater, rating.key): rating for rating in ratings if rating.target}
+    preferences, starred = [], dict[str, tuple[Work, int]]()
+    for rating in latest.values():
+        work, *other = works_of(rating)
+        if rating.choice:
+            preferences.append(Preference(work, other[0], _OUTCOMES[rating.choice]))
+        elif rating.stars:
+            if (before := starred.get(rating.rater)) and before[1] != rating.stars:
+                preferences.append(Preference(work, before[0], float(rating.stars > before[1])))
+            starred[rating.rater] = work, rating.stars
+    return preferences
+
+
+def terms_to_fit(own: Mapping[str, float]) -> list[str]:
+    """Those of the service's weights, and the others that tell one copy of a level from another."""
+    return sorted({*own, *_ALWAYS_FITTED})
+
+
+def scores_of(client: Client, works: Sequence[Work], weights: Sequence[Mapping[str, float]]) -> list[Score]:
+    """Each work under its own weights, and no others."""
+    groups: list[Group] = [
+        ([work.program], work.target, {"weights": own, "terms": list(own)})
+        for work, own in zip(works, weights, strict=True)
+    ]
+    return [score for (score,) in client.score_groups(groups, **_SEEN)]
+
+
+class Gauge:
+    """Says what each term pays for a work, when all terms weigh the same. Threads may share one.
+
+    Under other weights, the reward is close to the weighted mean of those amounts.
+    """
+
+    def __init__(self, client: Client, terms: Sequence[str]) -> None:
+        self.terms = list(terms)
+        self._client = client
+        self._known = Lru[Floats](_CACHE_BYTES)
+
+    def knows(self, work: Work) -> bool:
+        return self._known.get(_key(work)) is not None
+
+    def pay(self, works: Sequence[Work]) -> Floats:
+        """`[work, term]`."""
+        found = {work: known for work in works if (known := self._known.get(_key(work))) is not None}
+        new, alike = (
+            [work for work in dict.fromkeys(works) if work not in found],
+            dict.fromkeys(self.terms, 1),
+        )
+        for work, score in zip(new, scores_of(self._client, new, [alike] * len(new)), strict=True):
+            found[work] = np.array([score.shares[term] for term in self.terms]) * len(self.terms)
+            self._known.put(_key(work), found[work], _ENTRY_BYTES)
+        return np.array([found[work] for work in works]).reshape(len(works), len(self.terms))
+
+    def leads(self, pairs: Sequence[Sequence[Work] | Preference]) -> Floats:
+        """`[pair, term]`: how much more the first is paid than the second."""
+        pay = self.pay([work for pair in pairs for work in pair[:2]])
+        return pay[::2] - pay[1::2]
+
+
+def _key(work: Work) -> bytes:
+    return hashlib.sha256("\0".join(work).encode()).digest()

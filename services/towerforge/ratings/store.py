@@ -1,0 +1,88 @@
+"""The ratings, in one SQLite file that the gateway and commands share. It needs no service."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from towerforge.errors import ConflictError, InputError, UnavailableError
+from towerforge.ratings.rating import Rating
+
+FORMAT = 1
+
+_LOCK_SECONDS = 15
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS ratings (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    rater TEXT NOT NULL,
+    question TEXT NOT NULL,
+    undone INTEGER NOT NULL DEFAULT 0,
+    rating TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS by_rater ON ratings (rater, undone, number, question);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class RatingStore:
+    """A method that returns has reached the disk. Threads and processes may share the store."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.path = data_dir / "ratings.sqlite"
+
+    def add(self, ratings: Iterable[Rating]) -> int:
+        """All or none. Returns how many were new: an id that is known, even if undone, stays as it is."""
+        rows = [(each.id, each.rater, each.key, each.model_dump_json()) for each in ratings]
+        with self._opened() as database:
+            return database.executemany(
+                "INSERT OR IGNORE INTO ratings (id, rater, question, rating) VALUES (?, ?, ?, ?)", rows
+            ).rowcount
+
+    def undo(self, rating_id: str) -> Rating | None:
+        """Its row stays, so that a late copy of the request that made it cannot bring it back."""
+        with self._opened() as database:
+            database.execute("UPDATE ratings SET undone = 1 WHERE id = ?", [rating_id])
+            row = database.execute("SELECT rating FROM ratings WHERE id = ?", [rating_id]).fetchone()
+        return Rating.model_validate_json(row[0]) if row else None
+
+    def all(self, most: int = -1) -> list[Rating]:
+        """From the oldest on, or only the latest `most`."""
+        with self._opened() as database:
+            rows = database.execute(
+                "SELECT rating FROM ratings WHERE NOT undone ORDER BY number DESC LIMIT ?", [most]
+            ).fetchall()
+        return [Rating.model_validate_json(text) for (text,) in reversed(rows)]
+
+    def count(self) -> int:
+        with self._opened() as database:
+            return database.execute("SELECT count(*) FROM ratings WHERE NOT undone").fetchone()[0]
+
+    def answered_by(self, rater: str) -> list[tuple[str, str]]:
+        """The id and the question's key of each of their ratings, from the oldest on."""
+        with self._opened() as database:
+            return database.execute(
+                "SELECT id, question FROM ratings WHERE rater = ? AND undone = 0 ORDER BY number", [rater]
+            ).fetchall()
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. SQLite's default journal works on any file system, unlike its write-ahead log."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, timeout=_LOCK_SECONDS)) as database, database:
+                database.execute("PRAGMA synchronous = EXTRA")
+                (found,) = database.execute("PRAGMA user_version").fetchone()
+                if found > FORMAT:
+                    raise InputError(
+                        f"{self.path} has format {found}, and this release reads format {FORMAT}"
+                    )
+                if not found:
+                    database.executescript(_SCHEMA)
+                yield database
+        except (sqlite3.OperationalError, OSError) as error:
+            raise UnavailableError(f"cannot use {self.path}: {error}") from None
+        except sqlite3.DatabaseError as error:
+            raise ConflictError(f"{self.path} is damaged: {error}") from None

@@ -1,0 +1,122 @@
+"""Ratings as JSON Lines and as CSV."""
+
+import csv
+import hashlib
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from towerforge.errors import InputError, quote
+from towerforge.files import decode_text
+from towerforge.levels.syntax import lenient_json
+from towerforge.limits import MAX_PROGRAM_BYTES, MIB
+from towerforge.ratings.rating import Rating
+
+FORMAT = 1
+MAX_FILE_BYTES = 256 * MIB
+
+Kind = Literal["jsonl", "csv"]
+Row = tuple[int, Any]
+"""A line's number, and what begins there."""
+
+_COLUMNS = ("format", "id", "rater", "time", "run", "choice", "stars", "note", "target", "first", "second")
+_TEXTS = ("note", "target", "first", "second")
+# An apostrophe counts as a formula's start too, so that the one in front can always be taken off again.
+_FORMULA = r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20']|[\t\r]"
+_NOTHING = ("", "null", "none", "nan", "n/a", "na")
+
+
+def write(ratings: Iterable[Rating], kind: Kind) -> bytes:
+    dumps = ({"format": FORMAT} | rating.model_dump(mode="json") for rating in ratings)
+    rows = ({column: dump[column] for column in _COLUMNS} for dump in dumps)
+    if kind == "jsonl":
+        return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(_COLUMNS)
+    writer.writerows(map(_defused, row.values()) for row in rows)
+    # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
+    return text.getvalue().encode("utf-8-sig")
+
+
+def read(data: bytes) -> list[Rating]:
+    """Either kind, whatever the file's name. One bad row refuses the whole file, with its line."""
+    text = decode_text(data)
+    is_json = re.match(r"\s*(?:[\[{]|//)", text)
+    return [_rating(*row) for row in (_json_rows(text) if is_json else _csv_rows(text))]
+
+
+def _defused(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+
+
+def _json_rows(text: str) -> Iterator[Row]:
+    """One object on each line, or one after the other, or a list of them."""
+    decoder, line, start = json.JSONDecoder(strict=False), 1, 0
+    between = re.compile(r"(?:[\s,\[\]]|//.*)*+")
+    while (gap := between.match(text, start)) and gap.end() < len(text):
+        line += gap[0].count("\n")
+        try:
+            value, start = decoder.raw_decode(text, gap.end())
+        except (ValueError, RecursionError):
+            start = end if (end := text.find("\n", gap.end())) >= 0 else len(text)
+            try:
+                value = lenient_json(text[gap.end() : start].rstrip(", \t")[: 4 * MAX_PROGRAM_BYTES])
+            except InputError:
+                raise InputError(f"line {line}: this is not JSON") from None
+        yield line, value
+        line += text.count("\n", gap.end(), start)
+
+
+def _csv_rows(text: str) -> Iterator[Row]:
+    """Columns may be in any order, and parted by commas, semicolons or tabs."""
+    skipped = re.match(r"(?:(?:sep=.|#.*|[\s,;]*)\n)*+", text)
+    start, before = (skipped.end(), skipped[0].count("\n")) if skipped else (0, 0)
+    delimiter = max(",;\t", key=text[start:].partition("\n")[0].count)
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_PROGRAM_BYTES))
+    reader = csv.reader(io.StringIO(text[start:]), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        header = [name.strip().lower() for name in next(reader, ["first"])]
+        if "first" not in header:
+            raise InputError(f"line {before + 1}: the header needs the columns {', '.join(_COLUMNS[2:])}")
+        line = before + reader.line_num + 1
+        for cells in reader:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise InputError(f"line {line}: there are more cells than the header has")
+            if any(map(str.strip, cells)):
+                restored = (re.sub(rf"\A'(?={_FORMULA})", "", cell) for cell in cells)
+                yield line, dict(zip(header, restored, strict=False))
+            line = before + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {before + reader.line_num}: {error}") from None
+
+
+def _rating(line: int, row: Any) -> Rating:
+    if not isinstance(row, dict):
+        raise InputError(f"line {line}: a rating is an object, not {quote(row)}")
+    tidied = {name: _tidy(name, row.get(name)) for name in _COLUMNS}
+    fields = {name: value for name, value in tidied.items() if value is not None}
+    if (found := fields.pop("format", FORMAT)) not in (FORMAT, str(FORMAT), f"{FORMAT}.0"):
+        raise InputError(f"line {line}: it has format {quote(found)}, and this release reads format {FORMAT}")
+    # Such an id makes a second import of the same file add nothing.
+    derived = hashlib.sha256(ascii(sorted((k, str(v)) for k, v in fields.items())).encode()).hexdigest()
+    try:
+        return Rating.model_validate({"id": f"import-{derived[:24]}", "rater": "imported"} | fields)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        place = "".join(f"{part}: " for part in error["loc"])
+        raise InputError(f"line {line}: {place}{error['msg'].removeprefix('Value error, ')}") from None
+
+
+def _tidy(name: str, value: Any) -> Any:
+    if name in ("id", "rater", "run") and isinstance(value, int):
+        return str(value)
+    if not isinstance(value, str) or name in _TEXTS:
+        return value or None if name in _TEXTS else value
+    if name in ("id", "rater", "run"):
+        return value.strip() or None
+    value = value.strip()
+    return None if value.lower() in _NOTHING else value if name == "time" else value.lower().replace(",", ".")

@@ -1,0 +1,64 @@
+/** Every download, and the game in its sandbox. */
+
+import { useState } from "preact/hooks";
+import { send } from "../api.js";
+import { download } from "../files.js";
+import { useAction, useLoaded } from "../hooks.js";
+import { html } from "../html.js";
+import { Await, Problem } from "../widgets.js";
+
+/** Endings, and what each is. The program is the editor's own text. */
+const FORMATS = [
+  [".js", "Program", "The source, as in the editor"],
+  [".html", "Game", "One page that plays offline"],
+  [".glb", "3D model", "For Blender, Godot or Unity"],
+  [".tmj", "Tiled map", "With its tile set, as a ZIP"],
+  [".json", "Data", "Terrain, objects and waves"],
+  [".scene.js", "Three.js scene", "A module that needs only three"],
+  [".png", "Picture", "1280 × 960"],
+  [".gif", "Film", "How the bot wins. Slow to make"],
+];
+
+/** @param {string} name */
+const stemOf = (name) => name.replace(/[/\\\p{Cc}]/gu, "_").slice(0, 100);
+
+/** @param {{ program: string, name: string }} props */
+export function Downloads({ program, name }) {
+  const [action, [making, setMaking]] = [useAction(), useState("")];
+  const save = (/** @type {string} */ ending) =>
+    action.run(async () => {
+      setMaking(ending);
+      const file = stemOf(name) + ending;
+      if (ending === ".js") return download(program, file);
+      const content = await (await send("export", { program, name: file })).blob();
+      download(content, content.type === "application/zip" ? `${file}.zip` : file);
+    });
+  return html`<div class="downloads">
+    <${Problem} error=${action.error} />
+    <ul>
+      ${FORMATS.map(
+        ([ending, title, use]) =>
+          html`<li><button type="button" aria-disabled=${action.busy} onClick=${() => save(ending)}>
+            <b>${title}</b>${action.busy && making === ending ? html`<span class="spinner" />` : html`<code>${ending}</code>`}
+            <span class="faint">${use}</span>
+          </button></li>`,
+      )}
+    </ul>
+  </div>`;
+}
+
+/** @param {{ program: string, name: string }} props */
+export function Game({ program, name }) {
+  const request = { program, name: `${stemOf(name)}.html` };
+  const loaded = useLoaded(async (signal) => (await send("export", request, signal)).text(), [program], { after: 150 });
+  return html`<${Await} loaded=${loaded} waiting="Setting up the game…">
+    ${(/** @type {string} */ page) =>
+      html`<iframe key=${program} title="The game" sandbox="allow-scripts" src="/studio/frame"
+        ref=${(/** @type {HTMLIFrameElement | null} */ frame) => {
+          // Writing the page makes the frame load a second time.
+          if (frame && !frame.dataset.fed)
+            frame.addEventListener("load", () => frame.contentWindow?.postMessage(page, "*"), { once: true });
+          if (frame) frame.dataset.fed = "yes";
+        }} />`}
+  <//>`;
+}

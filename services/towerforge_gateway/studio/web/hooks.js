@@ -1,0 +1,87 @@
+/** Waiting for the gateway, as hooks. */
+
+import { useEffect, useRef, useState } from "preact/hooks";
+
+/**
+ * @template T
+ * @typedef {{ data?: T, error?: Error, busy: boolean, again: () => void }} Loaded
+ */
+
+/**
+ * Loads anew whenever one of `keys` changes. An answer to an earlier question is never shown.
+ * @template T
+ * @param {(signal: AbortSignal) => Promise<T>} load
+ * @param {unknown[]} keys
+ * @param {{ every?: number, after?: number, keep?: boolean }} [options] Milliseconds between loads and before the
+ *   first, and whether the earlier data stays until the new has come.
+ * @returns {Loaded<T>}
+ */
+export function useLoaded(load, keys, { every = 0, after = 0, keep = false } = {}) {
+  const [state, setState] = useState(/** @type {{ data?: T, error?: Error, keys?: unknown[] }} */ ({}));
+  const [tries, setTries] = useState(0);
+  useEffect(() => {
+    const control = new AbortController();
+    const attempt = async () => {
+      const outcome = await load(control.signal).then(
+        (data) => ({ data, error: undefined }),
+        (error) => ({ error }),
+      );
+      if (control.signal.aborted) return;
+      setState((old) => ({ ...((keep || same(old.keys, keys)) && old), ...outcome, keys: [...keys, tries] }));
+      if (every) timer = setTimeout(attempt, every);
+    };
+    let timer = setTimeout(attempt, after);
+    return () => {
+      control.abort();
+      clearTimeout(timer);
+    };
+  }, [...keys, tries, every]);
+  const busy = !same(state.keys, [...keys, tries]);
+  return {
+    data: keep || same(state.keys, keys) ? state.data : undefined,
+    error: busy ? undefined : state.error,
+    busy,
+    again: () => setTries((count) => count + 1),
+  };
+}
+
+/** Work that a person starts. While some is under way, `run` does nothing. */
+export function useAction() {
+  const [state, setState] = useState(/** @type {{ busy: boolean, error?: Error }} */ ({ busy: false }));
+  const running = useRef(false);
+  /** @param {() => Promise<unknown>} work */
+  const run = async (work) => {
+    if (running.current) return;
+    running.current = true;
+    setState({ busy: true });
+    const error = await work().then(
+      () => undefined,
+      (failure) => failure,
+    );
+    running.current = false;
+    setState({ busy: false, error });
+  };
+  return { ...state, run };
+}
+
+/**
+ * Listens to the window for as long as the component shows.
+ * @template {keyof WindowEventMap} K
+ * @param {K} type
+ * @param {(event: WindowEventMap[K]) => void} listener
+ */
+export function useWindowEvent(type, listener) {
+  const latest = useRef(listener);
+  latest.current = listener;
+  useEffect(() => {
+    const control = new AbortController();
+    addEventListener(type, (event) => latest.current(event), control);
+    return () => control.abort();
+  }, [type]);
+}
+
+/**
+ * @param {unknown[] | undefined} had
+ * @param {unknown[]} wanted
+ */
+const same = (had, wanted) => had !== undefined && wanted.every((key, index) => Object.is(key, had[index]));

@@ -1,0 +1,104 @@
+/** Rate: asks, stores, and undoes. A rating counts as made only once the gateway has said so. */
+
+import { useEffect, useRef, useState } from "preact/hooks";
+import { ApiError, call, query } from "../api.js";
+import { useAction, useLoaded } from "../hooks.js";
+import { counted, html } from "../html.js";
+import { amend, link } from "../route.js";
+import { Await, Choice, Empty, Problem, Segments } from "../widgets.js";
+import { Ballot } from "./ballot.js";
+import { Harvest } from "./harvest.js";
+import { useShortcuts } from "./shortcuts.js";
+
+const [RATER, UNSENT] = ["rater", "unsent rating"];
+
+/** @param {{ params: import("../route.js").Params }} props */
+export function Page({ params }) {
+  const [run, mode] = [params.run ?? "", params.mode === "stars" ? "stars" : "pairs"];
+  const [[rater, setRater], [round, setRound], action] = [useState(ownName), useState(0), useAction()];
+  const [again, latest] = [useRef(null), useRef("")];
+  const runs = useLoaded((signal) => call("runs", undefined, signal), []);
+  const tally = useLoaded((signal) => call(`tally${query({ rater })}`, undefined, signal), [rater, round], {
+    keep: true,
+  });
+  const ask = (/** @type {AbortSignal} */ signal) =>
+    call("question", { rater, mode, run, again: again.current }, signal);
+  const offer = useLoaded(ask, [rater, mode, run, round], { keep: true });
+
+  // It keeps its id until it is acknowledged, so that sending it again cannot double it.
+  const deliver = () =>
+    action.run(async () => {
+      const rating = JSON.parse(sessionStorage.getItem(UNSENT) ?? "null");
+      if (!rating) return;
+      await call("ratings", rating).catch((error) => {
+        if (error instanceof ApiError && error.status === 400) sessionStorage.removeItem(UNSENT);
+        throw new Error(`your rating is not saved yet: ${error.message}`);
+      });
+      sessionStorage.removeItem(UNSENT);
+      [again.current, latest.current] = [null, rating.id];
+      setRound((count) => count + 1);
+    });
+  useEffect(() => void deliver(), []);
+  const unsent = sessionStorage.getItem(UNSENT) !== null;
+  const waiting = offer.busy || action.busy || unsent || Boolean(offer.error);
+
+  /** @param {object} given */
+  const answer = (given) => {
+    if (waiting || sessionStorage.getItem(UNSENT)) return;
+    sessionStorage.setItem(UNSENT, JSON.stringify({ ...offer.data.question, ...given, id: offer.data.id, rater }));
+    deliver();
+  };
+  const undoable = !unsent && ((tally.busy && latest.current) || (!tally.busy && tally.data?.latest));
+  const undo = () =>
+    undoable &&
+    action.run(async () => {
+      [again.current, latest.current] = [await call("undo", { id: undoable }), ""];
+      setRound((count) => count + 1);
+    });
+  const rename = (/** @type {any} */ { target }) => {
+    target.value = target.value.trim() || rater;
+    localStorage.setItem(RATER, target.value);
+    setRater(target.value);
+  };
+  const choose = (/** @type {import("../route.js").Params} */ changes) => {
+    again.current = null;
+    amend(changes);
+  };
+
+  /** @param {any} data */
+  const content = (data) => {
+    if (data.question) return html`<${Ballot} ...${data} waiting=${waiting} onAnswer=${answer} />`;
+    return data.episodes
+      ? html`<${Empty} title="You have rated everything here"><p>A run that is still training will soon have more.</p><button type="button" onClick=${offer.again}>Look again</button><//>`
+      : html`<${Empty} title="Nothing to rate yet"><p>Ratings are of a run's episodes, which begin after its warm start.</p><a class="button primary" href=${link("runs")}>Go to the runs</a><//>`;
+  };
+  const names = new Set([run, ...(runs.data?.runs ?? []).map((/** @type {any} */ { name }) => name)].filter(Boolean));
+  return html`
+    <div class="heading">
+      <div><h1>Rate</h1><p class="faint">You get what the reward is least sure about.</p></div>
+      <div class="row">
+        <label class="field">Your name<input defaultValue=${rater} maxlength="200" size="12" onChange=${rename} /></label>
+        <${Choice} label="Run" options=${[["", "All runs"], ...[...names].map((name) => [name])]} value=${run} onChange=${(/** @type {string} */ name) => choose({ run: name })} />
+        <${Segments} label="How to rate" options=${{ pairs: "Pairs", stars: "Stars" }} value=${mode} onChange=${(/** @type {string} */ how) => choose({ mode: how })} />
+      </div>
+    </div>
+    <${Problem} error=${action.error} again=${unsent && deliver} />
+    <${Await} loaded=${offer} waiting="Choosing what to ask…">${content}<//>
+    <${Tally} tally=${tally.data} saving=${action.busy} undoable=${undoable} onUndo=${undo} />
+    <${Harvest} count=${tally.data?.all} onImported=${tally.again} />`;
+}
+
+/** @param {{ tally?: { own: number }, saving: boolean, undoable: unknown, onUndo: () => void }} props */
+function Tally({ tally, saving, undoable, onUndo }) {
+  useShortcuts({ u: onUndo, z: onUndo });
+  return html`<div class="row tally">
+    <p role="status" class="faint">${saving ? "Saving…" : tally && `${counted(tally.own, "rating")} of yours saved`}</p>
+    <button type="button" aria-disabled=${!undoable} onClick=${(/** @type {MouseEvent} */ { detail }) => detail < 2 && onUndo()}>Undo the last <kbd>U</kbd></button>
+  </div>`;
+}
+
+function ownName() {
+  const name = localStorage.getItem(RATER) ?? `rater-${Math.random().toString(36).slice(2, 6)}`;
+  localStorage.setItem(RATER, name);
+  return name;
+}

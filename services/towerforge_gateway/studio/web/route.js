@@ -1,0 +1,39 @@
+/** The state in the address: `#/page?name=value`. A fragment never leaves the browser. */
+
+import { useEffect, useState } from "preact/hooks";
+
+/** @typedef {Record<string, string | undefined>} Params */
+
+function current() {
+  const [, page = "", rest = ""] = /^#\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  return { page: page || "build", params: /** @type {Params} */ (Object.fromEntries(new URLSearchParams(rest))) };
+}
+
+export function useRoute() {
+  const [route, setRoute] = useState(current);
+  useEffect(() => {
+    const follow = () => setRoute(current());
+    addEventListener("hashchange", follow);
+    follow();
+    return () => removeEventListener("hashchange", follow);
+  }, []);
+  return route;
+}
+
+/**
+ * @param {string} page
+ * @param {Params} [params] Empty ones are left out.
+ */
+export function link(page, params = {}) {
+  const given = /** @type {string[][]} */ (Object.entries(params).filter(([, value]) => value));
+  return `#/${page}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
+}
+
+/**
+ * Changes some of this page's parameters, with no new entry in the history.
+ * @param {Params} changes
+ */
+export function amend(changes) {
+  const { page, params } = current();
+  location.replace(link(page, { ...params, ...changes }));
+}

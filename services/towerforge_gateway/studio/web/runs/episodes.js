@@ -1,0 +1,53 @@
+/** A run's best, worst or failed episodes. */
+
+import { call, query } from "../api.js";
+import { pack } from "../build/keeping.js";
+import { useLoaded } from "../hooks.js";
+import { html, sentence } from "../html.js";
+import { link } from "../route.js";
+import { Await } from "../widgets.js";
+
+/** @typedef {{ number: number, target: string, attempts: [string, number][], failure: string }} Exhibit */
+
+/** @param {{ run: import("./page.js").Run, task: string, kind: string }} props */
+export function Episodes({ run: { name, state }, task, kind }) {
+  const load = (/** @type {AbortSignal} */ signal) => call(`episodes${query({ name })}`, undefined, signal);
+  const loaded = useLoaded(load, [name], { every: state === "running" ? 6000 : 0 });
+  const none = () => {
+    if (task === "read") return "A reader's episodes are not kept.";
+    if (loaded.data.best.length) return "No episode has failed.";
+    return state === "running" ? "Episodes begin after the warm start." : "This run has played no episodes.";
+  };
+  return html`<${Await} loaded=${loaded} waiting="Loading the episodes…">
+    ${(/** @type {Record<string, Exhibit[]>} */ all) =>
+      all[kind].length
+        ? html`<ul class="episodes">${all[kind].map((exhibit) => html`<${Episode} key=${exhibit.number} run=${name} ...${exhibit} />`)}</ul>`
+        : html`<p class="card state">${none()}</p>`}
+  <//>`;
+}
+
+/** @param {Exhibit & { run: string }} props */
+function Episode({ run, number, target, attempts: [[program, reward]], failure }) {
+  const request = { programs: target ? [target, program] : [program], size: 256, quality: "fine" };
+  const { data, error } = useLoaded(
+    (signal) => Promise.all([call("/v1/render", request, signal), pack(program)]),
+    [program, target],
+  );
+  const captions = target ? ["Target", "Agent"] : ["Design"];
+  return html`<li class="card">
+    <div class="pictures">
+      ${captions.map((caption, index) => {
+        const png = data?.[0].renders[index].views[0]?.png;
+        return html`<figure>
+          ${png ? html`<img src="data:image/png;base64,${png}" alt="" />` : html`<span class="blank">${(data || error) && "No picture"}</span>`}
+          <figcaption>${caption}</figcaption>
+        </figure>`;
+      })}
+    </div>
+    <p class="row spread">
+      ${data ? html`<a href=${link("build", { name: `${run}, episode ${number}`, code: data[1] })}>Episode ${number}</a>` : `Episode ${number}`}
+      <span>Reward <b>${reward.toFixed(3)}</b></span>
+    </p>
+    ${failure && html`<p class="faint">${sentence(failure)}</p>`}
+  </li>`;
+}

@@ -1,0 +1,54 @@
+/** Runs: the list, and one or two of them in detail. */
+
+import { call } from "../api.js";
+import { useLoaded } from "../hooks.js";
+import { html, percent } from "../html.js";
+import { link } from "../route.js";
+import { Await, Badge, Empty } from "../widgets.js";
+import { Detail } from "./detail.js";
+import { StartForm } from "./start-form.js";
+
+/** @typedef {{ name: string, state: string, phase: string, progress: number, error: string }} Run */
+
+/** @param {{ params: import("../route.js").Params }} props */
+export function Page({ params }) {
+  const loaded = useLoaded((signal) => call("runs", undefined, signal), [], { every: 1000 });
+  const terms = useLoaded((signal) => call("/v1/terms", undefined, signal), []);
+  // The other presets that are built in need a request's difficulty or group.
+  const names = Object.keys(terms.data?.presets ?? {}).filter((name) => !["design", "level"].includes(name));
+  const presets = [["", "The service's own"], ...names.map((name) => [name])];
+
+  /** @param {{ runs: Run[], recipes: Record<string, string[]> }} data */
+  const content = ({ runs, recipes }) => {
+    const [run, other] = [params.run, params.beside].map((name) => runs.find((each) => each.name === name));
+    const onChange = loaded.again;
+    const form = html`<${StartForm} runs=${runs} recipes=${recipes} presets=${presets} preset=${params.preset} onStarted=${onChange} />`;
+    if (!runs.length)
+      return html`<div class="first-run"><h1>No runs yet</h1><p class="faint">A run trains an agent from scratch. Start one, and watch it learn.</p>${form}</div>`;
+    const missing =
+      params.run && !loaded.busy
+        ? html`<${Empty} title="There is no such run"><p>Choose one from the list.</p><//>`
+        : null;
+    return html`<div class="beside">
+      <nav aria-label="Runs" class="run-list">
+        <a class="button" href=${link("runs")} aria-current=${params.run ? undefined : "true"}>New run</a>
+        <ul>
+          ${runs.map(
+            ({ name, state, progress }) =>
+              html`<li key=${name}><a href=${link("runs", { run: name })} aria-current=${name === params.run ? "true" : undefined}>
+                <span class="name">${name}</span>${state === "running" ? html`<span class="badge running">${percent(progress)}</span>` : html`<${Badge} state=${state} />`}
+              </a></li>`,
+          )}
+        </ul>
+      </nav>
+      <div>
+        ${
+          run
+            ? html`<${Detail} key=${run.name} run=${run} other=${other} runs=${runs} presets=${presets} params=${params} onChange=${onChange} />`
+            : html`<h1 class=${params.run ? "unseen" : ""}>New run</h1>${params.run ? missing : form}`
+        }
+      </div>
+    </div>`;
+  };
+  return html`${!loaded.data && html`<h1 class="unseen">Runs</h1>`}<${Await} loaded=${loaded} waiting="Asking the trainer…">${content}<//>`;
+}

@@ -1,0 +1,64 @@
+/** Small parts that several pages share. */
+
+import { useRef } from "preact/hooks";
+import { html, sentence } from "./html.js";
+
+/** @import { ComponentChildren } from "preact" */
+
+/** @param {{ children: ComponentChildren }} props */
+export const Waiting = ({ children }) => html`<p class="state" role="status"><span class="spinner" />${children}</p>`;
+
+/** @param {{ title: string, children: ComponentChildren }} props */
+export const Empty = ({ title, children }) => html`<div class="state empty"><h2>${title}</h2>${children}</div>`;
+
+/** @param {{ error?: { message: string }, again?: () => void }} props */
+export const Problem = ({ error, again }) =>
+  error &&
+  html`<div class="problem" role="alert">
+    <p>${sentence(error.message)}</p>
+    ${again && html`<button type="button" onClick=${again}>Try again</button>`}
+  </div>`;
+
+/**
+ * Data that has come stays in view beside a later error.
+ * @template T
+ * @param {{ loaded: import("./hooks.js").Loaded<T>, waiting: string, children: (data: T) => ComponentChildren }} props
+ */
+export const Await = ({ loaded: { data, error, again }, waiting, children }) => [
+  html`<${Problem} error=${error} again=${again} />`,
+  data !== undefined ? children(data) : !error && html`<${Waiting}>${waiting}<//>`,
+];
+
+/** @param {{ label: string, options: Record<string, string>, value: string, onChange: (value: string) => void }} props */
+export const Segments = ({ label, options, value, onChange }) =>
+  html`<div class="segments" role="group" aria-label=${label}>
+    ${Object.entries(options).map(
+      ([key, text]) =>
+        html`<button type="button" aria-pressed=${key === value} onClick=${() => onChange(key)}>${text}</button>`,
+    )}
+  </div>`;
+
+/** @param {{ label: string, options: string[][], value: string, onChange: (value: string) => void, disabled?: boolean }} props */
+export const Choice = ({ label, options, value, onChange, disabled }) =>
+  html`<label class="field">${label}
+    <select disabled=${disabled} onChange=${(/** @type {any} */ event) => onChange(event.target.value)}>
+      ${options.map(([key, text]) => html`<option key=${key} value=${key} selected=${key === value}>${text ?? key}</option>`)}
+    </select>
+  </label>`;
+
+/** @param {{ accept: string, onFile: (file: File) => void, class?: string, children: ComponentChildren }} props */
+export function FileButton({ accept, onFile, children, ...rest }) {
+  const input = useRef(/** @type {HTMLInputElement | null} */ (null));
+  const take = (/** @type {any} */ { target }) => {
+    if (target.files[0]) onFile(target.files[0]);
+    target.value = "";
+  };
+  return html`<button type="button" ...${rest} onClick=${() => input.current?.click()}>${children}</button>
+    <input ref=${input} type="file" accept=${accept} hidden onChange=${take} />`;
+}
+
+/** @param {{ state: string }} props */
+export const Badge = ({ state }) => html`<span class="badge ${state}">${sentence(state)}</span>`;
+
+/** @param {{ label: string, children: ComponentChildren }} props */
+export const Fact = ({ label, children }) => html`<div><dt>${label}</dt><dd>${children}</dd></div>`;

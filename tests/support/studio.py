@@ -1,0 +1,80 @@
+"""The studio in real Chromium, and the checks that every state of it must pass."""
+
+import contextlib
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.services import ROOT
+
+AXE = (ROOT / "node_modules/axe-core/axe.min.js").read_text()
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 700}
+MARKUP = "<img src=x onerror=alert(1)>"
+
+expect.set_options(timeout=30_000)
+
+
+class Visitor:
+    """One person's browser. Pictures of each state that is inspected go to `folder`."""
+
+    def __init__(self, browser, address, folder, token=None):
+        self.address, self.folder, self.troubles = address, folder, []
+        self.context = browser.new_context(viewport=DESKTOP)
+        self.context.set_default_timeout(30_000)
+        self.page = page = self.context.new_page()
+        page.on("pageerror", self.troubles.append)
+        page.on("dialog", lambda dialog: (self.troubles.append(dialog), dialog.dismiss()))
+        page.on("console", lambda said: "Content Security" in said.text and self.troubles.append(said.text))
+        own = re.compile(rf"{re.escape(address)}/|data:|blob:")
+        page.on("request", lambda request: own.match(request.url) or self.troubles.append(request.url))
+        if token:
+            page.goto(address)
+            page.get_by_label("Token").fill(token)
+            page.keyboard.press("Enter")
+            self.sees("Build a level")
+
+    def go(self, place):
+        self.page.goto(f"{self.address}/#/{place}")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name)
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def download(self, button):
+        with self.page.expect_download() as started:
+            self.button(button).click()
+        return started.value.suggested_filename, started.value.path().read_bytes()
+
+    def upload(self, name, content):
+        file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+        self.page.locator("input[type=file]").set_input_files(file)
+
+    def inspect(self, state):
+        page = self.page
+        page.evaluate(f"() => {{ if (!window.axe) {{ {AXE} }} }}")
+        for device, size in {"phone": PHONE, "desktop": DESKTOP}.items():
+            page.set_viewport_size(size)
+            page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+            page.screenshot(path=self.folder / f"{state}-{device}.png", full_page=True)
+            assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], (state, device)
+        found = page.evaluate("axe.run({ iframes: false, resultTypes: ['violations'] })")["violations"]
+        assert [(each["id"], each["nodes"][0]["html"]) for each in found] == [], state
+        assert page.locator("img[src=x]").count() == 0
+
+    @contextlib.contextmanager
+    def holding(self, route):
+        """The gateway's answers to `route` wait, so that the page shows that it is loading."""
+        held = []
+        self.page.route(pattern := f"**/{route}*", lambda request: held.append(request))
+        yield
+        for request in held:
+            request.continue_()
+        self.page.unroute(pattern)
+
+    @contextlib.contextmanager
+    def cut_off(self):
+        self.page.route("**/studio/api/**", lambda request: request.abort())
+        yield
+        self.page.unroute("**/studio/api/**")
