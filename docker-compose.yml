@@ -118,7 +118,7 @@ services:
     environment: *environment
     networks: [control]
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${TRAINER_PORT:-7711}:7711"]
-    volumes: ["config:/config:ro", "runs:/runs", *kits]
+    volumes: ["config:/config:ro", "runs:/runs", "data:/data", *kits]
 
   gateway:
     <<: *service

@@ -114,6 +114,8 @@ def test_a_bad_row_is_refused_with_its_line(text, message):
 def test_a_raters_last_answer_counts_and_stars_are_set_against_their_own():
     pairs = [rating(0), rating(1, first="b", second="a"), rating(2, rater="other"), rating(3, target="")]
     assert [(each.first.program, each.outcome) for each in preferences_in(pairs)] == [("b", 1), ("a", 1)]
+    older = rating(4, choice="tie", time="2020-01-01T00:00:00")
+    assert preferences_in([*pairs, older]) == preferences_in(pairs)
     stars = [
         rating(first="a", stars=2),
         rating(first="b", stars=5, rater="other"),
@@ -150,7 +152,10 @@ def test_simulated_ratings_teach_the_reward(client, tmp_path):
     assert contested(list(map(works_of, store.all()))) > 1.5 * contested(pairs_of(rated))
     with pytest.raises(ConflictError, match="29 of the 30"):
         calibrate(client, [each for each in store.all() if each.choice != "tie"][:29])
+    store.add([rating(99, target="target.png")])
+    assert Asker(client, store).next({"rated": rated}, "one", "pairs")
     found = calibrate(client, store.all())
+    assert found.left_out == 1
     new = raters.verdicts(client, hidden, pairs_of(showcase("new", 16)))
     before, after = (
         agreement(client, new, [own] * len(new)) for own in (found.earlier_weights, found.weights)

@@ -1,6 +1,7 @@
 """The studio, as people use it. Pictures of every state are left in pytest's temporary folder."""
 
 import csv
+import html
 import io
 import itertools
 import json
@@ -24,7 +25,7 @@ from towerforge.ratings.store import RatingStore
 
 TOKEN = "a-token-for-the-studio"
 RIVER = (ROOT / "examples/river-crossing.js").read_text()
-RUN = f"{MARKUP} &#%?"
+RUN, BRIEF = f"{MARKUP} &#%?", f"brief {MARKUP}"
 
 
 @pytest.fixture(scope="module")
@@ -196,6 +197,14 @@ def test_editing_shows_errors_at_their_line_and_what_each_statement_is_worth(own
     you.go("build")
     you.upload("mine.js", RIVER.encode("utf-16"))
     you.sees("A river from the far edge")
+    code_of(page).press("Control+Home")
+    opened = page.url
+    page.keyboard.insert_text("// Mine.\n")
+    page.wait_for_url(lambda url: url != opened)
+    page.goto(opened)
+    expect(code_of(page)).not_to_contain_text("Mine.")
+    page.go_back()
+    expect(code_of(page)).to_contain_text("Mine.")
     you.go("nowhere")
     you.sees("There is no such page")
     you.inspect("not-found")
@@ -235,8 +244,9 @@ def test_from_starting_a_run_to_rating_its_episodes(own, visit):
     you.button("Stop").click()
     expect(you.button("Resume")).to_be_visible()
 
-    start_run(you, "brief", "training.rl.steps=4")
-    assert b"<!doctype html>" in you.download("Download the report")[1].lower()
+    start_run(you, BRIEF, "training.rl.steps=4")
+    report = you.download("Download the report")[1].decode()
+    assert html.escape(MARKUP) in report and MARKUP not in report
     page.get_by_label("Compare with").select_option(RUN)
     you.button("Failed").click()
     page.get_by_role("slider").first.press("Home")
@@ -278,7 +288,7 @@ def test_from_starting_a_run_to_rating_its_episodes(own, visit):
     you.sees("3 ratings of yours")
     expect(ready).to_be_visible()
     given = [(each.run, each.choice, each.stars, each.note) for each in own.ratings.all()]
-    assert given == [("brief", "first", None, f"={MARKUP}"), ("brief", None, 4, ""), ("brief", None, 2, "")]
+    assert given == [(BRIEF, "first", None, f"={MARKUP}"), (BRIEF, None, 4, ""), (BRIEF, None, 2, "")]
 
     _, table = you.download("Export CSV")
     assert next(csv.DictReader(io.StringIO(table.decode("utf-8-sig"))))["note"] == f"'={MARKUP}"

@@ -32,6 +32,7 @@ def calibrate(
     from towerforge.cli import services
     from towerforge.presets import Presets
     from towerforge.ratings import calibration
+    from towerforge.ratings.preferences import preferences_in
     from towerforge.ratings.store import RatingStore
 
     settings = options.resolve(profile, config, changes, server)
@@ -39,7 +40,7 @@ def calibrate(
     if name is not None:
         presets.check_free(name)
     ratings = [each for each in RatingStore(settings.data_dir).all() if not rater or each.rater in rater]
-    calibration.check_enough(ratings)
+    calibration.check_enough(preferences_in(ratings))
     with services.client_for(settings, ["redis", "renderer", "reward"]) as client:
         with output.messages.status(f"Fitting {len(ratings):,} ratings"):
             found = calibration.calibrate(client, ratings, (terms or "").replace(",", " ").split())
@@ -51,6 +52,8 @@ def calibrate(
                 f"the reward service has another data_dir; copy {presets.path(name)} there", "warning"
             )
 
+    if found.left_out:
+        output.complain(f"ratings left out, as their target gives no picture: {found.left_out:,}", "warning")
     if found.agreement_after <= found.agreement_before:
         output.complain("the new weights agree no better than the old; more ratings may help", "warning")
     if as_json:

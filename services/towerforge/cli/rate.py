@@ -50,8 +50,10 @@ def rate(
         counts = _transfer(store, imported or [], exported)
     else:
         showcases = _showcases(settings, runs or [])
-        with services.client_for(settings, ["redis", "renderer", "reward"]) as client:
-            desk = Desk(client, store, (rater or getpass.getuser()).strip(), "stars" if stars else "pairs")
+        with (
+            services.client_for(settings, ["redis", "renderer", "reward"]) as client,
+            Desk(client, store, (rater or getpass.getuser()).strip(), "stars" if stars else "pairs") as desk,
+        ):
             counts = {"rated": desk.work_through(showcases)}
     counts["in_store"] = store.count()
     if as_json:
@@ -89,8 +91,9 @@ def _showcases(settings: "Settings", runs: list[Path]) -> dict[str, "Showcase"]:
 
     found = {}
     for run in runs or sorted(file.parent for file in settings.trainer.runs_dir.glob(f"*/{Showcase.file}")):
-        if (run / Showcase.file).is_file():
-            found[run.resolve().name] = read_bytes(run / Showcase.file, MAX_MESSAGE_BYTES)
+        files = (folder / Showcase.file for folder in (run, settings.trainer.runs_dir / run))
+        if file := next(filter(Path.is_file, files), None):
+            found[file.parent.resolve().name] = read_bytes(file, MAX_MESSAGE_BYTES)
         elif not run.exists() and len(run.parts) == 1 and (address := running_trainer(settings)):
             with TrainerClient(address, settings) as trainer:
                 found[run.name] = trainer.file(run.name, Showcase.file)

@@ -1,9 +1,11 @@
 """Asks a rater in the terminal. All of it goes to standard error."""
 
 import sys
+import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import numpy as np
 import typer
@@ -30,12 +32,13 @@ _ANSWERS: Mapping[Mode, Mapping[str, Mapping[str, object]]] = {
 _PROMPTS = {"pairs": "Which is better?  a, b, t: a tie", "stars": "How good is it?  1 to 5"}
 
 
-class Desk:
+class Desk(ExitStack):
     def __init__(self, client: Client, store: RatingStore, rater: str, mode: Mode) -> None:
+        super().__init__()
         if not 0 < len(rater) <= 200:
             raise InputError("--rater takes a name of 1 to 200 characters")
         self._client, self._store, self._rater, self._mode = client, store, rater, mode
-        self._picture = store.path.with_name("rating.png")
+        self._picture = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="rating-")), "full.png")
 
     def work_through(self, showcases: Mapping[str, Showcase]) -> int:
         """Until the rater quits, or has rated all. Returns by how many their ratings grew."""

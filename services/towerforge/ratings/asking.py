@@ -1,24 +1,23 @@
 """Chooses what to ask a rater: whatever the reward is least sure about."""
 
 import itertools
-import random
+import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Literal
 
 import numpy as np
 
 from towerforge.bulletins import Exhibit, Showcase
 from towerforge.client import Client
-from towerforge.errors import InputError
 from towerforge.ratings.posterior import directions, plausible_weights
-from towerforge.ratings.preferences import Floats, Gauge, preferences_in, terms_to_fit, works_of
+from towerforge.ratings.preferences import Floats, Gauge, own_weights, preferences_in, terms_to_fit, works_of
 from towerforge.ratings.rating import Question
 from towerforge.ratings.store import RatingStore
 
 Mode = Literal["pairs", "stars"]
 
 _RATINGS_HEEDED = 1000
+_EPISODES_HEEDED = 512
 # These two bound the time for one question. What has been scored is kept, so later ones draw on more.
 _NEW_EPISODES = 4
 _NEW_PREFERENCES = 16
@@ -36,13 +35,10 @@ class Asker:
     def next(self, showcases: Mapping[str, Showcase], rater: str, mode: Mode) -> Question | None:
         """From these runs' episodes. None once the rater has answered all."""
         answered = {key for _, key in self._store.answered_by(rater)}
-        episodes = [
-            (exhibit, questions)
-            for run, showcase in showcases.items()
-            for exhibit in showcase.exhibits
-            if (questions := list(_questions(run, exhibit, mode, answered)))
-        ]
-        random.Random(len(answered)).shuffle(episodes)
+        exhibits = [(run, exhibit) for run, showcase in showcases.items() for exhibit in showcase.exhibits]
+        exhibits.sort(key=lambda each: zlib.crc32(f"{each[1].number}/{each[0]}".encode()))
+        unanswered = ((exhibit, list(_questions(run, exhibit, mode, answered))) for run, exhibit in exhibits)
+        episodes = list(itertools.islice((each for each in unanswered if each[1]), _EPISODES_HEEDED))
         if copies := [questions for exhibit, questions in episodes if exhibit.target]:
             return self._most_contested(copies, mode)
         # No weight of a design's is fitted, so only the rewards themselves can be close.
@@ -52,7 +48,7 @@ class Asker:
         return min(gaps, key=gaps.__getitem__, default=None)
 
     def _most_contested(self, episodes: Sequence[list[Question]], mode: Mode) -> Question:
-        own = self._client.terms()
+        own = own_weights(self._client)
         if (gauge := self._gauge).terms != terms_to_fit(own):
             gauge = self._gauge = Gauge(self._client, terms_to_fit(own))
         known = [all(gauge.knows(work) for each in own for work in works_of(each)) for own in episodes]
@@ -62,7 +58,7 @@ class Asker:
         if mode == "stars":
             rewards = gauge.pay([works_of(each)[0] for each in questions]) @ weights.T
             return questions[int(rewards.std(axis=1).argmax())]
-        leads = gauge.leads(list(map(works_of, questions)))
+        leads = np.nan_to_num(gauge.leads(list(map(works_of, questions))))
         margins = directions(leads) @ weights.T
         sureness = abs(margins.mean(axis=1)) / (margins.std(axis=1) + 1e-9)
         return questions[int(np.where(abs(leads).max(axis=1) < _LEAST_LEAD, np.inf, sureness).argmin())]
@@ -74,12 +70,12 @@ class Asker:
             return [gauge.knows(each.first) and gauge.knows(each.second) for each in preferences]
 
         new = [each for each, is_known in zip(preferences, known(), strict=True) if not is_known]
-        # An imported rating may have a target that cannot be drawn, which `calibrate` reports.
-        with suppress(InputError):
-            gauge.leads(new[-_NEW_PREFERENCES:])
+        gauge.leads(new[-_NEW_PREFERENCES:])
         heeded = list(itertools.compress(preferences, known()))
         usual = np.array([own.get(term, 0) for term in gauge.terms])
-        return plausible_weights(gauge.leads(heeded), np.array([each.outcome for each in heeded]), usual)
+        return plausible_weights(
+            np.nan_to_num(gauge.leads(heeded)), np.array([each.outcome for each in heeded]), usual
+        )
 
 
 def _questions(run: str, exhibit: Exhibit, mode: Mode, answered: Collection[str]) -> Iterator[Question]:

@@ -1,5 +1,6 @@
 """Fits the reward's weights to ratings, and measures the fit on ratings that it did not see."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,14 @@ import numpy as np
 from towerforge.client import Client
 from towerforge.errors import ConflictError
 from towerforge.ratings.posterior import plausible_weights
-from towerforge.ratings.preferences import Gauge, Preference, preferences_in, scores_of, terms_to_fit
+from towerforge.ratings.preferences import (
+    Gauge,
+    Preference,
+    own_weights,
+    preferences_in,
+    scores_of,
+    terms_to_fit,
+)
 from towerforge.ratings.rating import Rating
 
 LEAST_PREFERENCES = 30
@@ -26,14 +34,15 @@ class Calibration:
     earlier_weights: Weights
     preferences: int
     """Those that are not ties."""
+    left_out: int
+    """Preferences whose target gives no picture."""
     agreement_before: float
     agreement_after: float
     """The share of them that the reward orders as the rater did, under weights fitted to the others."""
 
 
-def check_enough(ratings: Sequence[Rating]) -> list[Preference]:
+def check_enough(preferences: Sequence[Preference]) -> None:
     """Raises ConflictError if there are too few."""
-    preferences = preferences_in(ratings)
     if (count := sum(each.outcome != 0.5 for each in preferences)) < LEAST_PREFERENCES:
         raise ConflictError(
             f"too few ratings to calibrate: there are {count} of the {LEAST_PREFERENCES} "
@@ -41,14 +50,16 @@ def check_enough(ratings: Sequence[Rating]) -> list[Preference]:
         )
     if len({each.first.target for each in preferences}) < _FOLDS:
         raise ConflictError(f"too few targets to calibrate: the ratings must cover at least {_FOLDS}")
-    return preferences
 
 
 def calibrate(client: Client, ratings: Sequence[Rating], terms: Sequence[str] = ()) -> Calibration:
     """Both agreements come from the reward service's own rewards."""
-    preferences, own = check_enough(ratings), client.terms()
+    check_enough(given := preferences_in(ratings))
+    own = own_weights(client)
     gauge = Gauge(client, list(dict.fromkeys(terms)) or terms_to_fit(own))
-    leads, outcomes = gauge.leads(preferences), np.array([each.outcome for each in preferences])
+    usable = np.isfinite((leads := gauge.leads(given)).sum(axis=1))
+    check_enough(preferences := list(itertools.compress(given, usable)))
+    leads, outcomes = leads[usable], np.array([each.outcome for each in preferences])
     usual = np.array([own.get(term, 0) for term in gauge.terms])
     # The ratings say nothing about a term that paid both of every pair the same.
     told = leads.any(axis=0)
@@ -71,6 +82,7 @@ def calibrate(client: Client, ratings: Sequence[Rating], terms: Sequence[str] = 
         weights=fitted(folds >= 0),
         earlier_weights=own,
         preferences=len(held_out),
+        left_out=len(given) - len(preferences),
         agreement_before=agreement(client, held_out, [own] * len(held_out)),
         agreement_after=agreement(client, held_out, [without[fold] for fold in folds[decided]]),
     )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from towerforge.client import Client, Score
 from towerforge.client.scores import Group, ScoreOptions
+from towerforge.errors import InputError
 from towerforge.limits import MIB
 from towerforge.lru import Lru
 from towerforge.ratings.rating import Question, Rating
@@ -18,6 +19,7 @@ Floats = NDArray[np.float64]
 # As a run of the copy task sees its programs.
 _SEEN = ScoreOptions(size=96, hidden_views=0)
 _ALWAYS_FITTED = ("color", "ms_ssim", "playable", "ssim")
+_NEVER_APPLYING = ("difficulty", "diversity", "gain", "repetition")
 _OUTCOMES = {"first": 1.0, "tie": 0.5, "second": 0.0}
 _CACHE_BYTES = 32 * MIB
 _ENTRY_BYTES = 400
@@ -28,6 +30,9 @@ class Work(NamedTuple):
 
     target: str
     program: str
+
+
+_SOUND = Work("new Level()", "new Level()")
 
 
 class Preference(NamedTuple):
@@ -46,7 +51,8 @@ def preferences_in(ratings: Iterable[Rating]) -> list[Preference]:
 
     Stars are set against the same rater's previous ones, since raters differ in how many they give.
     """
-    latest = {(rating.rater, rating.key): rating for rating in ratings if rating.target}
+    in_order = sorted((rating for rating in ratings if rating.target), key=lambda each: each.time.timestamp())
+    latest = {(rating.rater, rating.key): rating for rating in in_order}
     preferences, starred = [], dict[str, tuple[Work, int]]()
     for rating in latest.values():
         work, *other = works_of(rating)
@@ -57,6 +63,11 @@ def preferences_in(ratings: Iterable[Rating]) -> list[Preference]:
                 preferences.append(Preference(work, before[0], float(rating.stars > before[1])))
             starred[rating.rater] = work, rating.stars
     return preferences
+
+
+def own_weights(client: Client) -> dict[str, float]:
+    """The service's, of the terms that apply to a lone copy."""
+    return {term: weight for term, weight in client.terms().items() if term not in _NEVER_APPLYING}
 
 
 def terms_to_fit(own: Mapping[str, float]) -> list[str]:
@@ -88,21 +99,30 @@ class Gauge:
         return self._known.get(_key(work)) is not None
 
     def pay(self, works: Sequence[Work]) -> Floats:
-        """`[work, term]`."""
+        """`[work, term]`. NaN where the target gives no picture, as an imported one may not."""
         found = {work: known for work in works if (known := self._known.get(_key(work))) is not None}
-        new, alike = (
-            [work for work in dict.fromkeys(works) if work not in found],
-            dict.fromkeys(self.terms, 1),
-        )
-        for work, score in zip(new, scores_of(self._client, new, [alike] * len(new)), strict=True):
-            found[work] = np.array([score.shares[term] for term in self.terms]) * len(self.terms)
-            self._known.put(_key(work), found[work], _ENTRY_BYTES)
+        new = [work for work in dict.fromkeys(works) if work not in found]
+        for work, pay in zip(new, self._measure(new), strict=True):
+            found[work] = pay
+            self._known.put(_key(work), pay, _ENTRY_BYTES)
         return np.array([found[work] for work in works]).reshape(len(works), len(self.terms))
 
     def leads(self, pairs: Sequence[Sequence[Work] | Preference]) -> Floats:
         """`[pair, term]`: how much more the first is paid than the second."""
         pay = self.pay([work for pair in pairs for work in pair[:2]])
         return pay[::2] - pay[1::2]
+
+    def _measure(self, works: Sequence[Work]) -> list[Floats]:
+        alike = dict.fromkeys(self.terms, 1)
+        try:
+            scores = scores_of(self._client, works, [alike] * len(works))
+        except InputError:
+            # This raises if the terms are at fault.
+            scores_of(self._client, [_SOUND], [alike])
+            if (half := len(works) // 2) == 0:
+                return [np.full(len(self.terms), np.nan)]
+            return self._measure(works[:half]) + self._measure(works[half:])
+        return [np.array([score.shares[term] for term in self.terms]) * len(self.terms) for score in scores]
 
 
 def _key(work: Work) -> bytes:

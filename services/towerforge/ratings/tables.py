@@ -55,20 +55,30 @@ def _defused(cell: object) -> object:
 
 def _json_rows(text: str) -> Iterator[Row]:
     """One object on each line, or one after the other, or a list of them."""
-    decoder, line, start = json.JSONDecoder(strict=False), 1, 0
+    decoder, line, start, end, lenient = json.JSONDecoder(strict=False), 1, 0, 0, False
     between = re.compile(r"(?:[\s,\[\]]|//.*)*+")
     while (gap := between.match(text, start)) and gap.end() < len(text):
         line += gap[0].count("\n")
+        if end <= gap.end():
+            end = found if (found := text.find("\n", gap.end())) >= 0 else len(text)
+        # A failure of the decoder takes time in proportion to all that comes before it.
+        whole_line = lenient and text[gap.end() : end].rstrip(", \t").endswith("}")
         try:
-            value, start = decoder.raw_decode(text, gap.end())
+            if not whole_line:
+                value, start = decoder.raw_decode(text, gap.end())
         except (ValueError, RecursionError):
-            start = end if (end := text.find("\n", gap.end())) >= 0 else len(text)
-            try:
-                value = lenient_json(text[gap.end() : start].rstrip(", \t")[: 4 * MAX_PROGRAM_BYTES])
-            except InputError:
-                raise InputError(f"line {line}: this is not JSON") from None
+            whole_line = lenient = True
+        if whole_line:
+            value, start = _lenient(text[gap.end() : end], line), end
         yield line, value
         line += text.count("\n", gap.end(), start)
+
+
+def _lenient(text: str, line: int) -> object:
+    try:
+        return lenient_json(text.rstrip(", \t")[: 4 * MAX_PROGRAM_BYTES])
+    except InputError:
+        raise InputError(f"line {line}: this is not JSON") from None
 
 
 def _csv_rows(text: str) -> Iterator[Row]:

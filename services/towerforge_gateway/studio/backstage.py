@@ -20,7 +20,7 @@ _WORK_SECONDS = 30
 _GLANCE_SECONDS = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Backstage:
     settings: Settings
     client: Client

@@ -2,18 +2,23 @@
 
 import asyncio
 import dataclasses
+import time
 import uuid
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from towerforge.errors import NotFoundError
+from towerforge.bulletins import Showcase
+from towerforge.errors import InputError, NotFoundError
 from towerforge.presets import Presets
 from towerforge.ratings import calibration, tables
 from towerforge.ratings.asking import Mode
 from towerforge.ratings.rating import Question, Rating
 from towerforge.ratings.showing import show
-from towerforge_gateway.studio.backstage import Behind
+from towerforge.v1.trainer_pb2 import RUN_STATE_RUNNING
+from towerforge_gateway.studio.backstage import Backstage, Behind
 from towerforge_gateway.studio.watching import showcase_of
 from towerforge_gateway.values import Body, Name, Upload, data_url
 
@@ -40,8 +45,7 @@ def ask(request: Asking, behind: Behind) -> dict[str, Any]:
     """With the id that its rating is to have."""
     question, episodes = request.again, 0
     if question is None:
-        runs = [request.run] if request.run else [run.name for run in behind.trainer.runs()]
-        showcases = {run: showcase_of(behind, run) for run in runs}
+        showcases = {request.run: showcase_of(behind, request.run)} if request.run else _all_showcases(behind)
         episodes = sum(len(showcase.exhibits) for showcase in showcases.values())
         question = behind.asker.next(showcases, request.rater, request.mode)
     if question is None:
@@ -93,3 +97,20 @@ def calibrate(behind: Behind) -> dict[str, Any]:
         "preset": Presets(behind.settings.data_dir).save(None, found.weights),
         **dataclasses.asdict(found),
     }
+
+
+def _all_showcases(behind: Backstage) -> dict[str, Showcase]:
+    """A damaged run must not keep the others from being rated."""
+    showcases = {}
+    for run in behind.trainer.runs():
+        with suppress(InputError):
+            running, minute = run.state == RUN_STATE_RUNNING, int(time.monotonic() / 60)
+            showcases[run.name] = (
+                showcase_of(behind, run.name) if running else _kept(behind, run.name, minute)
+            )
+    return showcases
+
+
+@lru_cache(maxsize=64)
+def _kept(behind: Backstage, run: str, _minute: int) -> Showcase:
+    return showcase_of(behind, run)

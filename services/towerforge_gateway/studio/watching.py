@@ -11,7 +11,7 @@ from towerforge.client.orchestrator import get_queue, list_replicas, replica_dat
 from towerforge.client.trainer import run_data
 from towerforge.errors import ConflictError, NotFoundError, UnavailableError
 from towerforge.settings import load_settings
-from towerforge.settings.loading import differences
+from towerforge.settings.loading import to_assignments
 from towerforge_gateway.studio.backstage import Backstage, Behind
 from towerforge_gateway.upstream import Trainer
 from towerforge_gateway.values import Body, Name
@@ -79,5 +79,5 @@ def showcase_of(behind: Backstage, name: str) -> Showcase:
 
 @cache
 def _recipe(profile: str) -> list[str]:
-    changes = differences(load_settings(environment={}), load_settings(profile, environment={}))
-    return [assignment for assignment in changes if assignment.startswith("training.")]
+    """In full, since the stack's own profile may have changed any key."""
+    return to_assignments(load_settings(profile, environment={}), "training.")

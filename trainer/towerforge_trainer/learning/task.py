@@ -47,7 +47,7 @@ class Rollout:
     """None if it was played by search. Then only `Task.imitation` teaches."""
     spent: Spent
     figures: dict[str, float]
-    """For the logs, with "reward" and "diversity" among them."""
+    """For the logs, with "reward" among them, and "diversity" if actions were sampled."""
     successes: list[bool]
     """For each episode that met a new problem."""
     failures: Counter[str]

@@ -119,7 +119,6 @@ class ReadingTask(Task[Reader, ReadingRollout]):
         figures = {
             "reward": fmean([each.reward for each in played] or [0]),
             "right_at_first": fmean(solved or [0]),
-            "diversity": 1.0,
         }
         failures = Counter(each.failure for each in played if each.failure)
         return ReadingRollout(None, spent, figures, solved, failures, played, unreadable)

@@ -184,7 +184,7 @@ class Coach:
         progress.events = dict(sum((tally.events for tally in tallies), Counter(progress.events)))
         _EPISODES.inc(episodes)
 
-        progress.trend.note(settings.stuck, figures["reward"], figures["diversity"])
+        progress.trend.note(settings.stuck, figures["reward"], figures.get("diversity", 1))
         successes = [success for tally in tallies for success in tally.successes]
         if self._task.has_stages and progress.curriculum.note(
             settings.curriculum, stage, successes, progress.rl.steps, share_done

@@ -223,6 +223,8 @@ class Run:
                 if before is None and progress.reward_weights:
                     log.warning(f"the run resumes with another reward than before: {now}")
                 progress.reward_weights.append(now)
+            if self._team.leads:
+                self._crier.write()
 
     def _note(self, figures: Mapping[str, float], exhibits: Sequence[Exhibit] = ()) -> None:
         if self._team.leads:

@@ -41,8 +41,9 @@ export const Segments = ({ label, options, value, onChange }) =>
 /** @param {{ label: string, options: string[][], value: string, onChange: (value: string) => void, disabled?: boolean }} props */
 export const Choice = ({ label, options, value, onChange, disabled }) =>
   html`<label class="field">${label}
-    <select disabled=${disabled} onChange=${(/** @type {any} */ event) => onChange(event.target.value)}>
-      ${options.map(([key, text]) => html`<option key=${key} value=${key} selected=${key === value}>${text ?? key}</option>`)}
+    <select value=${value} disabled=${disabled} onChange=${(/** @type {any} */ event) => onChange(event.target.value)}>
+      ${options.map(([key, text]) => html`<option key=${key} value=${key}>${text ?? key}</option>`)}
+      ${!options.some(([key]) => key === value) && html`<option value=${value}>${value}</option>`}
     </select>
   </label>`;
 

@@ -33,18 +33,18 @@ export function Page({ params }) {
 /** @param {{ params: import("../route.js").Params }} props */
 function Opened({ params }) {
   // The editor writes to the address too, so only a change from elsewhere opens the program anew.
-  const [own] = useState(() => new Set());
-  const [opened] = useState({ code: params.code });
-  if (!own.has(params.code)) opened.code = params.code;
-  const loaded = useLoaded(() => Promise.all([import("./workbench.js"), unpack(opened.code ?? "")]), [opened.code]);
+  const [opened] = useState({ count: 0, seen: params.code, written: "" });
+  if (params.code !== opened.seen && params.code !== opened.written)
+    Object.assign(opened, { count: opened.count + 1, written: "" });
+  opened.seen = params.code;
+  const loaded = useLoaded(() => Promise.all([import("./workbench.js"), unpack(params.code ?? "")]), [opened.count]);
   const save = async (/** @type {string} */ program) => {
-    const code = await pack(program);
-    own.add(code);
-    if (location.hash.startsWith("#/build?")) amend({ code });
+    opened.written = await pack(program);
+    if (location.hash.startsWith("#/build?")) amend({ code: opened.written });
   };
   return html`<${Await} loaded=${loaded} waiting="Opening the level…">
     ${(/** @type {any} */ [{ Workbench }, program]) =>
-      html`<${Workbench} key=${opened.code} initial=${program} params=${params} onEdit=${save} />`}
+      html`<${Workbench} key=${opened.count} initial=${program} params=${params} onEdit=${save} />`}
   <//>`;
 }
 

@@ -37,7 +37,9 @@ export function Workbench({ initial, params: { name = "level", level = "", view:
   // What was last drawn stays in view while the program is broken.
   const [drawn] = useState(/** @type {{ stage?: StageData, picture?: string }} */ ({}));
   if (preview.data && !error) Object.assign(drawn, { stage: undefined, picture: undefined }, preview.data);
+  const [first] = useState({ sound: "" });
   const sound = !preview.busy && !preview.error && !error;
+  if (sound) first.sound ||= program;
   const playtest = useLoaded(
     async (signal) =>
       sound && drawn.stage?.kit.game ? call("/v1/playtest", { level: drawn.stage.level }, signal) : null,
@@ -45,12 +47,12 @@ export function Workbench({ initial, params: { name = "level", level = "", view:
   );
 
   const isView = build?.kind === "view";
-  const target = isView ? build.picture : (build?.as_read ?? initial);
+  const target = isView ? build.picture : (build?.as_read ?? (first.sound || program));
   const against = isView
     ? "your picture"
     : build
       ? "your drawing as the agent read it"
-      : "the program as it was opened";
+      : "the program as it first ran here";
   const weighing = useLoaded(
     async (signal) => (view === "score" && !step ? call("weigh", { program, target }, signal) : undefined),
     [view === "score" && !step, program],

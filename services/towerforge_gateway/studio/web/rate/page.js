@@ -2,7 +2,7 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { ApiError, call, query } from "../api.js";
-import { useAction, useLoaded } from "../hooks.js";
+import { useAction, useLoaded, useWindowEvent } from "../hooks.js";
 import { counted, html } from "../html.js";
 import { amend, link } from "../route.js";
 import { Await, Choice, Empty, Problem, Segments } from "../widgets.js";
@@ -17,6 +17,9 @@ export function Page({ params }) {
   const [run, mode] = [params.run ?? "", params.mode === "stars" ? "stars" : "pairs"];
   const [[rater, setRater], [round, setRound], action] = [useState(ownName), useState(0), useAction()];
   const [again, latest] = [useRef(null), useRef("")];
+  const pointed = useRef(false);
+  useWindowEvent("pointerdown", () => (pointed.current = true));
+  useWindowEvent("keydown", () => (pointed.current = false));
   const runs = useLoaded((signal) => call("runs", undefined, signal), []);
   const tally = useLoaded((signal) => call(`tally${query({ rater })}`, undefined, signal), [rater, round], {
     keep: true,
@@ -48,7 +51,7 @@ export function Page({ params }) {
     sessionStorage.setItem(UNSENT, JSON.stringify({ ...offer.data.question, ...given, id: offer.data.id, rater }));
     deliver();
   };
-  const undoable = !unsent && ((tally.busy && latest.current) || (!tally.busy && tally.data?.latest));
+  const undoable = !unsent && (tally.busy || tally.error ? latest.current : tally.data?.latest);
   const undo = () =>
     undoable &&
     action.run(async () => {
@@ -58,11 +61,14 @@ export function Page({ params }) {
   const rename = (/** @type {any} */ { target }) => {
     target.value = target.value.trim() || rater;
     localStorage.setItem(RATER, target.value);
+    latest.current = "";
     setRater(target.value);
   };
   const choose = (/** @type {import("../route.js").Params} */ changes) => {
     again.current = null;
     amend(changes);
+    // A list that kept the focus would take the rating keys for itself.
+    if (pointed.current) document.querySelector("main")?.focus({ preventScroll: true });
   };
 
   /** @param {any} data */
@@ -83,8 +89,8 @@ export function Page({ params }) {
       </div>
     </div>
     <${Problem} error=${action.error} again=${unsent && deliver} />
-    <${Await} loaded=${offer} waiting="Choosing what to ask…">${content}<//>
-    <${Tally} tally=${tally.data} saving=${action.busy} undoable=${undoable} onUndo=${undo} />
+    <${Await} loaded=${{ ...offer, again: () => setRound(round + 1) }} waiting="Choosing what to ask…">${content}<//>
+    <${Tally} tally=${tally.error ? undefined : tally.data} saving=${action.busy} undoable=${undoable} onUndo=${undo} />
     <${Harvest} count=${tally.data?.all} onImported=${tally.again} />`;
 }
 

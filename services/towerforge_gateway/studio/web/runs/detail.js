@@ -44,7 +44,7 @@ export function Detail({ run, other, runs, presets, params, onChange }) {
   const [loaded, second, action] = [useCurves(run), useCurves(other), useAction()];
   const { name, state } = run;
   const act = (/** @type {string} */ path, /** @type {object} */ body) =>
-    action.run(() => call(path, body).finally(onChange));
+    action.run(() => call(path, body).finally(onChange).finally(loaded.again));
   const report = () =>
     action.run(async () => download(await (await send(runPath(name, "files/report.html"))).blob(), `${name}.html`));
   const others = runs.filter((each) => each !== run).map((each) => [each.name]);
@@ -91,6 +91,7 @@ export function Detail({ run, other, runs, presets, params, onChange }) {
       </div>
       <h2>Over time</h2>
       ${each((one, own) => {
+        if (!own.measurements.length) return html`<p class="card state">This run has not been measured.</p>`;
         const parameter = one === run ? "at" : "beside-at";
         return html`<${Grids} run=${one.name} measurements=${own.measurements} at=${params[parameter]} onChange=${(/** @type {string} */ at) => amend({ [parameter]: at })} />`;
       })}

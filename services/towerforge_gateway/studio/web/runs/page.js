@@ -13,7 +13,7 @@ import { StartForm } from "./start-form.js";
 /** @param {{ params: import("../route.js").Params }} props */
 export function Page({ params }) {
   const loaded = useLoaded((signal) => call("runs", undefined, signal), [], { every: 1000 });
-  const terms = useLoaded((signal) => call("/v1/terms", undefined, signal), []);
+  const terms = useLoaded((signal) => call("/v1/terms", undefined, signal), [], { every: 10_000 });
   // The other presets that are built in need a request's difficulty or group.
   const names = Object.keys(terms.data?.presets ?? {}).filter((name) => !["design", "level"].includes(name));
   const presets = [["", "The service's own"], ...names.map((name) => [name])];
