@@ -80,7 +80,7 @@ def test_any_text_comes_back_and_is_never_a_formula(text, kind):
 @pytest.mark.parametrize(
     "text",
     [
-        "sep=;\r\nStars; First ;Rater;Time\r\n4,0;a;é;2026-01-02 03:04:05Z\r\n;;;\r\n",
+        "sep=;\r\nOur ratings;;\r\n\r\nStars; First ;Rater;Time\r\n4,0;a;é;2026-01-02 03:04:05Z\r\n;;;\r\n",
         "first\tstars\trater\ttime\tchoice\na\t4\té\t2026-01-02T03:04:05+00:00\tNULL",
         '[\n {\n  "first": "a", "stars": 4,\n  "rater": "é", "time": "2026-01-02T03:04:05Z"\n }\n]',
         '\n{"first": "a", "stars": "4", "rater": "é", "time": "2026-01-02T03:04:05Z", "mine": 1,}\n\n',

@@ -6,6 +6,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -27,6 +28,9 @@ _COLUMNS = ("format", "id", "rater", "time", "run", "choice", "stars", "note", "
 _TEXTS = ("note", "target", "first", "second")
 # An apostrophe counts as a formula's start too, so that the one in front can always be taken off again.
 _FORMULA = r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20']|[\t\r]"
+# It may come after a title, and has the one column that every rating needs.
+_HEADER = re.compile(r'^(?:.*[,;\t])?[ "]*first[ "]*(?:[,;\t]|$)', re.IGNORECASE | re.MULTILINE)
+_MOST_TITLE_CHARACTERS = 4096
 _NOTHING = ("", "null", "none", "nan", "n/a", "na")
 
 
@@ -83,15 +87,15 @@ def _lenient(text: str, line: int) -> object:
 
 def _csv_rows(text: str) -> Iterator[Row]:
     """Columns may be in any order, and parted by commas, semicolons or tabs."""
-    skipped = re.match(r"(?:(?:sep=.|#.*|[\s,;]*)\n)*+", text)
-    start, before = (skipped.end(), skipped[0].count("\n")) if skipped else (0, 0)
-    delimiter = max(",;\t", key=text[start:].partition("\n")[0].count)
+    heading = _HEADER.search(text, 0, _MOST_TITLE_CHARACTERS)
+    if not heading and text.strip():
+        raise InputError(f"line 1: the header needs the columns {', '.join(_COLUMNS[2:])}")
+    start = heading.start() if heading else len(text)
+    before, delimiter = text.count("\n", 0, start), max(",;\t", key=text[start:].partition("\n")[0].count)
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_PROGRAM_BYTES))
     reader = csv.reader(io.StringIO(text[start:]), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        header = [name.strip().lower() for name in next(reader, ["first"])]
-        if "first" not in header:
-            raise InputError(f"line {before + 1}: the header needs the columns {', '.join(_COLUMNS[2:])}")
+        header = [name.strip().lower() for name in next(reader, [])]
         line = before + reader.line_num + 1
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
@@ -109,7 +113,7 @@ def _rating(line: int, row: Any) -> Rating:
         raise InputError(f"line {line}: a rating is an object, not {quote(row)}")
     tidied = {name: _tidy(name, row.get(name)) for name in _COLUMNS}
     fields = {name: value for name, value in tidied.items() if value is not None}
-    if (found := fields.pop("format", FORMAT)) not in (FORMAT, str(FORMAT), f"{FORMAT}.0"):
+    if (found := fields.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"line {line}: it has format {quote(found)}, and this release reads format {FORMAT}")
     # Such an id makes a second import of the same file add nothing.
     derived = hashlib.sha256(ascii(sorted((k, str(v)) for k, v in fields.items())).encode()).hexdigest()
@@ -129,4 +133,8 @@ def _tidy(name: str, value: Any) -> Any:
     if name in ("id", "rater", "run"):
         return value.strip() or None
     value = value.strip()
-    return None if value.lower() in _NOTHING else value if name == "time" else value.lower().replace(",", ".")
+    if value.lower() in _NOTHING:
+        return None
+    with suppress(ValueError):
+        return float(value.replace(",", ".")) if name in ("format", "stars") else value.lower()
+    return value
