@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated skins reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local bench bench-reading bench-calibration bench-ablation bench-memory bench-scaling
+.PHONY: demo test setup lint format generated promise skins reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-calibration bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
@@ -34,6 +34,12 @@ format: setup
 generated: setup
 	$(BIN)/python deploy/generate_stubs.py
 	$(BIN)/python deploy/generate_settings_page.py
+
+# Adds to what later releases must keep. It refuses a break.
+promise: setup
+	$(NODE_BIN)/buf breaking --against tests/released/protos.binpb
+	$(NODE_BIN)/buf build --exclude-source-info --output tests/released/protos.binpb
+	$(BIN)/python -m tests.support.surface
 
 skins: setup
 	for name in mossy ember frost; do \
@@ -74,6 +80,9 @@ stress: setup images
 stress-local: setup
 	$(BIN)/pytest -m stress -v -s -k local
 
+soak: setup
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -m soak -s
+
 bench-scaling: setup images
 	$(BIN)/python -m benchmarks.scaling
 
@@ -85,11 +94,12 @@ bench: setup
 	$(BIN)/python -m benchmarks.ordering --count 16
 	$(BIN)/python -m benchmarks.levels
 	$(BIN)/python -m benchmarks.skins
+	$(BIN)/python -m benchmarks.reading.speed
+	$(BIN)/python -m benchmarks.growth
 
 bench-reading: setup
 	$(BIN)/python -m benchmarks.reading.views
 	$(BIN)/python -m benchmarks.reading.drawings
-	$(BIN)/python -m benchmarks.reading.speed
 	$(BIN)/python -m benchmarks.reading.adaptation
 
 bench-calibration: setup

@@ -9,3 +9,6 @@ lint:
 breaking:
   use:
     - FILE
+  # Only the parts of one stack speak it to each other.
+  ignore:
+    - protos/towerforge/v1/jobs.proto

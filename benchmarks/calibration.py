@@ -53,6 +53,7 @@ RECIPE = [
     "training.checkpoint_seconds=3600",
 ]
 _HELD_OUT = 128
+_TRAINED = ("Colour", "Play")
 
 
 class Bench:
@@ -98,23 +99,19 @@ class Bench:
         ]
 
     def moved(self, name: str, usual: Sequence[list[Work]]) -> list[object]:
+        """Each run with the preset is set against the usual one of its seed."""
         own = [self.copies(self.train(seed, name.lower())) for seed in range(len(usual))]
-        wins = [
-            fmean(
-                v.outcome for v in raters.verdicts(self._client, RATERS[name], list(zip(*both, strict=True)))
-            )
-            for both in zip(own, usual, strict=True)
-        ]
-        playable = (
-            fmean(playtest(parse_program(work.program)).playable for work in itertools.chain(*copies))
-            for copies in (usual, own)
+        pairs = [list(zip(*both, strict=True)) for both in zip(own, usual, strict=True)]
+        wins = [fmean(v.outcome for v in raters.verdicts(self._client, RATERS[name], each)) for each in pairs]
+        before, after = (
+            [fmean(playtest(parse_program(work.program)).playable for work in works) for works in arm]
+            for arm in (usual, own)
         )
-        return [
-            name,
-            f"{fmean(wins):.0%}",
-            ", ".join(f"{w:.0%}" for w in wins),
-            *(f"{p:.0%}" for p in playable),
-        ]
+        return [name, *map(_by_seed, (wins, before, after))]
+
+
+def _by_seed(shares: Sequence[float]) -> str:
+    return f"{fmean(shares):.0%} ({', '.join(f'{100 * share:.0f}' for share in shares)})"
 
 
 def _in_words(weights: Weights) -> str:
@@ -125,8 +122,8 @@ def _in_words(weights: Weights) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--trained", nargs="*", default=["Play", "Colour"], choices=list(RATERS))
+    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--raters", nargs="+", default=list(RATERS), choices=list(RATERS))
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as folder:
@@ -155,12 +152,12 @@ def main() -> None:
                     "Own held-out: before",
                     "After",
                 ),
-                (bench.calibrated(name, rated, unseen) for name in RATERS),
+                (bench.calibrated(name, rated, unseen) for name in arguments.raters),
             )
             copies = list(map(bench.copies, usual[: arguments.seeds]))
             print_table(
-                ("Rater", "Prefers the new agent", "Each seed", "Playable copies: usual", "With the preset"),
-                (bench.moved(name, copies) for name in arguments.trained),
+                ("Rater", "Prefers the new agent", "Playable copies: usual", "With the preset"),
+                (bench.moved(name, copies) for name in arguments.raters if name in _TRAINED),
             )
 
 

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from towerforge.levels import Kit
-from towerforge.settings.training import Model
 from towerforge_trainer.extending import (
     Assessment,
     Experience,
+    Model,
     Objective,
     Observation,
     Policy,

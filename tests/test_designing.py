@@ -45,7 +45,7 @@ def test_the_reward_teaches_design_and_generate_uses_it(stack, client, store, tm
     assert after > before + 0.25
     assert "The road is cut or blocked" in (tmp_path / "run/report.html").read_text()
 
-    arguments = ["--count=3", "--size=9x8", "--theme=snow", "--json", "--server", stack.address_of("reward")]
+    arguments = ["--count=3", "--grid=9x8", "--theme=snow", "--json", "--server", stack.address_of("reward")]
     result = towerforge("generate", "--model", tmp_path / "run", "--out", tmp_path / "out", *arguments)
     assert result.returncode == 0, result.stderr
     levels = [

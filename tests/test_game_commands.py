@@ -39,7 +39,7 @@ def test_generate_writes_levels_a_table_and_a_sheet(run, tmp_path):
         4,
         "--difficulty",
         0.3,
-        "--size",
+        "--grid",
         "10x8",
         "--theme",
         "Desert",

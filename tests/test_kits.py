@@ -217,7 +217,7 @@ def test_a_run_trains_and_builds_on_the_kit_and_on_no_other(city, town, copied, 
 
 def test_generate_and_export_work_on_the_kit(town, tmp_path):
     options = ["--set", f"kit={CITY}", "--server", town.address_of("reward")]
-    assert towerforge("generate", "--count=2", "--size=16", "--out", tmp_path, *options).returncode == 0
+    assert towerforge("generate", "--count=2", "--grid=16", "--out", tmp_path, *options).returncode == 0
     assert "office_count" in (tmp_path / "levels.csv").read_text()
     level = tmp_path / "with a fountain.js"
     level.write_text('export default new Level({ size: [6, 6], kit: "city" }).fountain([2, 2]);')

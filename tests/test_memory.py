@@ -67,13 +67,14 @@ def test_saved_memory_fills_an_empty_store_for_any_number_of_ranks(memory_for):
     assert list(held(second).keys() ^ range(9)) == [0]
 
 
-def test_what_redis_loses_comes_back_from_the_last_checkpoint(memory_for, store, request):
+def test_whatever_redis_loses_is_put_back(memory_for, store, request):
     memory = memory_for()
     memory.add([episode(0, 0.5, 1)])
     memory.save()
     memory.add([episode(1, 0.5, 1), episode(2, 0.5, 1)])
     store._redis.hdel("towerforge:replay:episodes", f"{request.node.name}/0", f"{request.node.name}/1")
-    assert (held(memory), len(memory)) == ({0: "p0", 2: "p2"}, 2)
+    assert held(memory) == {0: "p0", 1: "p1", 2: "p2"}
+    assert [found.number for found in store.get(request.node.name, range(3))] == [0, 1, 2]
 
 
 def test_memory_stays_within_the_stores_budget(store):

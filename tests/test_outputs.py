@@ -149,14 +149,14 @@ def test_capture_chooses_between_the_window_and_the_canvas(client):
 
 
 def test_qualities_differ_as_they_should(client):
-    proxy, fast, fine = (
+    draft, fast, fine = (
         client.render([BALLS], size=(65, 47), quality=q, outputs=["ids"])[0]
-        for q in ("proxy", "fast", "fine")
+        for q in ("draft", "fast", "fine")
     )
     assert np.unique(fast.pixels).tolist() == [0, 255]
     assert len(np.unique(fine.pixels)) > 2
-    assert 0 < np.abs(proxy.pixels.astype(int) - fine.pixels).mean() < 12
-    assert (proxy.views[0].ids == fast.views[0].ids).mean() > 0.9
+    assert 0 < np.abs(draft.pixels.astype(int) - fine.pixels).mean() < 12
+    assert (draft.views[0].ids == fast.views[0].ids).mean() > 0.9
 
 
 def test_the_largest_picture(client):

@@ -175,7 +175,7 @@ def test_a_saved_preset_is_served_and_never_replaced(client):
         ["new Level().hill([1, 1])", "new Level().water([1, 1])"],
     )
     name = presets.save(None, {"color": 2})
-    assert presets.save(None, {"ssim": 1}) != name and client.terms(name) == {"color": 2}
+    assert presets.save(None, {"ssim": 1}) != name and client.weights(name) == {"color": 2}
     assert list(client.score(programs[:1], programs[1], preset=name)[0].terms) == ["color"]
     for taken in (name, "fast", "../fast"):
         with pytest.raises(InputError):

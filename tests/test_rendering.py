@@ -86,7 +86,9 @@ def test_a_client_with_default_limits_can_receive_a_large_picture(stack, client)
             for p in reply.results
         ]
     (result,) = wire.joined(pieces)
-    assert np.array_equal(wire.outcome_of(result), client.render(LEVELS[:1], size=1500)[0].pixels)
+    assert np.array_equal(
+        wire.pixels_of(result.outputs[0].picture), client.render(LEVELS[:1], size=1500)[0].pixels
+    )
 
 
 @pytest.mark.parametrize("role", ["renderer", "reward"])

@@ -49,7 +49,7 @@ def own(tmp_path_factory):
 
 
 def test_the_example_s_terms_join_the_reward(own):
-    assert own.client.terms() == {"ssim": 3, "color": 1, "few_towers": 2}
+    assert own.client.weights() == {"ssim": 3, "color": 1, "few_towers": 2}
     (score,) = own.client.score([TOWERS], TOWERS)
     assert (score.terms["few_towers"], score.reward) == (6, pytest.approx(5 / 6))
     same, empty = own.client.score([TOWERS, "new Level()"], TOWERS, terms=["edges"])

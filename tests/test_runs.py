@@ -230,11 +230,7 @@ def test_a_random_agent_on_the_proxy_renderer_needs_no_browser_and_says_so(store
     )
     assert (code.error.kind, "proxy renderer" in code.error.message) == ("unsupported", True)
     summary = summary_of(tmp_path)
-    assert (
-        summary["proxy_renderer"]
-        and summary["rl"]["renders"] > 0
-        and sum(summary["rl"]["failures"].values()) == 4
-    )
+    assert summary["proxy"] and summary["rl"]["renders"] > 0 and sum(summary["rl"]["failures"].values()) == 4
     assert "Proxy renderer." in (tmp_path / "report.html").read_text()
 
 

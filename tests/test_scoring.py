@@ -24,7 +24,7 @@ def test_perfect_is_1_empty_is_0_and_broken_is_minus_1(client):
     assert (perfect.reward, broken.reward, broken.error.kind, broken.terms) == (1, -1, "syntax", {})
     assert empty.reward == pytest.approx(0, abs=1e-5)
     assert -1 < other.reward < 0.5
-    assert set(perfect.terms) == set(client.terms()) == {"ssim", "lpips", "color"}
+    assert set(perfect.terms) == set(client.weights()) == {"ssim", "lpips", "color"}
 
 
 def test_each_missing_object_lowers_the_reward(client):
@@ -227,7 +227,7 @@ async def test_the_async_client_agrees_with_the_blocking_one(stack, client):
         renders, (scores, none), terms = await asyncio.gather(
             other.render(levels, size=48),
             other.score_groups([(levels, LEVEL, {"size": 48}), ([], LEVEL)], preset="fast"),
-            other.terms(),
+            other.weights(),
         )
         with pytest.raises(InputError, match="target"):
             await other.score(levels, "junk(")
@@ -235,7 +235,7 @@ async def test_the_async_client_agrees_with_the_blocking_one(stack, client):
     assert [s.reward for s in scores] == pytest.approx(
         [s.reward for s in client.score(levels, LEVEL, size=48, preset="fast")], abs=1e-3
     )
-    assert (scores[3].reward, none, terms) == (1, [], client.terms())
+    assert (scores[3].reward, none, terms) == (1, [], client.weights())
 
 
 def test_a_wrong_address_is_an_outage_and_not_a_score():

@@ -64,7 +64,7 @@ def test_a_client_without_tls_or_with_another_authority_is_told_so(secure, tmp_p
             Client(secure.address_of("reward"), token=TOKEN, ca=ca, timeout=1) as client,
             pytest.raises(UnavailableError, match="TLS"),
         ):
-            client.terms()
+            client.weights()
 
 
 @pytest.mark.parametrize(

@@ -28,8 +28,8 @@ groups:
 
       - alert: CallsFailing
         expr: |
-          sum(rate(towerforge_grpc_calls_total{service="reward", code=~"UNAVAILABLE|RESOURCE_EXHAUSTED|INTERNAL"}[5m]))
-            / sum(rate(towerforge_grpc_calls_total{service="reward"}[5m])) > 0.05
+          sum(rate(towerforge_grpc_calls_total{service="reward", method!="Deliver", code=~"UNAVAILABLE|RESOURCE_EXHAUSTED|INTERNAL"}[5m]))
+            / sum(rate(towerforge_grpc_calls_total{service="reward", method!="Deliver"}[5m])) > 0.05
         for: 5m
         labels: { severity: critical }
         annotations:

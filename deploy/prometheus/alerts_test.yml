@@ -33,6 +33,7 @@ tests:
       - { series: towerforge_queue_wait_seconds, values: 9x30 }
       - { series: 'towerforge_grpc_calls_total{service="reward", code="OK"}', values: 0+100x30 }
       - { series: 'towerforge_grpc_calls_total{service="reward", code="RESOURCE_EXHAUSTED"}', values: 0+10x30 }
+      - { series: 'towerforge_grpc_calls_total{service="reward", method="Deliver", code="OK"}', values: 0+900x30 }
       - { series: 'towerforge_training_active{instance="a"}', values: 1x30 }
       - { series: 'towerforge_training_steps_total{instance="a"}', values: 7x30 }
     alert_rule_test:

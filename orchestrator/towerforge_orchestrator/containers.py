@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
@@ -59,6 +59,8 @@ class DockerBackend:
             config = {
                 **model["Config"],
                 "Hostname": "",
+                # By its id, since the tag may by now name a newer build than the stack's.
+                "Image": model["Image"],
                 "Labels": {**model["Config"]["Labels"], _NUMBER: str(number), _ADDED: "true"},
                 "HostConfig": host_config,
                 "NetworkingConfig": {
@@ -67,9 +69,12 @@ class DockerBackend:
             }
             api = self._docker.api
             created = api.create_container_from_config(config, f"{self._project}-renderer-{number}")["Id"]
-            for network in set(_networks(renderers[0])) - {host_config["NetworkMode"]}:
-                api.connect_container_to_network(created, network, aliases=["renderer"])
-            api.start(created)
+            with ExitStack() as undo:
+                undo.callback(api.remove_container, created, force=True)
+                for network in set(_networks(renderers[0])) - {host_config["NetworkMode"]}:
+                    api.connect_container_to_network(created, network, aliases=["renderer"])
+                api.start(created)
+                undo.pop_all()
 
     def remove(self, name: str) -> None:
         with _outages(), suppress(NotFound):

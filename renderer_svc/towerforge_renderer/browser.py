@@ -152,7 +152,7 @@ class Browser:
             chromium = await self._driver.chromium.launch(
                 executable_path=executable,
                 args=BACKEND_FLAGS[backend],
-                env={**ENVIRONMENT, **os.environ},
+                env={k: v for k, v in (ENVIRONMENT | os.environ).items() if not k.startswith("TOWERFORGE_")},
                 handle_sigint=False,
                 handle_sigterm=False,
             )

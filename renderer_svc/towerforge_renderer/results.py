@@ -45,13 +45,13 @@ def result_of(drawing: Drawing, look: Look) -> pb.RenderResult:
 
 
 def _full_size(pixels: Pixels, look: Look) -> Pixels:
-    if look.quality != "proxy":
+    if look.quality != "draft":
         return pixels
     return np.asarray(Image.fromarray(pixels).resize((look.width, look.height), Image.Resampling.BILINEAR))
 
 
 def _repeated(values: NDArray[wire.Value], look: Look) -> NDArray[wire.Value]:
     """A value between two depths or two ids would belong to nothing."""
-    if look.quality != "proxy":
+    if look.quality != "draft":
         return values
     return values.repeat(2, axis=0).repeat(2, axis=1)[: look.height, : look.width]

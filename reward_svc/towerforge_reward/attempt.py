@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,6 +23,7 @@ class Sight:
 
     program: str | None
     """The source as it was sent. None for a picture."""
+    _: KW_ONLY
     views: Sequence[Pixels] = ()
     """Its own picture, then the hidden views. Empty with an error."""
     error: ProgramError | None = None
@@ -76,11 +77,12 @@ class Attempt:
 
     candidate: Sight
     target: Sight | None = None
+    _: KW_ONLY
     difficulty: float | None = None
     """The one that the request asks for."""
     likeness: float = 1
     """What the picture terms alone would pay, or 1 if there are none."""
     previous_likeness: float | None = None
     """The same for the request's previous step."""
-    _compared: dict[str, Compared] = field(default_factory=dict)
-    _peers: "Peers | None" = None
+    _compared: dict[str, Compared] = field(default_factory=dict, init=False)
+    _peers: "Peers | None" = field(default=None, init=False)

@@ -80,7 +80,7 @@ class _Hearing:
         if not (candidate.error or any(recipe.weights.values())):
             raise InputError("none of the terms with a weight applies to a picture")
         difficulty = order.request.difficulty if order.request.HasField("difficulty") else None
-        attempt = Attempt(candidate, reference.sight if reference else None, difficulty)
+        attempt = Attempt(candidate, reference.sight if reference else None, difficulty=difficulty)
         readings: dict[Term, Reading] = {}
 
         if self._early:

@@ -39,8 +39,10 @@ class Viewer:
         picture, shape = source.picture, (look.width, look.height)
         try:
             if picture.encoding == picture_pb2.ENCODING_RGB and (picture.width, picture.height) == shape:
-                return Sight(None, [wire.pixels_of(picture)])
-            return Sight(None, [await asyncio.to_thread(lambda: pictures.resized(pixels_in(source), shape))])
+                return Sight(None, views=[wire.pixels_of(picture)])
+            return Sight(
+                None, views=[await asyncio.to_thread(lambda: pictures.resized(pixels_in(source), shape))]
+            )
         except InputError as error:
             return Sight(None, error=ProgramError(str(error)))
 
@@ -78,7 +80,13 @@ class Viewer:
         if render.error:
             return Sight(program, error=render.error, backend=render.backend)
         views = [view.pixels for view in render.views]
-        return Sight(program, views, None, render.statistics, render.backend, result.level_json)
+        return Sight(
+            program,
+            views=views,
+            statistics=render.statistics,
+            backend=render.backend,
+            _level_json=result.level_json,
+        )
 
 
 def _swung(level: Level, look: Look) -> list[Level]:

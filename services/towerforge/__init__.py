@@ -3,7 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from towerforge.errors import ConflictError, InputError, ProgramError, TowerforgeError, UnavailableError
+from towerforge.errors import (
+    ConflictError,
+    DeniedError,
+    InputError,
+    NotFoundError,
+    ProgramError,
+    TowerforgeError,
+    UnavailableError,
+)
 
 if TYPE_CHECKING:
     from towerforge.client import (
@@ -26,7 +34,9 @@ __all__ = [
     "AsyncClient",
     "Client",
     "ConflictError",
+    "DeniedError",
     "InputError",
+    "NotFoundError",
     "Orbit",
     "Pose",
     "ProgramError",

@@ -10,7 +10,7 @@ from towerforge.errors import InputError, quote, unknown
 from towerforge.v1 import picture_pb2
 from towerforge.v1 import renderer_pb2 as pb
 
-Quality = Literal["auto", "proxy", "fast", "fine"]
+Quality = Literal["auto", "draft", "fast", "fine"]
 Capture = Literal["auto", "window", "canvas"]
 OutputKind = Literal["depth", "ids", "turntable", "glb"]
 Point = tuple[float, float, float]
@@ -172,8 +172,8 @@ class Look(NamedTuple):
 
     @property
     def drawn(self) -> Self:
-        """The look that the browser is given: for a proxy, a smaller one."""
-        if self.quality != "proxy":
+        """The look that the browser is given: for a draft, a smaller one."""
+        if self.quality != "draft":
             return self
         return self._replace(
             width=math.ceil(self.width / 2), height=math.ceil(self.height / 2), quality="fast"

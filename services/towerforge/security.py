@@ -10,6 +10,7 @@ import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 from towerforge.errors import InputError
 from towerforge.settings import Settings, with_changes
@@ -20,7 +21,8 @@ RENDERER_NAME = "towerforge-renderer"
 
 REDIS_RENDERER = "renderer"
 _RENDERER_COMMANDS = (
-    "ping time get evalsha script|load xgroup|create xread xreadgroup xrevrange xpending xclaim xack xdel"
+    "ping select time get evalsha script|load "
+    "xgroup|create xread xreadgroup xrevrange xpending xclaim xack xdel"
 )
 
 
@@ -61,6 +63,9 @@ def renderer_token(settings: Settings) -> str | None:
 
 def redis_login(settings: Settings) -> dict[str, str]:
     """A process that has a renderer's token and no password of its own is a renderer."""
+    if urlsplit(settings.redis.url or "").password:
+        # redis-py would pair the URL's password with our user's name.
+        return {}
     if settings.redis.password:
         return {"password": settings.redis.password}
     if token := settings.security.renderer_token:

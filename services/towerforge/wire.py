@@ -91,12 +91,6 @@ def error_result(error: ProgramError) -> renderer_pb2.RenderResult:
     return renderer_pb2.RenderResult(error=error_message(error))
 
 
-def outcome_of(result: renderer_pb2.RenderResult) -> Pixels | ProgramError:
-    if result.HasField("error"):
-        return error_of(result.error)
-    return pixels_of(next(output.picture for output in result.outputs if output.name == COLOR_OUTPUT))
-
-
 def chunked(results: Iterable[renderer_pb2.RenderResult]) -> Iterator[list[renderer_pb2.RenderResult]]:
     """Results in lists that each fit one message, with large ones cut into pieces."""
     chunk: list[renderer_pb2.RenderResult] = []

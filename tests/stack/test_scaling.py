@@ -104,9 +104,9 @@ def test_turning_on_a_token_and_tls_takes_one_more_up(tmp_path):
         with Client(address, token=TOKEN, ca=ca) as client:
             assert client.score([level], level)[0].reward == 1
         with Client(address, ca=ca) as client, pytest.raises(InputError, match="token"):
-            client.terms()
+            client.weights()
         with Client(address, token=TOKEN, timeout=2) as client, pytest.raises(UnavailableError):
-            client.terms()
+            client.weights()
 
         secure = ["--set", f"security.token={TOKEN}", "--set", f"security.tls_dir={folder}"]
         eventually(

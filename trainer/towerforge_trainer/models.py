@@ -16,6 +16,7 @@ from towerforge.settings import Settings
 from towerforge.settings.kits import kit_of
 from towerforge.settings.training import Training
 from towerforge.v1 import trainer_pb2 as pb
+from towerforge_trainer.building.finishing import USUAL_DIFFICULTY
 from towerforge_trainer.building.response import respond
 from towerforge_trainer.building.sighting import by_copier, by_reader
 from towerforge_trainer.designing.designer import write
@@ -71,10 +72,12 @@ class Models:
     def design(self, request: pb.DesignLevelsRequest) -> pb.DesignLevelsResponse:
         if not 1 <= request.count <= _MOST_DESIGNED:
             raise InputError(f"count must be from 1 to {_MOST_DESIGNED}, not {request.count}")
-        check_difficulty(request.difficulty)
+        check_difficulty(
+            difficulty := request.difficulty if request.HasField("difficulty") else USUAL_DIFFICULTY
+        )
         policy, checkpoint = self._policy(request.run, "design")
         size, generator = _size(request, checkpoint.settings), generator_from(random.Random(request.seed))
-        designs = write(policy, size, [request.difficulty] * request.count, generator)
+        designs = write(policy, size, [difficulty] * request.count, generator)
         return pb.DesignLevelsResponse(programs=[print_program(design.level) for design in designs])
 
     def evaluate(self, request: pb.EvaluateRunRequest) -> pb.EvaluateRunResponse:

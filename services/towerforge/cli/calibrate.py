@@ -46,7 +46,7 @@ def calibrate(
             found = calibration.calibrate(client, ratings, (terms or "").replace(",", " ").split())
         name = presets.save(name, found.weights)
         try:
-            client.terms(name)
+            client.weights(name)
         except InputError:
             output.complain(
                 f"the reward service has another data_dir; copy {presets.path(name)} there", "warning"

@@ -117,7 +117,7 @@ def _claim(out: Path, plan: _Plan, count: int) -> int:
             count = min(max(count, int(found.pop("count"))), _MOST_SAMPLES)
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise InputError(f"{path} is damaged: {error!r}") from None
-        if found != wanted:
+        if any(found.get(key, value) != value for key, value in wanted.items()):
             raise InputError(
                 f"{out} was begun with {json.dumps(found)}; give the same options, or another --out"
             )

@@ -51,7 +51,7 @@ def print_evaluation(result: "EvaluateRunResponse", as_json: bool) -> None:
     if as_json:
         measures = {e.name: {"mean": e.mean, "low": e.low, "high": e.high} for e in result.estimates}
         about = {name: getattr(result, name) for name in ("checkpoint", "held_out_set", "levels")}
-        output.print_json({**about, "proxy_renderer": result.proxy, "measures": measures})
+        output.print_json({**about, "proxy": result.proxy, "measures": measures})
         return
     output.results.print(f"{result.checkpoint} on {result.levels:,} levels of the set {result.held_out_set}")
     rows = [(e.name, f"{e.mean:.3f}", f"{e.low:.3f} to {e.high:.3f}") for e in result.estimates]

@@ -32,9 +32,7 @@ def generate(
     count: Annotated[int, typer.Option(metavar="N", help="How many levels.")] = 12,
     seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same levels.")] = 0,
     difficulty: options.Difficulty = 0.5,
-    size: Annotated[
-        str, typer.Option("--size", "--grid", metavar="CELLS", help="A side, or COLUMNSxROWS.")
-    ] = "12x12",
+    grid: Annotated[str, typer.Option("--grid", metavar="CELLS", help="A side, or COLUMNSxROWS.")] = "12x12",
     theme: Annotated[
         str | None,
         typer.Option(
@@ -60,7 +58,7 @@ def generate(
     from towerforge.settings.kits import kit_of
 
     settings = options.resolve(profile, config, changes, server)
-    board, theme = options.pair("--size", size), theme and theme.lower()
+    board, theme = options.pair("--grid", grid), theme and theme.lower()
     if (kit := kit_of(settings)).file.generator or not kit.file.game:
         if model or theme:
             raise InputError(f"the kit {kit.name} makes its own levels, so --model and --theme do not apply")

@@ -28,9 +28,9 @@ def render(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.png for each program.")],
     size: Annotated[str, typer.Option(metavar="PIXELS", help="A side, or WIDTHxHEIGHT.")] = "256",
     quality: Annotated[
-        Literal["auto", "proxy", "fast", "fine"],
+        Literal["auto", "draft", "fast", "fine"],
         typer.Option(
-            help="fine is anti-aliased, and proxy is drawn at half size; auto is fine above 128 px."
+            help="fine is anti-aliased, and draft is drawn at half size; auto is fine above 128 px."
         ),
     ] = "auto",
     time: Annotated[float, typer.Option(metavar="SECONDS", help="When to take the picture.")] = 0,

@@ -109,7 +109,7 @@ def _adapting(targets: Path | None, model: Path | None) -> list[str]:
 
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
-    if summary["proxy_renderer"]:
+    if summary["proxy"]:
         output.complain(output.PROXY_WARNING, "warning")
     if as_json:
         output.print_json(summary)

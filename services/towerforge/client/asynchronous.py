@@ -92,8 +92,8 @@ class AsyncClient:
         """See `Client.upload`."""
         return (await self._connection.unary(self._reward.UploadTarget, requests.upload_request(target))).hash
 
-    async def terms(self, preset: str | None = None) -> dict[str, float]:
-        """See `Client.terms`."""
+    async def weights(self, preset: str | None = None) -> dict[str, float]:
+        """See `Client.weights`."""
         return requests.weights_in(await self._offer(), preset)
 
     async def _offer(self) -> GetTermsResponse:

@@ -104,6 +104,6 @@ class Client:
         """Has the service keep a target for good, and returns the hash that stands for it from then on."""
         return self._connection.unary(self._reward.UploadTarget, requests.upload_request(target)).hash
 
-    def terms(self, preset: str | None = None) -> dict[str, float]:
+    def weights(self, preset: str | None = None) -> dict[str, float]:
         """The terms that count unless a call says otherwise, or those of a preset, with their weights."""
         return requests.weights_in(self._connection.unary(self._reward.GetTerms, GetTermsRequest()), preset)

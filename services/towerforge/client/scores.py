@@ -48,7 +48,7 @@ Group = tuple[Sequence[Source], Source | None] | tuple[Sequence[Source], Source 
 """Candidates, their target, and perhaps options of their own."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Score:
     reward: float
     """1 for a perfect match, 0 for the baseline, and less with an `error` than for any picture."""

@@ -136,5 +136,6 @@ def build_data(built: pb.BuildLevelResponse) -> dict[str, Any]:
         "difficulty": built.difficulty if built.HasField("difficulty") else None,
         "changes": list(built.changes),
         "warnings": list(built.warnings),
+        "proxy": built.proxy,
         "unplayable": built.unplayable or None,
     }

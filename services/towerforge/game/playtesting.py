@@ -14,7 +14,7 @@ Action = Mapping[str, Any]
 _BOUNDED_WORK = 500_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BotResult:
     name: str
     games: int
@@ -23,7 +23,7 @@ class BotResult:
     """In a game, on average."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Playtest:
     playable: bool
     """The roads connect, doing nothing loses, and a bot wins."""

@@ -12,7 +12,7 @@ from towerforge.client.configured import client_from_environment
 from towerforge.client.scores import Group
 from towerforge.client.values import named_source
 from towerforge.errors import InputError, UnavailableError, unknown
-from towerforge.integrations._samples import answer_of, difficulty_of, target_of
+from towerforge.integrations.samples import answer_of, difficulty_of, target_of
 
 __all__ = ["Reward"]
 

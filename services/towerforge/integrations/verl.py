@@ -6,7 +6,7 @@ from typing import Any
 
 from towerforge.client import ScoreOptions
 from towerforge.client.configured import client_from_environment
-from towerforge.integrations._samples import difficulty_of, target_of
+from towerforge.integrations.samples import difficulty_of, target_of
 
 __all__ = ["compute_score"]
 

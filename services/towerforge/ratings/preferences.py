@@ -67,7 +67,7 @@ def preferences_in(ratings: Iterable[Rating]) -> list[Preference]:
 
 def own_weights(client: Client) -> dict[str, float]:
     """The service's, of the terms that apply to a lone copy."""
-    return {term: weight for term, weight in client.terms().items() if term not in _NEVER_APPLYING}
+    return {term: weight for term, weight in client.weights().items() if term not in _NEVER_APPLYING}
 
 
 def terms_to_fit(own: Mapping[str, float]) -> list[str]:

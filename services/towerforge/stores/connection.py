@@ -55,8 +55,11 @@ def outages() -> Iterator[None]:
         raise OverloadedError("Redis is out of memory") from error
     except (redis.ConnectionError, redis.TimeoutError) as error:
         raise UnavailableError(f"Redis does not answer: {error}") from error
+    except redis.exceptions.NoPermissionError as error:
+        raise DeniedError(f"Redis refused a command: {error}") from error
     except redis.ResponseError as error:
-        # Redis is up, but cannot write to its disk, or is held up by a script.
-        if re.search(r"\b(MISCONF|BUSY)\b", str(error)):
+        # Redis is up, but cannot write to its disk, is held up by a script, or is failing over.
+        failing_over = isinstance(error, redis.ReadOnlyError | redis.exceptions.ClusterDownError)
+        if failing_over or re.search(r"\b(MISCONF|BUSY|NOREPLICAS|UNBLOCKED)\b", str(error)):
             raise UnavailableError(f"Redis cannot work: {error}") from error
         raise

@@ -32,7 +32,7 @@ class _QualityEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Quality.Value
     """One sample for each pixel."""
     QUALITY_FINE: _Quality.ValueType  # 2
     """Anti-aliased. A page decides that for itself, whatever the quality."""
-    QUALITY_PROXY: _Quality.ValueType  # 3
+    QUALITY_DRAFT: _Quality.ValueType  # 3
     """Drawn at half the width and height, then enlarged."""
 
 class Quality(_Quality, metaclass=_QualityEnumTypeWrapper): ...
@@ -43,7 +43,7 @@ QUALITY_FAST: Quality.ValueType  # 1
 """One sample for each pixel."""
 QUALITY_FINE: Quality.ValueType  # 2
 """Anti-aliased. A page decides that for itself, whatever the quality."""
-QUALITY_PROXY: Quality.ValueType  # 3
+QUALITY_DRAFT: Quality.ValueType  # 3
 """Drawn at half the width and height, then enlarged."""
 Global___Quality: _TypeAlias = Quality  # noqa: Y015
 

@@ -482,7 +482,9 @@ class BuildLevelResponse(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     program: _builtins.str
     confidence: _builtins.float
-    """About what share of the cells that are not bare ground was read right, from 0 to 1."""
+    """About what share of the cells that are not bare ground was read right, from 0 to 1. For a run of the
+    copy task, the reward.
+    """
     renders: _builtins.int
     """How many candidate programs were rendered."""
     kind: Global___PictureKind.ValueType
@@ -646,7 +648,7 @@ class DesignLevelsRequest(_message.Message):
     seed: _builtins.str
     """The same seed and count give the same levels."""
     difficulty: _builtins.float
-    """From 0 to 1."""
+    """From 0 to 1. Unset: 0.5."""
     columns: _builtins.int
     """The board's size in cells, 6 to 32 each. 0: the size that the run trained on."""
     rows: _builtins.int
@@ -656,15 +658,17 @@ class DesignLevelsRequest(_message.Message):
         run: _builtins.str = ...,
         count: _builtins.int = ...,
         seed: _builtins.str = ...,
-        difficulty: _builtins.float = ...,
+        difficulty: _builtins.float | None = ...,
         columns: _builtins.int = ...,
         rows: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "count", b"count", "difficulty", b"difficulty", "rows", b"rows", "run", b"run", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "columns", b"columns", "count", b"count", "difficulty", b"difficulty", "rows", b"rows", "run", b"run", "seed", b"seed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
+    _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__difficulty) -> _WhichOneofReturnType__difficulty | None: ...
 
 Global___DesignLevelsRequest: _TypeAlias = DesignLevelsRequest  # noqa: Y015
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from towerforge import limits
 from towerforge.errors import InputError
-from towerforge.integrations._samples import target_of
+from towerforge.integrations.samples import target_of
 from towerforge_gateway.upstream import Reward
 from towerforge_gateway.values import Body, Name
 

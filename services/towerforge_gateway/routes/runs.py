@@ -75,7 +75,7 @@ class Built(Body):
     kind: Literal["view", "map", "sketch", "other"]
     """`other` if the picture does not look like a level."""
     confidence: float
-    """About what share of the cells that are not bare ground was read right."""
+    """About what share of the cells that are not bare ground was read right. For a copy run, the reward."""
     renders: int
     """How many candidate programs were drawn."""
     playable: bool
@@ -85,6 +85,8 @@ class Built(Body):
     warnings: list[str]
     unplayable: str | None
     """Why it is not playable."""
+    proxy: bool
+    """Whether the proxy renderer had a part in it."""
     files: dict[str, Encoded]
     """If they were asked for: those that `towerforge build` writes."""
 

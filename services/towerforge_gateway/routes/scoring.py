@@ -82,6 +82,8 @@ class ScoreRequest(Body):
     difficulty: float | None = Field(None, ge=0, le=1)
     fingerprint: Name = ""
     """An earlier score's. If this request would have another, it fails with 409."""
+    deterministic: bool = False
+    """Computes each picture alone, so that equal requests agree exactly."""
     seed: Seed = 0
     time: Time = 0
     capture: Capture = "auto"

@@ -1,6 +1,7 @@
 """Prioritised replay: for each recent target, its latest episode and the best program found.
 
-The episodes are in Redis. Here are only their numbers, and how much each is still worth going back to.
+The episodes are in Redis. Here are their numbers, how much each is still worth going back to, and what it
+takes to fill a Redis that restarted empty: the last checkpoint, and the episodes since.
 """
 
 import random
@@ -9,7 +10,6 @@ from dataclasses import dataclass
 
 import structlog
 
-from towerforge import TowerforgeError
 from towerforge.v1 import replay_pb2 as pb
 from towerforge_trainer.learning.archive import Archive
 
@@ -28,15 +28,14 @@ class _Entry:
     """For imitation. 0 if the best program has nothing to teach."""
     retry_weight: float
     """0 once the target is solved."""
+    unsaved: pb.Episode | None
+    """The episode itself, until a checkpoint has it."""
 
 
 class Memory:
-    """With `exact`, an episode that cannot be had is an error, since going on would change the run."""
-
-    def __init__(self, archive: Archive, capacity: int, exact: bool = False) -> None:
+    def __init__(self, archive: Archive, capacity: int) -> None:
         self._archive = archive
         self._capacity = capacity
-        self._exact = exact
         self._entries: dict[int, _Entry] = {}
         """By `Episode.origin`, from the oldest to the newest."""
         self._size = 0
@@ -81,7 +80,7 @@ class Memory:
     def save(self) -> bytes:
         episodes = self._fetch(list(self._entries))
         priorities = [self._entries[episode.origin].priority for episode in episodes]
-        self._saved = pb.Memory(episodes=episodes, priorities=priorities).SerializeToString()
+        self._note_saved(pb.Memory(episodes=episodes, priorities=priorities))
         return self._saved
 
     def restore(self, saved: Sequence[bytes], rank: int, ranks: int) -> None:
@@ -90,12 +89,19 @@ class Memory:
         self._archive.add(own.episodes)
         for episode, priority in zip(own.episodes, own.priorities, strict=True):
             self._index(episode, priority)
-        self._saved = own.SerializeToString()
+        self._note_saved(own)
+
+    def _note_saved(self, saved: pb.Memory) -> None:
+        self._saved = saved.SerializeToString()
+        for entry in self._entries.values():
+            entry.unsaved = None
 
     def _index(self, episode: pb.Episode, priority: float) -> None:
         self._forget(episode.origin)
         retry_weight = 0 if episode.best.reward == 1 else 2.0 ** -min(episode.retries, 30)
-        self._entries[episode.origin] = _Entry(episode.number, episode.ByteSize(), priority, retry_weight)
+        self._entries[episode.origin] = _Entry(
+            episode.number, episode.ByteSize(), priority, retry_weight, episode
+        )
         self._size += episode.ByteSize()
         while len(self._entries) > self._capacity or self._size > self._archive.room:
             self._forget(next(iter(self._entries)))
@@ -110,32 +116,19 @@ class Memory:
         return self._fetch([origin for _, origin in rings[:count]])
 
     def _fetch(self, origins: Sequence[int]) -> list[pb.Episode]:
-        if all(found := self._archive.get([self._entries[origin].number for origin in origins])):
+        numbers = [self._entries[origin].number for origin in origins]
+        if all(found := self._archive.get(numbers)):
             return [episode for episode in found if episode]
-        self._recover()
-        return self._fetch([origin for origin in origins if origin in self._entries])
+        own = self._put_back()
+        return [own[number] for number in numbers]
 
-    def _recover(self) -> None:
-        """After Redis has lost episodes, puts back those of the last checkpoint, and forgets the others."""
-        if self._exact:
-            raise TowerforgeError(
-                "the replay store lost episodes, so a deterministic run must resume from its checkpoint; "
-                "if Redis did not restart, raise trainer.replay_mb"
-            )
-
-        def lost() -> dict[int, int]:
-            numbers = {entry.number: origin for origin, entry in self._entries.items()}
-            return {
-                n: numbers[n]
-                for n, held in zip(numbers, self._archive.get(list(numbers)), strict=True)
-                if not held
-            }
-
-        before = lost()
-        self._archive.add([e for e in pb.Memory.FromString(self._saved).episodes if e.number in before])
-        for origin in (after := lost()).values():
-            self._forget(origin)
-        log.warning(f"the replay store lost {len(before):,} episodes; {len(after):,} were in no checkpoint")
+    def _put_back(self) -> dict[int, pb.Episode]:
+        """Gives Redis every episode again. Returns them by number."""
+        saved = {episode.number: episode for episode in pb.Memory.FromString(self._saved).episodes}
+        own = {entry.number: entry.unsaved or saved[entry.number] for entry in self._entries.values()}
+        self._archive.add(list(own.values()))
+        log.warning(f"the replay store had lost episodes, and was given all {len(own):,} again")
+        return own
 
 
 def _first_priority(episode: pb.Episode) -> float:

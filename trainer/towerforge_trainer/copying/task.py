@@ -36,7 +36,7 @@ class Copying(Task[Policy, CopyRollout]):
         training, asked = settings.training, settings.trainer.proposer
         # What is remembered is a target with its own best program, which would spoil the control.
         capacity = 0 if training.rl.shuffle_targets else training.memory.episodes
-        self._memory = Memory(archive, capacity, exact=training.deterministic)
+        self._memory = Memory(archive, capacity)
         wanted = asked.model and capacity and not training.deterministic
         self._proposer = Proposer(language_model(asked)) if wanted else None
 

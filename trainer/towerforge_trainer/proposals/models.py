@@ -45,7 +45,9 @@ class _Endpoint:
             raise UnavailableError(f"its API does not answer: {error!r}") from None
         except (ValueError, LookupError, TypeError, RecursionError):
             raise UnavailableError("its API's reply is not a chat completion") from None
-        return content if isinstance(content, str) else ""
+        if isinstance(content, list):
+            content = "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+        return content.rpartition("</think>")[2] if isinstance(content, str) else ""
 
     def _post(self, messages: Sequence[Message]) -> bytes:
         # Some models refuse a temperature, and the limit on tokens has two names, so neither is sent.

@@ -16,7 +16,7 @@ def summarise(settings: Training, progress: Progress, headline: str) -> dict[str
         "format": FORMAT,
         "task": settings.task,
         "headline": headline,
-        "proxy_renderer": progress.proxy,
+        "proxy": progress.proxy,
         "held_out": {
             stage: evaluations[-1].held_out
             for stage in get_args(Stage)

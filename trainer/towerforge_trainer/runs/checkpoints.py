@@ -10,6 +10,7 @@ import safetensors
 import safetensors.torch
 import structlog
 import torch
+from pydantic import ValidationError
 from torch import Tensor
 
 from towerforge.errors import InputError, NotFoundError, quote
@@ -114,6 +115,12 @@ def _load(file: Path) -> Checkpoint:
             return Checkpoint(
                 settings, Progress.model_validate_json(header["progress"]), tensors, memory, header["kit"]
             )
+    except ValidationError as error:
+        # It matches its digest, so it is as it was written.
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(
+            f"{file} is from a newer release, whose {key} this one does not understand"
+        ) from None
     except (safetensors.SafetensorError, KeyError, ValueError, FileNotFoundError) as error:
         raise _DamageError(f"{file} is damaged") from error
     raise InputError(f"{file} has format {found}, and this release reads format {FORMAT}")

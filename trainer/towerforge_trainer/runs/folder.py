@@ -102,7 +102,9 @@ class RunFolder:
                 )
             return Manifest.model_validate(data)
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, ValidationError):
-            raise InputError(f"{self._manifest} is damaged, or is not a Towerforge run's") from None
+            raise InputError(
+                f"{self._manifest} is damaged, from a newer release, or not a Towerforge run's"
+            ) from None
 
     def check_fits(self, training: Training) -> None:
         """Raises unless a run with these settings can start or resume here without harming anything."""

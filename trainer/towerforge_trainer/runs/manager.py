@@ -191,5 +191,5 @@ def _wait_for_reward(active: _Active) -> None:
     """A client soon gives up on a server that it has never reached, but ours may still be starting."""
     while not active.stop.is_set():
         with suppress(UnavailableError):
-            active.client.terms()
+            active.client.weights()
             return

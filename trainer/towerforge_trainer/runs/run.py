@@ -216,7 +216,7 @@ class Run:
         wanted = live.reward_of(self._given, changes)
         if before is None or wanted != live.reward_of(self._given, before):
             coach.referee, self._crier.preset = referee_for(wanted), wanted.preset
-            own = coach.referee.client.terms(wanted.preset) if self._training.task != "design" else {}
+            own = coach.referee.client.weights(wanted.preset) if self._training.task != "design" else {}
             if (now := {n: w for n, w in (own | wanted.weights).items() if w}) not in progress.reward_weights[
                 -1:
             ]:
