@@ -133,3 +133,12 @@ def test_each_edit_of_the_config_is_passed_on_or_refused_once(tmp_path, capsys):
         edits.pass_on(passed.append)
     assert passed == [["training.rl.learning_rate=0.2"]]
     assert capsys.readouterr().err.count("was refused") == 1
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("cal", "calibrate"), ("runs fe", "fetch"), ("build --gr", "--grid")]
+)
+def test_a_shell_can_complete(typed, offered):
+    words = {"COMP_WORDS": f"towerforge {typed}", "COMP_CWORD": str(len(typed.split()))}
+    result = towerforge(env=os.environ | words | {"_TOWERFORGE_COMPLETE": "complete_bash"})
+    assert result.stdout.split() == [offered]

@@ -152,6 +152,27 @@ def test_the_gateway_serves_and_an_upload_outlives_its_reward_container(compose)
         assert "runs" in http.get("/runs").json()
 
 
+def test_the_studio_builds_and_its_ratings_are_the_commands_and_outlive_a_kill(compose):
+    sketch = base64.b64encode((ROOT / "examples/sketch.jpg").read_bytes()).decode()
+    with httpx.Client(base_url=f"http://{compose.address('gateway')}", timeout=120, trust_env=False) as http:
+        imports = json.loads(re.search(r'importmap">(.*?)<', http.get("/").text)[1])["imports"]
+        assert all(http.get(file).is_success for file in imports.values() if not file.endswith("/"))
+        built = http.post("/v1/build", json={"picture": sketch, "files": True}).json()
+        assert built["playable"] and "game.html" in built["files"]
+        assert http.post(
+            "/studio/api/export", json={"program": built["program"], "name": "a.html"}
+        ).is_success
+        stack = http.get("/studio/api/stack").json()
+        assert stack["queue"] and {"redis", "gateway"} < {each["role"] for each in stack["replicas"]}
+        rating = {"id": "r1", "rater": "one", "first": built["program"], "stars": 4}
+        assert http.post("/studio/api/ratings", json=rating).json() == {"new": True}
+    compose.containers("gateway")[0].kill()
+    compose.up()
+    for service in ("trainer", "gateway"):
+        printed = compose.run("exec", "-T", service, "towerforge", "rate", "--export", "/tmp/all.csv")
+        assert "exported: 1," in printed
+
+
 def test_containers_have_no_more_than_they_need(compose):
     for container in compose.containers():
         service, host = container.labels["com.docker.compose.service"], container.attrs["HostConfig"]
