@@ -43,7 +43,7 @@ def sketch(gap=False):
         return [(75 + 50 * x, 75 + 50 * z) for x, z in cells]
 
     draw.rectangle((50, 50, 650, 450), outline="#333", width=3)
-    draw.line(at((-0.4, 1), (4, 1), (4, 6), (6.3 if gap else 8, 6)), "#333", 5, "curve")
+    draw.line(at((-0.4, 1), (4, 1), (4, 6), (5.3 if gap else 8, 6)), "#333", 5, "curve")
     draw.line(at((7.7, 6), (11.4, 6)), "#333", 5)
     draw.rounded_rectangle(at((6.5, 0.5), (9.5, 2.5)), 20, "#5aa0e6")
     for middle in at((2, 3), (6, 4)):
@@ -83,7 +83,7 @@ def test_a_sketch_becomes_a_game_and_a_photograph_is_said_not_to_be_one(stack, t
     assert level.cells_of("=") == parse_program(MINE).cells_of("=")
     assert level.cells_of("~") == {(x, z) for x in (7, 8, 9) for z in (1, 2)}
     assert {o.cell for o in level.objects if o.kind == "cannon"} == {(2, 3), (6, 4)}
-    assert "laid road on [7, 6]" in built["changes"]
+    assert "laid road on [6, 6], [7, 6]" in built["changes"]
     played = playtest(level)
     assert played.playable
     assert played.difficulty == built["difficulty"] == pytest.approx(0.3, abs=0.05)

@@ -166,7 +166,7 @@ def test_bad_input_is_named(run, tmp_path, arguments, message):
 @pytest.mark.parametrize("command", ["export", "balance"])
 def test_another_level_s_program_is_never_replaced(command, tmp_path):
     source = ROOT / "examples/river-crossing.js"
-    (other := tmp_path / "level.js").write_text(source.read_text())
+    (other := tmp_path / "level.js").write_text(mine := f"// My own\n{source.read_text()}")
     result = towerforge(command, source, "--out", other)
     assert (result.returncode, "would replace the level program" in result.stderr) == (2, True)
-    assert other.read_text() == source.read_text()
+    assert other.read_text() == mine

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _DOUBTFUL = 0.7
 
-Pictures = Annotated[list[Path], typer.Argument(metavar="PICTURE...", help="Sketches, maps or screenshots.")]
+Pictures = Annotated[list[Path], typer.Argument(metavar="PICTURE", help="Sketches, maps or screenshots.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder <stem> for each picture.")]
 Grid = Annotated[str | None, typer.Option(metavar="12x12", help="Columns and rows. Default: inferred.")]
 Difficulty = Annotated[

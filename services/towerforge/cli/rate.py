@@ -21,7 +21,7 @@ def rate(
     runs: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[RUN]...", help="A run's folder, or its name in a running stack. Default: all in runs/."
+            metavar="RUN", help="A run's folder, or its name in a running stack. Default: all in runs/."
         ),
     ] = None,
     stars: Annotated[bool, typer.Option("--stars", help="Give stars, in place of comparing two.")] = False,

@@ -21,9 +21,7 @@ _MORE = "More than a picture"
 def render(
     programs: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="PROGRAM...", help="Levels, snippets, pages, or models' answers that hold one."
-        ),
+        typer.Argument(metavar="PROGRAM", help="Levels, snippets, pages, or models' answers that hold one."),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.png for each program.")],
     size: Annotated[str, typer.Option(metavar="PIXELS", help="A side, or WIDTHxHEIGHT.")] = "256",

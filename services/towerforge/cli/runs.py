@@ -79,7 +79,7 @@ def stop(
 def change(
     name: _Name,
     changes: Annotated[
-        list[str], typer.Argument(metavar="KEY=VALUE...", help="Such as training.rl.learning_rate=0.0005.")
+        list[str], typer.Argument(metavar="KEY=VALUE", help="Such as training.rl.learning_rate=0.0005.")
     ],
     server: _Server = None,
     as_json: options.Json = False,
@@ -122,7 +122,7 @@ def fetch(
     name: _Name,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets the files. `build --model` takes it.")],
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH]...", help="Such as report.html. Default: all.")
+        list[str] | None, typer.Argument(metavar="PATH", help="Such as report.html. Default: all.")
     ] = None,
     server: _Server = None,
     as_json: options.Json = False,
