@@ -12,7 +12,7 @@ from towerforge.levels import Kit
 from towerforge_trainer.extending import (
     Assessment,
     Experience,
-    Model,
+    ModelSettings,
     Objective,
     Observation,
     Policy,
@@ -23,7 +23,7 @@ from towerforge_trainer.extending import (
 class CellByCell(Policy):
     """Looks at 7×7 spots of the target around each cell, and at nothing else."""
 
-    def __init__(self, settings: Model, kit: Kit) -> None:
+    def __init__(self, settings: ModelSettings, kit: Kit) -> None:
         super().__init__(settings, kit)
         width, _ = settings.shape
         self.layers = nn.Sequential(

@@ -22,7 +22,7 @@ from towerforge.levels import (
     generate_level,
 )
 from towerforge.levels.kit import KIT
-from towerforge.settings.training import Curriculum, Model, Training
+from towerforge.settings.training import Curriculum, ModelSettings, Training
 from towerforge_trainer.copying import evaluation, levels
 from towerforge_trainer.copying.actions import choices_of, space_of
 from towerforge_trainer.copying.damage import REMEDIES, damaged
@@ -63,7 +63,7 @@ def episode(size=(8, 8), target=0, frame=1, code=0, reward=0.5, failure=1, side=
 
 def made(**settings):
     torch.manual_seed(0)
-    return Transformer(Model(**{"history": True, **settings}), KIT)
+    return Transformer(ModelSettings(**{"history": True, **settings}), KIT)
 
 
 @torch.no_grad()

@@ -156,7 +156,7 @@ def test_difficulty_rises_smoothly_with_strength():
 def test_an_unplayable_level_gets_the_reason_and_the_place(old, new, reason, place, has_line):
     source = SOURCE.replace(old, new)
     result = playtest(parse_program(source))
-    assert (result.playable, result.place) == (False, place)
+    assert (result.playable, result.cell) == (False, place)
     assert reason in result.reason
     assert (new in source.split("\n")[result.line - 1]) if has_line else result.line == 0
 

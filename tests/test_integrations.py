@@ -122,7 +122,9 @@ def test_the_right_edits_solve_an_episode_and_return_one(address):
 @pytest.mark.slow
 def test_the_vector_form_plays_like_separate_ones_in_fewer_batches(stack, address):
     def play(mode):
-        envs = gymnasium.make_vec("Towerforge/Level-v0", 6, mode, address=address, max_steps=2, size=32)
+        envs = gymnasium.make_vec(
+            "Towerforge/Level-v0", 6, mode, address=address, max_steps=2, picture_size=32
+        )
         envs.action_space.seed(0)
         before, first = (
             metric(replica(stack, "reward"), "towerforge_batch_items_count", stage="render"),

@@ -12,7 +12,7 @@ from torch import nn
 from tests.support.training import CPU
 from towerforge import TowerforgeError
 from towerforge.settings import training
-from towerforge.settings.training import Rl, Stuck, Training
+from towerforge.settings.training import RlSettings, Stuck, Training
 from towerforge_trainer.learning.curriculum import Curriculum
 from towerforge_trainer.learning.estimates import estimate
 from towerforge_trainer.learning.experience import Assessment, Experience
@@ -37,18 +37,18 @@ DEVICES = [
 def batch():
     """Two episodes, of the states 0, 2, 3 and of the state 1."""
     torch.manual_seed(0)
-    then = Assessment(-torch.rand(STATES, SAMPLES, DECISIONS), torch.rand(STATES), torch.rand(STATES))
-    moved = then.log_likelihood + 0.3 * torch.randn(STATES, SAMPLES, DECISIONS)
-    now = Assessment(moved.requires_grad_(), then.entropy, torch.rand(STATES).requires_grad_())
+    played = Assessment(-torch.rand(STATES, SAMPLES, DECISIONS), torch.rand(STATES), torch.rand(STATES))
+    moved = played.log_likelihood + 0.3 * torch.randn(STATES, SAMPLES, DECISIONS)
+    now = Assessment(moved.requires_grad_(), played.entropy, torch.rand(STATES).requires_grad_())
     next_values = torch.rand(STATES, SAMPLES)
-    next_values[:, 0] = torch.tensor([then.value[2], 0, then.value[3], 0])
-    return now, Experience(then, torch.randn(STATES, SAMPLES), next_values, [2, -1, 3, -1])
+    next_values[:, 0] = torch.tensor([played.value[2], 0, played.value[3], 0])
+    return now, Experience(played, torch.randn(STATES, SAMPLES), next_values, [2, -1, 3, -1])
 
 
-def surrogate(now, then, advantage):
+def surrogate(now, played, advantage):
     total = 0
     for state, sample, decision in itertools.product(range(STATES), range(SAMPLES), range(DECISIONS)):
-        ratio = (now.log_likelihood - then.log_likelihood)[state, sample, decision].exp()
+        ratio = (now.log_likelihood - played.log_likelihood)[state, sample, decision].exp()
         total += min(ratio * advantage[state, sample], ratio.clamp(0.8, 1.2) * advantage[state, sample])
     return total / STATES / SAMPLES
 
@@ -56,25 +56,25 @@ def surrogate(now, then, advantage):
 def test_grpo_is_its_formula(batch):
     now, experience = batch
     advantage = torch.stack([(group - group.mean()) / (group.std() + 0.01) for group in experience.rewards])
-    loss, figures = Grpo(Rl()).objective(now, experience)
-    expected = torch.autograd.grad(-surrogate(now, experience.then, advantage), now.log_likelihood)
+    loss, figures = Grpo(RlSettings()).objective(now, experience)
+    expected = torch.autograd.grad(-surrogate(now, experience.played, advantage), now.log_likelihood)
     torch.testing.assert_close(torch.autograd.grad(loss, now.log_likelihood), expected)
     assert (expected[0] == 0).any() and figures["clip_fraction"] > 0 and figures["kl"] > 0
 
 
 def test_ppo_is_its_formula(batch):
     now, experience = batch
-    errors = experience.rewards + 0.7 * experience.next_values - experience.then.value[:, None]
+    errors = experience.rewards + 0.7 * experience.next_values - experience.played.value[:, None]
     advantage = errors.clone()
     for episode in ([0, 2, 3], [1]):
         for start, state in enumerate(episode):
             advantage[state, 0] = sum(
                 (0.7 * 0.9) ** k * errors[later, 0] for k, later in enumerate(episode[start:])
             )
-    value_loss = (now.value - (experience.then.value + advantage.mean(dim=1))).square().mean()
+    value_loss = (now.value - (experience.played.value + advantage.mean(dim=1))).square().mean()
     standardised = (advantage - advantage.mean()) / advantage.std(correction=0)
-    expected = 0.5 * value_loss - surrogate(now, experience.then, standardised)
-    loss, _ = Ppo(Rl(discount=0.7, gae_lambda=0.9)).objective(now, experience)
+    expected = 0.5 * value_loss - surrogate(now, experience.played, standardised)
+    loss, _ = Ppo(RlSettings(discount=0.7, gae_lambda=0.9)).objective(now, experience)
     inputs = now.log_likelihood, now.value
     torch.testing.assert_close(torch.autograd.grad(loss, inputs), torch.autograd.grad(expected, inputs))
 

@@ -113,7 +113,7 @@ def test_the_largest_file_of_ratings():
 
 def test_deep_nesting_and_endless_aliases_are_refused(tmp_path):
     aliases = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(64))
-    for text in ("[" * 100_000, "(" * 100_000, '{"a":' * 40_000, aliases):
+    for text in ("[" * 100_000 + "1", "(" * 100_000, '{"a":' * 40_000, aliases):
         for read in (parse_program, level_from_json, lambda text: tables.read(text.encode())):
             with pytest.raises(InputError):
                 read(text)

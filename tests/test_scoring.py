@@ -56,7 +56,7 @@ def test_a_program_matches_its_own_render_in_every_form(client, size):
     (render,) = client.render([LEVEL], size=size)
     for picture in (render.png(), render.pixels, Image.fromarray(render.pixels)):
         (forwards,), (backwards,) = (
-            client.score([LEVEL], picture, frames=True),
+            client.score([LEVEL], picture, return_frames=True),
             client.score([picture], LEVEL),
         )
         assert (forwards.reward, backwards.reward) == (1, 1)

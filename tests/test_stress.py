@@ -86,7 +86,7 @@ def programs_for(jobs):
 
 def results(client, programs):
     """Every score that came back, so that a second one would show."""
-    scores = client.score(programs, TARGET, size=48, frames=True, hidden_views=0)
+    scores = client.score(programs, TARGET, size=48, return_frames=True, hidden_views=0)
     return [(s.reward, str(s.error) if s.error else hashlib.sha256(s.frame).digest()) for s in scores]
 
 

@@ -205,7 +205,7 @@ def test_a_deterministic_run_that_is_killed_ends_with_the_weights_of_an_unbroken
 
 def test_eval_measures_any_checkpoint_with_intervals(own, trained):
     older, newest = sorted((trained / "checkpoints").iterdir())
-    result = towerforge("runs", "eval", NAME, "--json", "--server", own.address_of("trainer"))
+    result = towerforge("runs", "eval", NAME, "--json", "--trainer", own.address_of("trainer"))
     found = json.loads(result.stdout)
     exact = found["measures"]["exact"]
     assert (found["checkpoint"], found["levels"]) == (newest.name, 64)
@@ -228,7 +228,7 @@ def test_smoke_goes_through_every_service(tmp_path):
 
 def test_runs_can_be_stopped_resumed_listed_and_fetched(own, trained, tmp_path):
     def runs(*arguments):
-        return towerforge("runs", *arguments, "--server", own.address_of("trainer"))
+        return towerforge("runs", *arguments, "--trainer", own.address_of("trainer"))
 
     assert (
         runs(

@@ -52,13 +52,18 @@ class ProgramError(InputError):
     `console` is what the program wrote there, and what it could not load.
     """
 
+    message: str
+    line: int
+    kind: ErrorKind
+    console: list[str]
+
     def __init__(
         self, message: str, line: int = 0, kind: ErrorKind = "invalid", console: Iterable[str] = ()
     ) -> None:
         super().__init__(message, line, kind)
         self.message = message
         self.line = line
-        self.kind: ErrorKind = kind
+        self.kind = kind
         self.console = list(console)
 
     def __str__(self) -> str:

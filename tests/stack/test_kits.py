@@ -29,9 +29,9 @@ def test_a_mounted_kit_trains_and_builds(tmp_path):
 
         assert (others[0].pixels[..., 2] > 200).any() and not (without.pixels[..., 2] > 200).any(), "water"
         (tmp_path / "a.png").write_bytes(others[0].png())
-        server = ["--server", compose.address("trainer")]
+        trainer = ["--trainer", compose.address("trainer")]
         trained = towerforge(
-            "runs", "start", "town", "--watch", *(f"--set={each}" for each in BRIEF), *server
+            "runs", "start", "town", "--watch", *(f"--set={each}" for each in BRIEF), *trainer
         )
         assert trained.returncode == 0, trained.stderr
         (tmp_path / "own.yaml").write_text(f"kit: {kit}")
@@ -44,7 +44,7 @@ def test_a_mounted_kit_trains_and_builds(tmp_path):
             tmp_path,
             "--config",
             tmp_path / "own.yaml",
-            *server,
+            *trainer,
         )
         assert built.returncode == 0, built.stderr
     assert parse_program((tmp_path / "a/level.js").read_text()).kit.name == "city"

@@ -22,7 +22,7 @@ RECIPE = ["warm_start.steps=150", "rl.steps=300", "evaluation.levels=96"]
 
 
 def runs(compose, *arguments):
-    result = towerforge("runs", *arguments, "--server", compose.address("trainer"), "--json", timeout=300)
+    result = towerforge("runs", *arguments, "--trainer", compose.address("trainer"), "--json", timeout=300)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 

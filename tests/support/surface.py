@@ -30,6 +30,7 @@ PYTHON_MODULES = (
 _HTTP_BOUNDS = ("minimum", "maximum", "maxItems", "maxLength")
 _KIT = """
 import * as kit from "towerforge/kit";
+new kit.Level(); // The first one adds a method for each statement.
 for (const [name, value] of Object.entries(kit)) {
   const members = [value, value.prototype ?? {}].flatMap(Object.getOwnPropertyNames);
   const own = members.filter((member) => !["length", "name", "prototype", "constructor"].includes(member));
@@ -65,7 +66,7 @@ def python_facts(name, value):
             yield f"{name} needs {', '.join(sorted(value.__abstractmethods__))} written"
         if issubclass(value, Exception):
             yield from (f"{name} is a {base.__name__}" for base in value.__mro__[1:-3])
-        for member in members:
+        for member in members - {"model_config"}:
             if not member.startswith("_") or member in ("__call__", "__enter__", "__aenter__"):
                 found = getattr(value, member, None)
                 yield from python_facts(f"{name}.{member}", None if inspect.isclass(found) else found)

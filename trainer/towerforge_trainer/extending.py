@@ -1,6 +1,6 @@
 """What a policy or a learning rule of your own is written against. The rest of this package is private."""
 
-from towerforge.settings.training import Model, Rl
+from towerforge.settings.training import ModelSettings, RlSettings
 from towerforge_trainer.copying.observation import Observation
 from towerforge_trainer.copying.policy import Policy
 from towerforge_trainer.designing.designer import Designer, Questions
@@ -10,11 +10,11 @@ __all__ = [
     "Assessment",
     "Designer",
     "Experience",
-    "Model",
+    "ModelSettings",
     "Objective",
     "Observation",
     "Policy",
     "Questions",
-    "Rl",
+    "RlSettings",
     "Rule",
 ]

@@ -113,7 +113,5 @@ def balance(
 
 def verdict(result: "Playtest") -> str:
     """Why a level is not playable, and where."""
-    where = [f"line {result.line}"] * bool(result.line) + (
-        [f"at {list(result.place)}"] if result.place else []
-    )
+    where = [f"line {result.line}"] * bool(result.line) + ([f"at {list(result.cell)}"] if result.cell else [])
     return f"{', '.join(where)}: {result.reason}" if where else str(result.reason)

@@ -57,7 +57,9 @@ def render(
             "--outputs", metavar="KINDS", help="Any of depth,ids,turntable,glb.", rich_help_panel=_MORE
         ),
     ] = None,
-    frames: Annotated[int, typer.Option(metavar="N", help="In the turntable.", rich_help_panel=_MORE)] = 36,
+    turntable_frames: Annotated[
+        int, typer.Option(metavar="N", help="How many it has.", rich_help_panel=_MORE)
+    ] = 36,
     server: options.Server = None,
     as_json: options.Json = False,
     profile: options.Profile = None,
@@ -76,7 +78,7 @@ def render(
         "capture": capture,
         "cameras": [_camera(text) for text in cameras or ()],
         "outputs": re.findall(r"[^,\s]+", ",".join(outputs or ()).lower()),
-        "turntable_frames": frames,
+        "turntable_frames": turntable_frames,
     }
     look = Look(*shape, **wanted).checked()
     wanted |= {"size": shape, "assets": inputs.read_assets(assets or ())}

@@ -26,10 +26,10 @@ app = typer.Typer(
 )
 
 _Name = Annotated[str, typer.Argument(metavar="NAME", help="The run's name.")]
-_Server = Annotated[
+_Trainer = Annotated[
     str | None,
     typer.Option(
-        "--server",
+        "--trainer",
         metavar="HOST:PORT",
         help=f"The trainer. Default: `towerforge up`'s, or {_COMPOSE_ADDRESS}.",
     ),
@@ -44,12 +44,12 @@ def start(
         typer.Option("--set", metavar="training.KEY=VALUE", help="Changes the trainer's recipe."),
     ] = None,
     follow: Annotated[bool, typer.Option("--watch", help="Then watch it.")] = False,
-    server: _Server = None,
+    address: _Trainer = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     """Start a run, or resume the run of that name."""
-    with _trainer(server, config) as trainer:
+    with _trainer(address, config) as trainer:
         run = trainer.start(name, changes or ())
         if follow:
             _follow(trainer, name, as_json)
@@ -59,19 +59,19 @@ def start(
 
 @app.command()
 def watch(
-    name: _Name, server: _Server = None, as_json: options.Json = False, config: options.Config = None
+    name: _Name, address: _Trainer = None, as_json: options.Json = False, config: options.Config = None
 ) -> None:
     """Show a run's progress until it ends. Ctrl-C leaves it running."""
-    with _trainer(server, config) as trainer:
+    with _trainer(address, config) as trainer:
         _follow(trainer, name, as_json)
 
 
 @app.command()
 def stop(
-    name: _Name, server: _Server = None, as_json: options.Json = False, config: options.Config = None
+    name: _Name, address: _Trainer = None, as_json: options.Json = False, config: options.Config = None
 ) -> None:
     """Stop a run after saving a checkpoint."""
-    with _trainer(server, config) as trainer:
+    with _trainer(address, config) as trainer:
         _print(trainer.stop(name), as_json)
 
 
@@ -81,12 +81,12 @@ def change(
     changes: Annotated[
         list[str], typer.Argument(metavar="KEY=VALUE", help="Such as training.rl.learning_rate=0.0005.")
     ],
-    server: _Server = None,
+    address: _Trainer = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     """Change the learning rate, entropy bonus, preset, weights or log level of the run under way."""
-    with _trainer(server, config) as trainer:
+    with _trainer(address, config) as trainer:
         _print(trainer.change(name, changes), as_json)
 
 
@@ -95,19 +95,19 @@ def evaluate_run(
     name: _Name,
     checkpoint: evaluate.Checkpoint = None,
     levels: evaluate.Levels = None,
-    server: _Server = None,
+    address: _Trainer = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     """Measure a run's checkpoint on the frozen held-out set."""
-    with _trainer(server, config) as trainer:
+    with _trainer(address, config) as trainer:
         evaluate.print_evaluation(trainer.evaluate(name, checkpoint or "", levels or 0), as_json)
 
 
 @app.command("list")
-def list_runs(server: _Server = None, as_json: options.Json = False, config: options.Config = None) -> None:
+def list_runs(address: _Trainer = None, as_json: options.Json = False, config: options.Config = None) -> None:
     """List all runs."""
-    with _trainer(server, config) as trainer:
+    with _trainer(address, config) as trainer:
         runs = trainer.runs()
     if as_json:
         output.print_json(list(map(_data, runs)))
@@ -124,13 +124,13 @@ def fetch(
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="PATH", help="Such as report.html. Default: all.")
     ] = None,
-    server: _Server = None,
+    address: _Trainer = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     """Copy a run's files to this machine."""
     written = []
-    with _trainer(server, config) as trainer:
+    with _trainer(address, config) as trainer:
         trainer.runs()  # Unlike a stream, this waits for a trainer that is restarting.
         for path, parts in itertools.groupby(trainer.files(name, paths or ()), key=lambda part: part.path):
             if Path(path).is_absolute() or ".." in Path(path).parts:
@@ -152,21 +152,21 @@ def build(
     difficulty: building.Difficulty = None,
     start: building.Start = None,
     budget: building.Budget = BUILD_RENDERS,
-    server: _Server = None,
+    address: _Trainer = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     """Turn pictures into level programs with a run's latest checkpoint."""
     order = building.Order.of(name, grid, difficulty, start, budget)
-    building.build_all(lambda: _trainer(server, config), order, pictures, out, as_json)
+    building.build_all(lambda: _trainer(address, config), order, pictures, out, as_json)
 
 
-def _trainer(server: str | None, config: Path | None) -> "TrainerClient":
+def _trainer(address: str | None, config: Path | None) -> "TrainerClient":
     from towerforge.cli.services import running_trainer
     from towerforge.client.trainer import TrainerClient
 
     settings = options.resolve(None, config, None)
-    return TrainerClient(server or running_trainer(settings) or _COMPOSE_ADDRESS, settings)
+    return TrainerClient(address or running_trainer(settings) or _COMPOSE_ADDRESS, settings)
 
 
 def _follow(trainer: "TrainerClient", name: str, as_json: bool) -> None:

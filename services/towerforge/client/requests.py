@@ -67,7 +67,7 @@ def score_requests(
     if drawing := {name: given[name] for name in ("seed", "time", "capture") if name in given}:
         given["capture"] = Look(256, 256, **drawing).checked().to_message().capture
     given |= {name: named_source(given.get(name)) for name in ("baseline", "previous")}
-    given |= {"target": named_source(target), "return_frames": given.pop("frames", False), "early": early}
+    given |= {"target": named_source(target), "early": early}
     _several(given.get("terms", ()))
     check_assets(given.get("assets", {}))
 

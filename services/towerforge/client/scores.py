@@ -35,7 +35,7 @@ class ScoreOptions(TypedDict, total=False):
     """An earlier score's. If this call would have another, it raises ConflictError."""
     deterministic: bool
     """Computes each picture alone, so that equal calls agree exactly and not only within 1e-3."""
-    frames: bool
+    return_frames: bool
     """Whether each score has the pixels that were compared."""
     seed: int
     """This and the rest say how programs are drawn, as in `RenderOptions`."""

@@ -31,9 +31,10 @@ class Playtest:
     """The share of their lives that sixteen bots of rising skill lose. 1 if nothing can be played."""
     reason: str | None
     """Why it is not playable."""
-    place: Cell | None
+    cell: Cell | None
+    """Where that is."""
     line: int
-    """Of the statement that put an object on `place`, or 0."""
+    """Of the statement that put an object on `cell`, or 0."""
     bots: Sequence[BotResult]
     replay: Sequence[Action] | None = field(repr=False)
     """The best game: for a playable level, the proof. None if the level cannot be played at all."""
@@ -49,7 +50,7 @@ def playtest(level: Level, *, bounded: bool = False) -> Playtest:
     With `bounded`, one that would take more than a few seconds raises InputError, alike on every machine.
     """
     found, columns = engine.call("playtest", level, _BOUNDED_WORK if bounded else None), level.size[0]
-    place = found["place"] and (found["place"][0], found["place"][1])
+    cell = found["place"] and (found["place"][0], found["place"][1])
     deaths, leaks = (
         [counts[z : z + columns] for z in range(0, len(counts), columns)]
         for counts in (found["deaths"], found["leaks"])
@@ -58,8 +59,8 @@ def playtest(level: Level, *, bounded: bool = False) -> Playtest:
         playable=found["playable"],
         difficulty=round(float(found["difficulty"]), 4),
         reason=found["reason"],
-        place=place,
-        line=0 if found["bots"] else next((o.line for o in level.objects if o.cell == place), 0),
+        cell=cell,
+        line=0 if found["bots"] else next((o.line for o in level.objects if o.cell == cell), 0),
         bots=[BotResult(**bot) for bot in found["bots"]],
         replay=found["replay"],
         deaths=deaths,

@@ -79,13 +79,13 @@ class _Task:
         self,
         address: str | None = None,
         board: tuple[int, int] = (8, 8),
-        size: int = 64,
+        picture_size: int = 64,
         max_steps: int | None = None,
     ) -> None:
-        wire.check_score_size(size)
-        self._board, self._size = Level.empty(board), size
+        wire.check_score_size(picture_size)
+        self._board, self._size = Level.empty(board), picture_size
         self._max_steps = max_steps or board[0] * board[1]
-        picture, grid = spaces.Box(0, 255, (size, size, 3), np.uint8), (board[1], board[0])
+        picture, grid = spaces.Box(0, 255, (picture_size, picture_size, 3), np.uint8), (board[1], board[0])
         self.observation_space: spaces.Space[Any] = spaces.Dict(
             target=picture,
             render=picture,
@@ -109,7 +109,7 @@ class _Task:
             apply_edits(e.level, [self._edit(action)]) for e, action in zip(episodes, actions, strict=True)
         ]
         groups = (([level], episode.target) for level, episode in zip(levels, episodes, strict=True))
-        scores = self.client.score_groups(groups, baseline=self._empty, frames=True)
+        scores = self.client.score_groups(groups, baseline=self._empty, return_frames=True)
         outcomes = []
         for episode, level, (score,) in zip(episodes, levels, scores, strict=True):
             if score.frame is None:
@@ -138,8 +138,8 @@ class _Task:
 class LevelEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
     """An action is `[x, z, choice]`, and its reward the change in score, so a solved episode returns 1.
 
-    Takes the reward service's `address`, the `board` in cells, the pictures' `size`, and `max_steps`, which
-    is the number of cells unless given. `info["score"]` is the present score.
+    Takes the reward service's `address`, the `board` in cells, `picture_size`, and `max_steps`, which is
+    the number of cells unless given. `info["score"]` is the present score.
     """
 
     metadata: ClassVar[dict[str, Any]] = _METADATA  # type: ignore[misc]

@@ -66,7 +66,7 @@ class Queue(Section):
     job_size: int = Field(32, ge=1, le=256)
     """The most programs in one render job."""
     max_jobs: int = Field(1024, ge=1)
-    """The most jobs in Redis. Past it, callers get RESOURCE_EXHAUSTED."""
+    """The most jobs in each of the queue's streams. Past it, callers get RESOURCE_EXHAUSTED."""
     lease_seconds: Seconds = 5
     """How long a silent renderer keeps a job before another may take it."""
     max_deliveries: int = Field(3, ge=1, le=100)

@@ -12,7 +12,7 @@ _Count = Annotated[int, Field(ge=2, le=256)]
 _SHAPES = {"tiny": (32, 1), "small": (64, 2), "medium": (128, 4), "large": (512, 12)}
 
 
-class Model(Section):
+class ModelSettings(Section):
     policy: Annotated[str, *name_or_import_path("standard", "random")] = "standard"
     """`random` edits at random and learns nothing. Your own is named by its import path."""
     size: Annotated[Literal["tiny", "small", "medium", "large"], AnyCase] = "small"
@@ -26,7 +26,7 @@ class Model(Section):
     patch_samples: int = Field(10, ge=2, le=48)
     """How many samples that square has a side."""
     history: bool = False
-    """Whether the policy sees the episode's earlier edits, rewards and failures. It has not helped yet."""
+    """Whether the policy sees the episode's earlier edits, rewards and failures."""
     skins: bool = False
     """Whether towers in the generated levels wear skins, and the policy may choose those."""
     gradient_checkpointing: bool = False
@@ -49,7 +49,7 @@ class WarmStart(Section):
     """The peak learning rate."""
 
 
-class Rl(Section):
+class RlSettings(Section):
     rule: Annotated[str, *name_or_import_path("grpo", "ppo")] = "grpo"
     """The learning rule: `grpo`, `ppo`, or the import path of your own."""
     steps: int = Field(160, ge=0)
@@ -127,7 +127,7 @@ class Stuck(Section):
 
 class Evaluation(Section):
     levels: int = Field(256, ge=1, le=4096)
-    """Held-out levels. They are the same in every run with this board."""
+    """Held-out levels, the same in every run with this task, kit, board, `objects` and `model.skins`."""
     points: int = Field(4, ge=1, le=1000)
     """How many times they are measured during RL."""
     validation_levels: int = Field(32, ge=0, le=4096)
@@ -159,9 +159,9 @@ class Training(Section):
     """Time between checkpoints, and so the most work that a kill can cost."""
     checkpoints_kept: int = Field(2, ge=2, le=100_000)
     """How many of the latest checkpoints stay."""
-    model: Model = Model()
+    model: ModelSettings = ModelSettings()
     warm_start: WarmStart = WarmStart()
-    rl: Rl = Rl()
+    rl: RlSettings = RlSettings()
     memory: Memory = Memory()
     curriculum: Curriculum = Curriculum()
     stuck: Stuck = Stuck()

@@ -36,9 +36,9 @@ class Playtest(Body):
     """From 0 to 1."""
     reason: str | None
     """Why it is not playable."""
-    place: tuple[int, int] | None
+    cell: tuple[int, int] | None
     line: int
-    """Of the statement that put an object on `place`, or 0."""
+    """Of the statement that put an object on `cell`, or 0."""
     bots: list[game.BotResult]
     replay: list[dict[str, Any]] | None
     """The best game: for a playable level, the proof."""

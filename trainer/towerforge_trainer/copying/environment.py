@@ -53,7 +53,7 @@ class Environment:
             (own, episode.target, {"baseline": episode.blank.frame})
             for episode, own in zip(episodes, new, strict=True)
         ]
-        scored = self._referee.score(groups, self.spent, frames=True)
+        scored = self._referee.score(groups, self.spent, return_frames=True)
         for episode, had, own, scores in zip(episodes, known, new, scored, strict=True):
             for level, score in zip(own, scores, strict=True):
                 assert score.frame is not None

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from towerforge.levels import Kit
 from towerforge.levels.kit_file import SKIN
-from towerforge.settings.training import Model
+from towerforge.settings.training import ModelSettings
 from towerforge_trainer.copying.actions import space_of
 from towerforge_trainer.copying.decisions import Verdict
 from towerforge_trainer.copying.observation import Observation
@@ -23,7 +23,7 @@ class Policy(nn.Module, ABC):
     `offered` is `[head, option]`, and False where a head has no such option.
     """
 
-    def __init__(self, settings: Model, kit: Kit) -> None:
+    def __init__(self, settings: ModelSettings, kit: Kit) -> None:
         super().__init__()
         self.space = space_of(kit)
         self.offered = nn.Buffer(self.space.offered.clone(), persistent=False)
@@ -48,7 +48,7 @@ class Policy(nn.Module, ABC):
 class RandomPolicy(Policy):
     """Changes about two choices at each step, blindly. It exercises the services and the loop."""
 
-    def __init__(self, settings: Model, kit: Kit) -> None:
+    def __init__(self, settings: ModelSettings, kit: Kit) -> None:
         super().__init__(settings, kit)
         self.value = nn.Parameter(torch.zeros(()))
         self.shift = nn.Parameter(torch.zeros(()))

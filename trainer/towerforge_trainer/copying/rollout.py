@@ -65,7 +65,7 @@ class _Turn(NamedTuple):
     owner: Played
     state: Episode
     actions: Tensor
-    then: Assessment
+    played: Assessment
     attempts: list[Attempt]
 
 
@@ -156,8 +156,10 @@ class Player:
         seen = self._observe(states, policy)
         verdict = policy.judge(seen)
         actions = verdict.sample(self._settings.rl.group_size, self._generator)
-        then = map(Assessment, *assess(verdict, actions))
-        turns = list(map(_Turn, going, states, actions, then, self._environment.try_actions(states, actions)))
+        played = map(Assessment, *assess(verdict, actions))
+        turns = list(
+            map(_Turn, going, states, actions, played, self._environment.try_actions(states, actions))
+        )
         for turn in turns:
             turn.owner.episode = turn.state.then(turn.attempts[0])
             turn.owner.note(turn.attempts)
@@ -169,16 +171,16 @@ class Player:
         return observe(states, policy.device)
 
     def _experience(self, policy: Policy, turns: Sequence[_Turn]) -> Experience:
-        likelihoods, entropies, values = zip(*(turn.then for turn in turns), strict=True)
-        then = Assessment(_stacked(likelihoods), torch.stack(entropies), torch.stack(values))
+        likelihoods, entropies, values = zip(*(turn.played for turn in turns), strict=True)
+        played = Assessment(_stacked(likelihoods), torch.stack(entropies), torch.stack(values))
         gains = [[a.closeness - turn.state.current.closeness for a in turn.attempts] for turn in turns]
         rewards = torch.tensor(gains, device=policy.device)
         position = {(turn.owner, len(turn.state.steps)): index for index, turn in enumerate(turns)}
-        following = [position.get((turn.owner, len(turn.state.steps) + 1), -1) for turn in turns]
+        next_states = [position.get((turn.owner, len(turn.state.steps) + 1), -1) for turn in turns]
         next_values = (
             self._next_values(policy, turns) if self._order.with_values else torch.zeros_like(rewards)
         )
-        return Experience(then, rewards, next_values, following)
+        return Experience(played, rewards, next_values, next_states)
 
     def _next_values(self, policy: Policy, turns: Sequence[_Turn]) -> Tensor:
         reached = {(turn.state, a): turn.state.then(a) for turn in turns for a in turn.attempts}

@@ -6,7 +6,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from towerforge.levels import Kit
-from towerforge.settings.training import Model
+from towerforge.settings.training import ModelSettings
 from towerforge_trainer.copying.observation import (
     STEP_FEATURES,
     VIEW_FEATURES,
@@ -22,7 +22,7 @@ class Transformer(Policy):
     Patches scale with the cell, so no weight depends on the size of the board or of the picture.
     """
 
-    def __init__(self, settings: Model, kit: Kit) -> None:
+    def __init__(self, settings: ModelSettings, kit: Kit) -> None:
         super().__init__(settings, kit)
         (width, layers), patch = settings.shape, 3 * settings.patch_samples**2
         heads, options = self.space.offered.shape
@@ -76,7 +76,7 @@ class Transformer(Policy):
         return tokens
 
 
-def _patches(seen: Observation, settings: Model) -> Tensor:
+def _patches(seen: Observation, settings: ModelSettings) -> Tensor:
     """`[batch, cell, samples]`, from 0 to 1: the target's samples, then the current render's."""
     line = torch.linspace(
         -settings.patch_cells / 2, settings.patch_cells / 2, settings.patch_samples, device=seen.places.device

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from towerforge.levels import Kit, Level
-from towerforge.settings.training import Model
+from towerforge.settings.training import ModelSettings
 from towerforge_trainer.designing.drafting import (
     CONTEXT_FEATURES,
     OPTION_FEATURES,
@@ -54,7 +54,7 @@ class Design(NamedTuple):
 class Designer(nn.Module):
     """From the context, it decides how much each feature of an option counts. Untrained, none does."""
 
-    def __init__(self, settings: Model, kit: Kit) -> None:
+    def __init__(self, settings: ModelSettings, kit: Kit) -> None:
         super().__init__()
         width, layers = settings.shape
         hidden = [module for _ in range(layers - 1) for module in (nn.Linear(width, width), nn.GELU())]

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from torch import Tensor
 
-from towerforge.settings.training import Rl
+from towerforge.settings.training import RlSettings
 
 
 class Assessment(NamedTuple):
@@ -26,13 +26,13 @@ class Assessment(NamedTuple):
 class Experience(NamedTuple):
     """A batch of whole episodes. Each went on from the first sample of every state."""
 
-    then: Assessment
+    played: Assessment
     """By the weights that played."""
     rewards: Tensor
     """`[state, sample]`."""
     next_values: Tensor
     """`[state, sample]`: the value of the state that a sample leads to, and 0 where it ends the episode."""
-    following: list[int]
+    next_states: list[int]
     """For each state, the position of its episode's next one, which is further on; or -1."""
 
 
@@ -48,7 +48,7 @@ class Rule(ABC):
     needs_values: ClassVar[bool] = False
     """Without it, `Experience.next_values` is all 0, and rollouts are cheaper."""
 
-    def __init__(self, settings: Rl) -> None:
+    def __init__(self, settings: RlSettings) -> None:
         self.settings = settings
 
     @abstractmethod

@@ -16,7 +16,7 @@ _NOISE = 0.01
 
 class Grpo(Rule):
     def objective(self, now: Assessment, experience: Experience) -> Objective:
-        return clipped_surrogate(now, experience.then, advantages(experience.rewards), self.settings.clip)
+        return clipped_surrogate(now, experience.played, advantages(experience.rewards), self.settings.clip)
 
 
 def advantages(rewards: Tensor) -> Tensor:

@@ -6,13 +6,13 @@ from torch import Tensor
 from towerforge_trainer.learning.experience import Assessment, Objective
 
 
-def clipped_surrogate(now: Assessment, then: Assessment, advantages: Tensor, clip: float) -> Objective:
+def clipped_surrogate(now: Assessment, played: Assessment, advantages: Tensor, clip: float) -> Objective:
     """For `advantages` as `[state, sample]`.
 
     Each decision has its own ratio, as each token has in GRPO: a product over a whole board would leave
     the clipping range after the smallest update.
     """
-    log_ratio = now.log_likelihood - then.log_likelihood
+    log_ratio = now.log_likelihood - played.log_likelihood
     ratio, advantage = log_ratio.exp(), advantages[..., None]
     gain = torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage) - advantage
     with torch.no_grad():

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from towerforge.levels import Kit
-from towerforge.settings.training import Model
+from towerforge.settings.training import ModelSettings
 from towerforge_trainer.copying.actions import OBJECT, TERRAIN, space_of
 from towerforge_trainer.copying.decisions import Verdict
 from towerforge_trainer.learning.attention import Block
@@ -23,7 +23,7 @@ class Reader(nn.Module):
     expects to have right, where a cell is marked if it is not bare ground in the reading or in the truth.
     """
 
-    def __init__(self, settings: Model, kit: Kit) -> None:
+    def __init__(self, settings: ModelSettings, kit: Kit) -> None:
         super().__init__()
         self.shape, self.space = settings.shape, space_of(kit)
         width, layers = self.shape

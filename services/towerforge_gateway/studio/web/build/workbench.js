@@ -118,13 +118,13 @@ function useArrivals(build) {
   return arrived;
 }
 
-/** @param {{ playtest?: { playable: boolean, difficulty: number, reason: string, place: number[] | null } }} props */
+/** @param {{ playtest?: { playable: boolean, difficulty: number, reason: string, cell: number[] | null } }} props */
 function Verdict({ playtest }) {
   if (!playtest) return null;
-  const { playable, difficulty, reason, place } = playtest;
+  const { playable, difficulty, reason, cell } = playtest;
   return playable
     ? html`<span class="badge serving">Playable, at difficulty ${difficulty.toFixed(2)}</span>`
-    : html`<span class="badge unhealthy">Not playable: ${reason}${place && ` at [${place.join(", ")}]`}</span>`;
+    : html`<span class="badge unhealthy">Not playable: ${reason}${cell && ` at [${cell.join(", ")}]`}</span>`;
 }
 
 /** @param {{ build: Build, arrived: number }} props */
