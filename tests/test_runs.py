@@ -18,6 +18,7 @@ from towerforge.levels import generate_level
 from towerforge.processes.stack import LocalStack
 from towerforge.settings import load_settings
 from towerforge.v1 import trainer_pb2 as pb
+from towerforge_trainer.learning.grpo import Grpo
 from towerforge_trainer.models import Models
 from towerforge_trainer.runs import checkpoints
 from towerforge_trainer.runs.folder import Manifest, RunFolder
@@ -119,6 +120,21 @@ def test_safe_settings_reload_and_a_bad_edit_is_refused(client, store, tmp_path)
         next(steps)
     assert resumed.figures["entropy_bonus"] == 0.5 and resumed.figures["learning_rate"] <= 0.0001
     assert resumed.progress.reward_weights[-1].items() >= {"color": 3, "ssim": 2}.items()
+
+
+def test_the_rule_gets_rewards_at_the_scheduled_scale(client, store, tmp_path, monkeypatch):
+    seen, objective = [], Grpo.objective
+    monkeypatch.setattr(Grpo, "objective", lambda *given: seen.append(given[2].rewards) or objective(*given))
+
+    def rewards(name, *changes):
+        seen.clear()
+        alike = ("training.deterministic=true", "training.model.policy=random", "training.rl.epochs=1")
+        train(run_in(tmp_path / name, *alike, *changes), client, store)
+        return [each.abs().sum().item() for each in seen]
+
+    first, second = rewards("plain")
+    scaled = rewards("scaled", "training.rl.reward_scale=2", "training.rl.final_reward_scale=8")
+    assert min(first, second) > 0 and scaled == pytest.approx([2 * first, 5 * second], rel=0.01)
 
 
 def test_odds_that_are_no_numbers_cost_a_step_and_not_the_run(client, store, tmp_path):
