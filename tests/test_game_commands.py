@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import shutil
-import struct
 import subprocess
 
 import numpy as np
@@ -12,7 +11,7 @@ import pytest
 import trimesh
 from PIL import Image
 
-from tests.support.gltf import errors_in
+from tests.support.gltf import errors_in, json_of
 from tests.support.services import ROOT, towerforge
 from towerforge.game import playtest, replay
 from towerforge.levels import level_from_json, parse_program
@@ -94,8 +93,7 @@ def test_the_glb_is_valid_loads_and_carries_the_game(run, tmp_path):
     assert scene.extents[[0, 2]] == pytest.approx([12, 12], abs=0.3)
     assert scene.graph["cannon_8_4"][0][:3, 3] == pytest.approx([2.5, 0, -1.5])
 
-    data = (tmp_path / "river.glb").read_bytes()
-    nodes = json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]])["nodes"]
+    nodes = json_of((tmp_path / "river.glb").read_bytes())["nodes"]
     extras = {node.get("name"): node.get("extras") for node in nodes}
     route = extras["level"].pop("routes")[0]
     assert (route[0], route[-1]) == ([0, 2], [4, 9])

@@ -1,14 +1,13 @@
 """Render options, and what can be had besides a picture."""
 
 import io
-import json
-import struct
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.support import corpus
+from tests.support.gltf import errors_in, json_of
 from towerforge import Client, InputError, Orbit, Pose
 from towerforge.levels import Level, Placement, generate_level, print_program
 
@@ -99,10 +98,31 @@ def test_a_level_names_each_thing_and_comes_back_as_data(client):
     assert render.statistics == plain.statistics
     (view,) = render.views
     assert world_points(view)[view.ids == 4].mean(axis=0)[[0, 2]] == pytest.approx([1.5, -0.5], abs=0.2)
-    (length,) = struct.unpack_from("<I", render.glb, 12)
-    assert {"level", "terrain", "tree_4_2"} < {
-        node["name"] for node in json.loads(render.glb[20 : 20 + length])["nodes"]
-    }
+    assert {"level", "terrain", "tree_4_2"} < {node["name"] for node in json_of(render.glb)["nodes"]}
+
+
+@pytest.mark.parametrize(
+    "lens",
+    ["PerspectiveCamera(50, 2)", "OrthographicCamera(-9, 5, 4, -3, -20, 20)"],
+    ids=["perspective", "flat"],
+)
+def test_the_camera_in_a_glb_sees_what_the_picture_shows(client, lens, tmp_path):
+    own = f"const camera = new THREE.{lens}; camera.zoom = 1.5; camera.updateProjectionMatrix(); camera.position.z = 9;"
+    (render,) = client.render([BALLS + own], size=(128, 64), outputs=["ids", "glb"])
+    gltf = json_of(render.glb)
+    (camera,), (node,) = gltf["cameras"], [node for node in gltf["nodes"] if "camera" in node]
+    x, y, z = np.subtract(CENTRES["small"][0], node["translation"])
+    shape = camera[camera["type"]]
+    top = shape.get("ymag") or -z * np.tan(shape["yfov"] / 2)
+    right = shape.get("xmag") or top * shape["aspectRatio"]
+    (small,) = [number for number, name in render.objects.items() if name == "small"]
+    rows, columns = np.nonzero(render.views[0].ids == small)
+    assert (columns.mean() + 0.5, rows.mean() + 0.5) == pytest.approx(
+        (64 * (1 + x / right), 32 * (1 - y / top)), abs=0.5
+    )
+    assert shape["znear"] < -z < shape["zfar"]
+    (tmp_path / "a.glb").write_bytes(render.glb)
+    assert errors_in([tmp_path / "a.glb"]) == [[]]
 
 
 @pytest.mark.parametrize("program", [BALLS, page(BALLS)], ids=["snippet", "page"])

@@ -1,6 +1,7 @@
 """Khronos' glTF validator."""
 
 import json
+import struct
 import subprocess
 
 from tests.support.services import ROOT
@@ -22,3 +23,8 @@ def errors_in(files):
         + ["no vertices"] * (not report["info"]["totalVertexCount"])
         for report in reports
     ]
+
+
+def json_of(glb):
+    (length,) = struct.unpack_from("<I", glb, 12)
+    return json.loads(glb[20 : 20 + length])

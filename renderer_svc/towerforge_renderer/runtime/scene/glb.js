@@ -22,9 +22,7 @@ export async function toGlb(scene, camera) {
   const moved = !scene.matrix.equals(new THREE.Matrix4()) || !("isScene" in scene);
   for (const node of root && !moved ? [...root.children] : [root]) if (node) copy.add(node);
   scene.traverseVisible((object) => addLight(copy, object));
-  if (camera instanceof THREE.PerspectiveCamera && camera.near > 0 && camera.far > camera.near) {
-    copy.add(Object.assign(camera.clone(), { name: "camera" }));
-  }
+  addCamera(copy, camera);
   if (!copy.children.length) copy.add(new THREE.Group());
   return new Uint8Array(
     /** @type {ArrayBuffer} */ (await new GLTFExporter().parseAsync(copy, { binary: true, trs: true })),
@@ -173,4 +171,27 @@ function addLight(scene, source) {
     light.target.position.set(0, 0, -1);
   }
   scene.add(light);
+}
+
+/**
+ * The lens is read from the projection, which alone holds the zoom and the picture's shape. A glTF camera is centred and
+ * sees nothing behind it, so an orthographic one moves to where that shows the same.
+ * @param {THREE.Scene} scene
+ * @param {THREE.PerspectiveCamera | THREE.OrthographicCamera} source
+ */
+function addCamera(scene, source) {
+  const { near, far, projectionMatrix } = source;
+  const { 0: wide, 5: high, 12: across, 13: up } = projectionMatrix.elements;
+  const [right, top, perspective] = [1 / wide, 1 / high, source instanceof THREE.PerspectiveCamera];
+  if (![right, top, far - near, perspective ? near : 1].every((length) => length > 0 && length < Infinity)) return;
+  const camera = perspective
+    ? new THREE.PerspectiveCamera(2 * THREE.MathUtils.radToDeg(Math.atan(top)), right / top, near, far)
+    : new THREE.OrthographicCamera(-right, right, top, -top, 0, far - near);
+  if (!place(camera, source.matrixWorld)) return;
+  if (!perspective)
+    camera
+      .translateX(-across * right)
+      .translateY(-up * top)
+      .translateZ(-near);
+  scene.add(Object.assign(camera, { name: "camera" }));
 }
