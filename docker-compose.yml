@@ -115,7 +115,8 @@ services:
     build: { <<: *build, dockerfile: trainer/Dockerfile }
     mem_limit: ${TRAINER_MEMORY:-4g}
     depends_on: { <<: *configured, reward: { condition: service_started }, renderer: { condition: service_started } }
-    environment: *environment
+    # For the commands that people run in this container.
+    environment: { <<: *environment, TOWERFORGE_TRAINER__ADDRESS: "trainer:7711" }
     networks: [control]
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${TRAINER_PORT:-7711}:7711"]
     volumes: ["config:/config:ro", "runs:/runs", "data:/data", *kits]

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import raters
-from tests.support.services import towerforge
+from tests.support.services import ROOT, towerforge
 from towerforge import InputError
 from towerforge.bulletins import Exhibit, Showcase
 from towerforge.errors import ConflictError
@@ -57,6 +57,12 @@ def test_a_rating_is_stored_once_and_stays_undone(tmp_path):
     ]
 
 
+def test_tables_that_share_ids_lose_nothing(tmp_path):
+    store, ratings = RatingStore(tmp_path), [rating(), rating(rater="other"), rating(first="c")]
+    assert (store.add(ratings), store.add(ratings), store.add(store.all())) == (3, 0, 0)
+    assert [(each.rater, each.first) for each in store.all()] == [("one", "a"), ("other", "a"), ("one", "c")]
+
+
 def test_a_store_that_cannot_be_read_is_left_alone(tmp_path):
     store = RatingStore(tmp_path)
     sqlite3.connect(store.path).execute("PRAGMA user_version = 2").connection.close()
@@ -73,8 +79,9 @@ def test_any_text_comes_back_and_is_never_a_formula(text, kind):
     ratings = [rating(note=text, first=f"{text}x", rater=f"{text}x".strip()), rating(1, stars=3, note=text)]
     data = tables.write(ratings, kind)
     assert tables.read(data) == ratings
-    cells = itertools.chain(*csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
-    assert kind != "csv" or not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells)
+    for delimiter in ",;\t" if kind == "csv" else ():
+        rows = csv.reader(io.StringIO(data.decode("utf-8-sig"), newline=""), delimiter=delimiter)
+        assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in itertools.chain(*rows))
 
 
 @pytest.mark.parametrize(
@@ -161,6 +168,14 @@ def test_simulated_ratings_teach_the_reward(client, tmp_path):
         agreement(client, new, [own] * len(new)) for own in (found.earlier_weights, found.weights)
     )
     assert after >= 0.9 and after > before + 0.05
+
+
+def test_a_term_that_tells_no_pair_apart_is_not_fitted(client):
+    target = (ROOT / "examples/river-crossing.js").read_text()
+    near = target.replace("level.hill([2, 3], [4, 4]);", "")
+    pairs, gauge = [[Work(target, target), Work(target, near)]], Gauge(client, ["color", "playable"])
+    assert (gauge.leads(pairs) > 0).all()
+    assert gauge.differing(pairs).tolist() == [True, False]
 
 
 def test_designs_are_asked_about_by_how_close_their_rewards_are(client, tmp_path):

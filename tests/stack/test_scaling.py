@@ -44,7 +44,7 @@ def test_two_reward_replicas_share_load_and_an_outside_renderer_serves_both():
                 "start",
                 "a",
                 "--watch",
-                "--server",
+                "--trainer",
                 compose.address("trainer"),
                 env={**os.environ, "TOWERFORGE_SECURITY__TOKEN": TOKEN},
             )

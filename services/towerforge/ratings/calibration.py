@@ -61,8 +61,8 @@ def calibrate(client: Client, ratings: Sequence[Rating], terms: Sequence[str] = 
     check_enough(preferences := list(itertools.compress(given, usable)))
     leads, outcomes = leads[usable], np.array([each.outcome for each in preferences])
     usual = np.array([own.get(term, 0) for term in gauge.terms])
-    # The ratings say nothing about a term that paid both of every pair the same.
-    told = leads.any(axis=0)
+    # The ratings say nothing about a term that found both of every pair the same.
+    told = gauge.differing(preferences)
     if not told.any():
         raise ConflictError(f"nothing to calibrate: no pair differs in {', '.join(gauge.terms)}")
 
@@ -75,7 +75,9 @@ def calibrate(client: Client, ratings: Sequence[Rating], terms: Sequence[str] = 
     # Pairs with one target resemble each other, so they are held out together.
     targets = {target: n % _FOLDS for n, target in enumerate(sorted({p.first.target for p in preferences}))}
     folds = np.array([targets[each.first.target] for each in preferences])
-    without = [fitted(folds != fold) for fold in range(_FOLDS)]
+    # Stars set one target against another, which must be left out too.
+    others = np.array([targets.get(each.second.target, -1) for each in preferences])
+    without = [fitted((folds != fold) & (others != fold)) for fold in range(_FOLDS)]
     decided = np.flatnonzero(outcomes != 0.5)
     held_out = [preferences[index] for index in decided]
     return Calibration(

@@ -42,6 +42,9 @@ class Preference(NamedTuple):
     """1 if the first is better, 0 if the second is, and a half for a tie."""
 
 
+Pairs = Sequence[Sequence[Work] | Preference]
+
+
 def works_of(question: Question) -> list[Work]:
     return [Work(question.target, program) for program in question.programs]
 
@@ -100,17 +103,28 @@ class Gauge:
 
     def pay(self, works: Sequence[Work]) -> Floats:
         """`[work, term]`. NaN where the target gives no picture, as an imported one may not."""
+        return self._readings(works)[:, 0]
+
+    def leads(self, pairs: Pairs) -> Floats:
+        """`[pair, term]`: how much more the first is paid than the second."""
+        return self._differences(pairs)[:, 0]
+
+    def differing(self, pairs: Pairs) -> NDArray[np.bool_]:
+        """`[term]`: whether its value tells any pair apart. Its pay may differ through likeness alone."""
+        return np.asarray(np.nan_to_num(self._differences(pairs)[:, 1]).any(axis=0))
+
+    def _differences(self, pairs: Pairs) -> Floats:
+        readings = self._readings([work for pair in pairs for work in pair[:2]])
+        return readings[::2] - readings[1::2]
+
+    def _readings(self, works: Sequence[Work]) -> Floats:
+        """`[work, pay or value, term]`."""
         found = {work: known for work in works if (known := self._known.get(_key(work))) is not None}
         new = [work for work in dict.fromkeys(works) if work not in found]
-        for work, pay in zip(new, self._measure(new), strict=True):
-            found[work] = pay
-            self._known.put(_key(work), pay, _ENTRY_BYTES)
-        return np.array([found[work] for work in works]).reshape(len(works), len(self.terms))
-
-    def leads(self, pairs: Sequence[Sequence[Work] | Preference]) -> Floats:
-        """`[pair, term]`: how much more the first is paid than the second."""
-        pay = self.pay([work for pair in pairs for work in pair[:2]])
-        return pay[::2] - pay[1::2]
+        for work, reading in zip(new, self._measure(new), strict=True):
+            found[work] = reading
+            self._known.put(_key(work), reading, _ENTRY_BYTES)
+        return np.array([found[work] for work in works]).reshape(len(works), 2, len(self.terms))
 
     def _measure(self, works: Sequence[Work]) -> list[Floats]:
         alike = dict.fromkeys(self.terms, 1)
@@ -120,9 +134,12 @@ class Gauge:
             # This raises if the terms are at fault.
             scores_of(self._client, [_SOUND], [alike])
             if (half := len(works) // 2) == 0:
-                return [np.full(len(self.terms), np.nan)]
+                return [np.full((2, len(self.terms)), np.nan)]
             return self._measure(works[:half]) + self._measure(works[half:])
-        return [np.array([score.shares[term] for term in self.terms]) * len(self.terms) for score in scores]
+        return [
+            np.array([(score.shares[term] * len(alike), score.terms.get(term, np.nan)) for term in alike]).T
+            for score in scores
+        ]
 
 
 def _key(work: Work) -> bytes:

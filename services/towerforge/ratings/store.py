@@ -1,5 +1,6 @@
 """The ratings, in one SQLite file that the gateway and commands share. It needs no service."""
 
+import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -34,12 +35,12 @@ class RatingStore:
         self.path = data_dir / "ratings.sqlite"
 
     def add(self, ratings: Iterable[Rating]) -> int:
-        """All or none. Returns how many were new: an id that is known, even if undone, stays as it is."""
-        rows = [(each.id, each.rater, each.key, each.model_dump_json()) for each in ratings]
+        """All or none. Returns how many were new: an id that is known, even if undone, stays as it is.
+
+        Two tables may both count from 1. So a known id with another rater or question gets a suffix.
+        """
         with self._opened() as database:
-            return database.executemany(
-                "INSERT OR IGNORE INTO ratings (id, rater, question, rating) VALUES (?, ?, ?, ?)", rows
-            ).rowcount
+            return sum(_insert(database, rating) for rating in ratings)
 
     def undo(self, rating_id: str) -> Rating | None:
         """Its row stays, so that a late copy of the request that made it cannot bring it back."""
@@ -86,3 +87,16 @@ class RatingStore:
             raise UnavailableError(f"cannot use {self.path}: {error}") from None
         except sqlite3.DatabaseError as error:
             raise ConflictError(f"{self.path} is damaged: {error}") from None
+
+
+def _insert(database: sqlite3.Connection, rating: Rating) -> bool:
+    row = (rating.id, rating.rater, rating.key)
+    if database.execute(
+        "INSERT OR IGNORE INTO ratings (id, rater, question, rating) VALUES (?, ?, ?, ?)",
+        [*row, rating.model_dump_json()],
+    ).rowcount:
+        return True
+    if database.execute("SELECT 1 FROM ratings WHERE id = ? AND rater = ? AND question = ?", row).fetchone():
+        return False
+    suffix = hashlib.sha256("\0".join(row).encode()).hexdigest()[:12]
+    return _insert(database, rating.model_copy(update={"id": f"{rating.id[:180]}-{suffix}"}))

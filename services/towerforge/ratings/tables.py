@@ -27,7 +27,10 @@ Row = tuple[int, Any]
 _COLUMNS = ("format", "id", "rater", "time", "run", "choice", "stars", "note", "target", "first", "second")
 _TEXTS = ("note", "target", "first", "second")
 # An apostrophe counts as a formula's start too, so that the one in front can always be taken off again.
-_FORMULA = r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20']|[\t\r]"
+_SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20']"
+# A spreadsheet that expects semicolons or tabs ignores our quotes, and so finds cells inside our cells.
+_FORMULA = rf'\A{{0}}(?=\s*{_SIGN}|[\t\r])|(?<=[;\t\n]){{0}}(?=[ "]*{_SIGN})'
+_BARE, _DEFUSED = re.compile(_FORMULA.format("")), re.compile(_FORMULA.format("'"))
 # It may come after a title, and has the one column that every rating needs.
 _HEADER = re.compile(r'^(?:.*[,;\t])?[ "]*first[ "]*(?:[,;\t]|$)', re.IGNORECASE | re.MULTILINE)
 _MOST_TITLE_CHARACTERS = 4096
@@ -54,7 +57,7 @@ def read(data: bytes) -> list[Rating]:
 
 
 def _defused(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+    return _BARE.sub("'", cell) if isinstance(cell, str) else cell
 
 
 def _json_rows(text: str) -> Iterator[Row]:
@@ -101,7 +104,7 @@ def _csv_rows(text: str) -> Iterator[Row]:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise InputError(f"line {line}: there are more cells than the header has")
             if any(map(str.strip, cells)):
-                restored = (re.sub(rf"\A'(?={_FORMULA})", "", cell) for cell in cells)
+                restored = (_DEFUSED.sub("", cell) for cell in cells)
                 yield line, dict(zip(header, restored, strict=False))
             line = before + reader.line_num + 1
     except csv.Error as error:
