@@ -36,8 +36,8 @@ def redis_of(compose):
 @pytest.mark.parametrize("freeze", FREEZES)
 def test_a_frozen_renderer_loses_its_jobs_and_comes_back(compose, freeze):
     compose.scale("renderer", 2)
-    eventually(lambda: len(replicas(compose)) == 5 and all_serving(compose))
     victim, other = compose.containers("renderer")
+    eventually(lambda: {victim.name, other.name} <= replicas(compose).keys() and all_serving(compose))
 
     with Load(compose.address("reward")), redis_of(compose) as redis:
 
