@@ -107,7 +107,8 @@ def test_a_level_names_each_thing_and_comes_back_as_data(client):
     ids=["perspective", "flat"],
 )
 def test_the_camera_in_a_glb_sees_what_the_picture_shows(client, lens, tmp_path):
-    own = f"const camera = new THREE.{lens}; camera.zoom = 1.5; camera.updateProjectionMatrix(); camera.position.z = 9;"
+    own = f"""const camera = new THREE.{lens};
+    camera.zoom = 1.5; camera.updateProjectionMatrix(); camera.position.z = 9;"""
     (render,) = client.render([BALLS + own], size=(128, 64), outputs=["ids", "glb"])
     gltf = json_of(render.glb)
     (camera,), (node,) = gltf["cameras"], [node for node in gltf["nodes"] if "camera" in node]
