@@ -4,6 +4,7 @@ The episodes are in Redis. Here are their numbers, how much each is still worth 
 takes to fill a Redis that restarted empty: the last checkpoint, and the episodes since.
 """
 
+import heapq
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -112,8 +113,8 @@ class Memory:
 
     def _draw(self, weights: Mapping[int, float], count: int, rng: random.Random) -> list[pb.Episode]:
         """Without replacement: each target's clock rings at a rate of its weight, and the first ones win."""
-        rings = sorted((rng.expovariate(weight), origin) for origin, weight in weights.items() if weight)
-        return self._fetch([origin for _, origin in rings[:count]])
+        rings = ((rng.expovariate(weight), origin) for origin, weight in weights.items() if weight)
+        return self._fetch([origin for _, origin in heapq.nsmallest(count, rings)])
 
     def _fetch(self, origins: Sequence[int]) -> list[pb.Episode]:
         numbers = [self._entries[origin].number for origin in origins]
