@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 
 from benchmarks.drawings import flat_maps, sketches, tile_maps
-from towerforge.levels import Level
+from benchmarks.drawings.layouts import Layout
 
 __all__ = ["STYLES", "drawn"]
 
@@ -18,7 +18,7 @@ STYLES: dict[str, str] = {style: family for family, module in _FAMILIES.items() 
 """The family of each style."""
 
 
-def drawn(style: str, number: int) -> tuple[bytes, Level]:
-    """A PNG or JPEG file and the level that it shows, the same for the same arguments."""
+def drawn(style: str, number: int) -> tuple[bytes, Layout]:
+    """A PNG or JPEG file and the layout that it shows, the same for the same arguments."""
     rng = np.random.default_rng(zlib.crc32(f"drawings/{style}/{number}".encode()))
     return _FAMILIES[STYLES[style]].draw(style, rng)

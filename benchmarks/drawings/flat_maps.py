@@ -5,8 +5,7 @@ from numpy.random import Generator
 
 from benchmarks.drawings.canvas import Canvas, box, letter, ngon, pick, sheet, shores
 from benchmarks.drawings.capture import clouds, saved, shaded
-from benchmarks.drawings.layouts import Array, make_layout
-from towerforge.levels import Level
+from benchmarks.drawings.layouts import Array, Layout, make_layout
 
 STYLES = {
     "paint": (
@@ -41,7 +40,7 @@ STYLES = {
 """Choices for the ground, the road, water and towers, and the colour of trees."""
 
 
-def draw(style: str, rng: Generator) -> tuple[bytes, Level]:
+def draw(style: str, rng: Generator) -> tuple[bytes, Layout]:
     ground, earth, blue, mark, green = (pick(rng, choices) for choices in STYLES[style])
     extras = {
         kind
@@ -95,7 +94,7 @@ def draw(style: str, rng: Generator) -> tuple[bytes, Level]:
     image = canvas.image()
     if style == "parchment":
         image = shaded(image, 0.97 + 0.06 * clouds(rng, image.size, 7) + 0.035 * clouds(rng, image.size, 120))
-    return saved(image, rng, style == "parchment" or rng.random() < 0.25), layout.level
+    return saved(image, rng, style == "parchment" or rng.random() < 0.25), layout
 
 
 def _tower(canvas: Canvas, style: str, shape: Array, color: str, outlined: bool) -> None:

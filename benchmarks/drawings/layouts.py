@@ -29,6 +29,8 @@ class Layout:
     """Above a half where it is wet."""
     marks: list[tuple[str, Array]]
     """Each object's kind and where it is drawn."""
+    curved: bool
+    """Whether the road is a free curve, which ignores the grid."""
 
 
 def make_layout(rng: Generator, curved: bool, extras: set[str], loose: float = 0.0) -> Layout:
@@ -73,7 +75,8 @@ def make_layout(rng: Generator, curved: bool, extras: set[str], loose: float = 0
     terrain = ["".join(row) for row in np.where(paved, "=", np.where(wet, "~", "."))]
     reach = 0.28 if curved else loose
     marks = [(k, np.add(cell, 0.5) + rng.uniform(-reach, reach, 2)) for cell, k in kinds.items()]
-    return Layout(Level(terrain, [Placement(k, *cell) for cell, k in kinds.items()]), roads, water, marks)
+    level = Level(terrain, [Placement(k, *cell) for cell, k in kinds.items()])
+    return Layout(level, roads, water, marks, curved)
 
 
 def _cells(mask: Array) -> set[Cell]:

@@ -10,7 +10,6 @@ from scipy import ndimage
 from benchmarks.drawings.canvas import Canvas, box, letter, ngon, pick, sheet, shores
 from benchmarks.drawings.capture import photographed, scanned
 from benchmarks.drawings.layouts import FINE, Array, Layout, make_layout
-from towerforge.levels import Level
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class _Hand:
             self.canvas.line(line[start : start + 71], color, self.nib * weight * press, self.alpha * press)
 
 
-def draw(style: str, rng: Generator) -> tuple[bytes, Level]:
+def draw(style: str, rng: Generator) -> tuple[bytes, Layout]:
     tools = STYLES[style]
     extras = {kind for kinds in (["tree"], ["spawn", "base"]) if rng.random() < 0.6 for kind in kinds}
     layout = make_layout(rng, rng.random() < 0.5, extras, loose=0.14)
@@ -131,9 +130,9 @@ def draw(style: str, rng: Generator) -> tuple[bytes, Level]:
         tooth = Image.fromarray(rng.integers(0, 120, image.size[::-1], np.uint8))
         image.paste(paper, mask=tooth)
     if rng.random() >= tools.photos:
-        return scanned(image, rng, paper), layout.level
+        return scanned(image, rng, paper), layout
     behind = pick(rng, "#7a5a3c #4a4a4e #c4b59a") if framed and style != "whiteboard" else paper
-    return photographed(image, rng, behind, 0.04 if framed else 0.008), layout.level
+    return photographed(image, rng, behind, 0.04 if framed else 0.008), layout
 
 
 def _short_of_letters(road: Array, layout: Layout) -> Array:

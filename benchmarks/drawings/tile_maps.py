@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from benchmarks.drawings.canvas import Canvas, box, letter, ngon, pick
 from benchmarks.drawings.capture import saved
-from benchmarks.drawings.layouts import Array, make_layout
+from benchmarks.drawings.layouts import Array, Layout, make_layout
 from towerforge.levels import Level
 
 STYLES = {
@@ -20,9 +20,10 @@ STYLES = {
 """Choices for the ground, the road and water."""
 
 
-def draw(style: str, rng: Generator) -> tuple[bytes, Level]:
+def draw(style: str, rng: Generator) -> tuple[bytes, Layout]:
     odds = {"tree": 0.9, "rock": 0.4, "base": 0.4, "spawn": 0.3}
-    level = make_layout(rng, False, {kind for kind in odds if rng.random() < odds[kind]}).level
+    layout = make_layout(rng, False, {kind for kind in odds if rng.random() < odds[kind]})
+    level = layout.level
     cell = int(rng.integers(max(24, -(-400 // max(level.size))), 920 // max(level.size) + 1))
     tile = 16 if style == "pixel art" else min(cell, 36)
     pixels = _terrain(style, level, tile, rng)
@@ -35,7 +36,7 @@ def draw(style: str, rng: Generator) -> tuple[bytes, Level]:
     image = image.resize((level.size[0] * cell, level.size[1] * cell), scaling)
     if rng.random() < (0.7 if style == "tile editor" else 0.2):
         image = ImageOps.expand(image, int(rng.integers(6, 41)), pick(rng, "#3c3c40 #808080 #101014"))
-    return saved(image, rng, style != "pixel art" and rng.random() < 0.7), level
+    return saved(image, rng, style != "pixel art" and rng.random() < 0.7), layout
 
 
 def _terrain(style: str, level: Level, tile: int, rng: Generator) -> Array:

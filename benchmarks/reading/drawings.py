@@ -25,14 +25,18 @@ class Outcome(NamedTuple):
     confidence: float
     playable: bool
     size_inferred: bool
+    curved: bool
 
 
 def outcome(trainer: TrainerClient, style: str, number: int) -> Outcome:
-    picture, truth = drawn(style, number)
+    picture, layout = drawn(style, number)
+    truth = layout.level
     built = trainer.build(picture, grid=truth.size)
     inferred = parse_program(trainer.build(picture, budget=0).as_read).size
     playable = playtest(parse_program(built.program)).playable
-    return Outcome(parse_program(built.as_read), truth, built.confidence, playable, inferred == truth.size)
+    return Outcome(
+        parse_program(built.as_read), truth, built.confidence, playable, inferred == truth.size, layout.curved
+    )
 
 
 def groups_of(style: str, found: Outcome) -> list[str]:
@@ -43,6 +47,7 @@ def groups_of(style: str, found: Outcome) -> list[str]:
         f"{STYLES[style].capitalize()}: {style}",
         f"Board: {'square' if columns == rows else 'oblong'}",
         f"Board: longer side {'8 to 16' if max(columns, rows) <= 16 else '17 to 24'}",
+        f"Road: {'curved' if found.curved else 'straight'}",
         f"Confidence {'of 70% or more' if found.confidence >= 0.7 else 'below 70%'}",
     ]
 
