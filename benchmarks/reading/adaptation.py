@@ -109,7 +109,8 @@ def main() -> None:
             "Adapted to sketches": adapted(server, drawings, arguments.seconds),
         }
         views = at_dusk(client, "measured", arguments.measured)
-        sketches = list(itertools.starmap(drawn, itertools.product(_SKETCHES, range(20))))
+        held_out = itertools.starmap(drawn, itertools.product(_SKETCHES, range(20)))
+        sketches = [(file, layout.level) for file, layout in held_out]
         header = (
             "",
             "Wrong cells at dusk, first reading",
