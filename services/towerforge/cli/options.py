@@ -29,7 +29,7 @@ Set = Annotated[
 Server = Annotated[
     str | None, typer.Option("--server", metavar="HOST:PORT", help="A running stack's reward service.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on standard output.")]
+Json = Annotated[bool, typer.Option("--json", metavar="", help="Print one JSON value on standard output.")]
 LevelFile = Annotated[Path, typer.Argument(metavar="LEVEL", help="A level.js or level.json file.")]
 Difficulty = Annotated[
     float, typer.Option(metavar="0..1", help="The share of their lives that the bots should lose.")

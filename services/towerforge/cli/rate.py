@@ -24,7 +24,9 @@ def rate(
             metavar="RUN", help="A run's folder, or its name in a running stack. Default: all in runs/."
         ),
     ] = None,
-    stars: Annotated[bool, typer.Option("--stars", help="Give stars, in place of comparing two.")] = False,
+    stars: Annotated[
+        bool, typer.Option("--stars", metavar="", help="Give stars, in place of comparing two.")
+    ] = False,
     rater: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your user name.")] = None,
     imported: Annotated[
         list[Path] | None, typer.Option("--import", metavar="FILE", help="Only add the ratings in this file.")

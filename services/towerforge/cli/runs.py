@@ -43,7 +43,7 @@ def start(
         list[str] | None,
         typer.Option("--set", metavar="training.KEY=VALUE", help="Changes the trainer's recipe."),
     ] = None,
-    follow: Annotated[bool, typer.Option("--watch", help="Then watch it.")] = False,
+    follow: Annotated[bool, typer.Option("--watch", metavar="", help="Then watch it.")] = False,
     address: _Trainer = None,
     as_json: options.Json = False,
     config: options.Config = None,

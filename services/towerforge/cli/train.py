@@ -55,7 +55,10 @@ def train(
         Path | None, typer.Option(metavar="RUN", help="The reader to adapt. Default: the shipped one.")
     ] = None,
     smoke: Annotated[
-        bool, typer.Option("--smoke", help="Only two steps through every service, to see that all works.")
+        bool,
+        typer.Option(
+            "--smoke", metavar="", help="Only two steps through every service, to see that all works."
+        ),
     ] = False,
     server: options.Server = None,
     as_json: options.Json = False,
