@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +25,13 @@ else:
     system = importlib.util.module_from_spec(_spec)
     _spec.loader.exec_module(system)
 
+VENV_MODULE = system.Need(
+    "Python's venv module",
+    lambda: "yes" if (VENV / "bin/pip").exists() or importlib.util.find_spec("ensurepip") else None,
+    dict.fromkeys(("debian", "ubuntu"), f"python3.{sys.version_info.minor}-venv"),
+)
+REQUIRED = (VENV_MODULE, system.NPM, system.REDIS)
+
 
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 (this script is what finds a Python that is new enough)
@@ -31,14 +39,14 @@ def main() -> None:
             os.execv(newer, [newer, __file__])
         sys.exit("setup: Python 3.11 or newer is needed. Install it, then run: make setup PYTHON=/path/to/it")
 
-    install_system_packages()
-    with step(ROOT / "node_modules/.stamp", "package.json", "package-lock.json") as needed:
-        if needed:
-            say("installing three.js and the JavaScript and proto linters into node_modules")
-            run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"])
-    with step(VENV / ".stamp", "pyproject.toml", "constraints.txt", "package.json") as needed:
-        if needed or not (ROOT / "services/towerforge/vendor").is_dir():
-            install_python_packages()
+    missing = missing_system_packages()
+    with ThreadPoolExecutor() as pool:
+        installing = pool.submit(install_system_packages, missing)
+        # pip uses one core, so the system's packages arrive meanwhile, unless it needs one of them.
+        if VENV_MODULE in missing or system.NPM in missing:
+            installing.result()
+        install_project_packages()
+        installing.result()
     if not system.find_browser() and not os.environ.get("TOWERFORGE_RENDERER__BROWSER"):
         with step(VENV / ".stamp-browser", "constraints.txt") as needed:
             if needed:
@@ -49,13 +57,9 @@ def main() -> None:
             run([PYTHON, "-m", "towerforge_reward.fetch_weights"])
 
 
-def install_system_packages() -> None:
-    venv = system.Need(
-        "Python's venv module",
-        has_ensurepip,
-        dict.fromkeys(("debian", "ubuntu"), f"python3.{sys.version_info.minor}-venv"),
-    )
-    required = [need for need in (venv, system.NPM, system.REDIS) if not need.find()]
+def missing_system_packages() -> "list[system.Need]":
+    """Those to install. Ends with advice if something necessary is missing that cannot be installed here."""
+    required = [need for need in REQUIRED if not need.find()]
     if unknown := [need.name for need in required if system.distribution() not in need.packages]:
         sys.exit(
             f"setup: install {', '.join(unknown)} with your system's package manager, then run this again"
@@ -66,20 +70,41 @@ def install_system_packages() -> None:
     if os.environ.get("TOWERFORGE_RENDERER__BROWSER"):
         wanted = [need for need in wanted if need is not system.CHROMIUM]
     if not (missing := required + wanted):
-        return
+        return []
 
     names, commands = ", ".join(need.name for need in missing), system.install_commands(missing)
-    prefix = [] if commands[0][0] == "brew" else as_root()
-    if prefix is not None:
+    if installers_prefix(commands) is not None:
         say(f"installing {names}: {system.as_typed(commands)}")
-        for command in commands:
-            run([*prefix, "env", "DEBIAN_FRONTEND=noninteractive", *command], quiet=True)
-        if too_old := [need.name for need in required if not need.find()]:
-            sys.exit(f"setup: this system's packages do not provide {', '.join(too_old)}; install it by hand")
-    elif missing == [system.MESA]:
-        say(f"Mesa is missing, so rendering will be slower. To install it: {system.as_typed(commands)}")
-    else:
+        return missing
+    if missing != [system.MESA]:
         sys.exit(f"setup: {names} must be installed first. Run:\n\n  {system.as_typed(commands)}\n")
+    say(f"Mesa is missing, so rendering will be slower. To install it: {system.as_typed(commands)}")
+    return []
+
+
+def install_system_packages(missing: "list[system.Need]") -> None:
+    if not missing:
+        return
+    commands = system.install_commands(missing)
+    prefix = installers_prefix(commands) or []
+    for command in commands:
+        run([*prefix, "env", "DEBIAN_FRONTEND=noninteractive", *command], quiet=True)
+    if too_old := [need.name for need in REQUIRED if not need.find()]:
+        sys.exit(f"setup: this system's packages do not provide {', '.join(too_old)}; install it by hand")
+
+
+def installers_prefix(commands: Sequence[Sequence[str]]) -> "list[str] | None":
+    return [] if commands[0][0] == "brew" else as_root()
+
+
+def install_project_packages() -> None:
+    with step(ROOT / "node_modules/.stamp", "package.json", "package-lock.json") as needed:
+        if needed:
+            say("installing three.js and the JavaScript and proto linters into node_modules")
+            run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"])
+    with step(VENV / ".stamp", "pyproject.toml", "constraints.txt", "package.json") as needed:
+        if needed or not (ROOT / "services/towerforge/vendor").is_dir():
+            install_python_packages()
 
 
 def install_python_packages() -> None:
@@ -118,10 +143,6 @@ def install_playwrights_browser() -> None:
         else:
             say("installing the libraries that it needs")
             run([*prefix, *libraries], quiet=True)
-
-
-def has_ensurepip() -> "str | None":
-    return "yes" if (VENV / "bin/pip").exists() or importlib.util.find_spec("ensurepip") else None
 
 
 def as_root() -> "list[str] | None":
