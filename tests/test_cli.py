@@ -61,6 +61,7 @@ def test_score_reports_a_broken_candidate_as_minus_1(tmp_path, stack):
     assert "broken.js: line 3: SyntaxError" in result.stderr
 
 
+@pytest.mark.slow
 def test_without_any_weights_the_service_starts_and_says_so_once(tmp_path, monkeypatch):
     for variable in ("TORCH_HOME", "HF_HOME", "HF_HUB_CACHE"):
         monkeypatch.setenv(variable, str(tmp_path))

@@ -8,6 +8,7 @@ import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from tests.support.marks import slow
 from tests.support.services import alive, browser_of, eventually, metric, replica, settings_with, signal_all
 from towerforge import Client, ProgramError
 from towerforge.levels import generate_level, print_program
@@ -58,7 +59,7 @@ def rewards_despite(stack, fault):
         return scoring.result()
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["crashed", "hung"])
+@pytest.mark.parametrize("number", [*slow(signal.SIGKILL), signal.SIGSTOP], ids=["crashed", "hung"])
 def test_a_failed_browser_is_replaced_and_its_work_done_again(fragile, undisturbed, number):
     renderer = replica(fragile, "renderer")
     browser = browser_of(renderer.pid)
@@ -69,7 +70,7 @@ def test_a_failed_browser_is_replaced_and_its_work_done_again(fragile, undisturb
     assert not alive(browser)
 
 
-@pytest.mark.parametrize("role", ["renderer", "reward", "redis"])
+@pytest.mark.parametrize("role", [*slow("renderer"), "reward", "redis"])
 def test_a_killed_service_is_restarted_and_no_work_is_lost(fragile, undisturbed, role):
     victim = replica(fragile, role)
     family = psutil.Process(victim.pid).children(recursive=True)
@@ -111,6 +112,7 @@ def test_health_follows_the_backend(fragile, role):
         assert health_pb2.HealthCheckResponse.SERVING in statuses
 
 
+@pytest.mark.slow
 async def test_a_level_that_kills_the_browser_is_blamed_alone(monkeypatch):
     """No real level does, so this one has the browser killed whenever it is about to be drawn."""
     levels, draw = [LevelText.of(level) for level in LEVELS[:3]], Browser.draw

@@ -1,12 +1,14 @@
 """Programs as people and models write them, against the same page in plain Chromium."""
 
 import re
+from functools import cache
 
 import numpy as np
 import pytest
 
 from tests.support import corpus
 from tests.support.gltf import errors_in
+from tests.support.marks import one_in, slow
 from tests.support.plain_chromium import plain_chromium
 
 SIZE = 128, 96
@@ -27,16 +29,17 @@ def screenshot(client):
 def thorough(client):
     """With these outputs, a snippet is drawn in its own frame, and a level in a sandbox."""
     options = {"size": SIZE, "outputs": ["ids", "glb"], "capture": "window"}
-    return {example.name: corpus.render(client, example, **options) for example in corpus.GOOD}
+    examples = {example.name: example for example in corpus.GOOD}
+    return cache(lambda name: corpus.render(client, examples[name], **options))
 
 
 def test_the_examples_are_many():
     assert len(corpus.GOOD) >= 60
 
 
-@each(corpus.GOOD)
+@each(one_in(4, corpus.GOOD))
 def test_a_program_matches_plain_chromium(client, screenshot, thorough, example):
-    render, (view,) = corpus.render(client, example, size=SIZE), thorough[example.name].views
+    render, (view,) = corpus.render(client, example, size=SIZE), thorough(example.name).views
     framed = example.form == "snippet" and not re.search(r"Camera|camera\.position", example.source)
     camera = {"place": view.camera_to_world.ravel().tolist(), "projection": view.projection.ravel().tolist()}
     expected = screenshot(example, SIZE, camera if framed else None)
@@ -57,8 +60,9 @@ def test_a_broken_program_names_its_line(client, example):
         assert example.notes["says"] in error.message
 
 
-def test_every_glb_passes_the_khronos_validator(thorough, tmp_path):
-    files = [tmp_path / f"{name}.glb" for name in thorough]
-    for file, render in zip(files, thorough.values(), strict=True):
-        file.write_bytes(render.glb)
-    assert dict(zip(thorough, errors_in(files), strict=True)) == {name: [] for name in thorough}
+@pytest.mark.parametrize("step", [4, *slow(1)])
+def test_every_glb_passes_the_khronos_validator(thorough, tmp_path, step):
+    files = {example.name: tmp_path / f"{example.name}.glb" for example in corpus.GOOD[::step]}
+    for name, file in files.items():
+        file.write_bytes(thorough(name).glb)
+    assert dict(zip(files, errors_in(list(files.values())), strict=True)) == {name: [] for name in files}

@@ -209,6 +209,7 @@ def test_a_board_with_nowhere_to_build_cannot_be_balanced():
         balance(lane(verge="~", waves=()), 0.5)
 
 
+@pytest.mark.slow
 def test_generated_levels_are_playable_distinct_and_as_hard_as_an_outsider_finds_them():
     levels, difficulties = [], []
     for seed, wanted in enumerate((0.2, 0.5, 0.8)):
@@ -223,6 +224,7 @@ def test_generated_levels_are_playable_distinct_and_as_hard_as_an_outsider_finds
     assert [entry.level for entry in generate(3, 0, difficulty=0.2)] == levels[:3]
 
 
+@pytest.mark.slow
 def test_roads_never_repeat_even_where_they_are_few():
     levels = []
     with pytest.raises(TowerforgeError, match="a larger board has more"):

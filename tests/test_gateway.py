@@ -281,6 +281,7 @@ def memory_after(stack, rounds):
     return np.array(sizes)
 
 
+@pytest.mark.slow
 def test_good_requests_are_answered_among_malformed_and_abandoned_ones(own):
     assert memory_after(own, [range(200)]).all()
 

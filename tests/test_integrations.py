@@ -156,6 +156,7 @@ def test_a_description_tells_apart_levels_that_differ_in_one_cell():
     assert parse_program(INSTRUCTIONS.split("```")[1].removeprefix("js")).objects
 
 
+@pytest.mark.slow
 def test_a_dataset_resumes_and_loads_in_the_datasets_library(address, client, tmp_path):
     import datasets
 

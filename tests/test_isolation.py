@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from tests.support import corpus
+from tests.support.marks import slow
 from tests.support.services import browser_of, eventually, metric, replica, settings_with, signal_all
 from towerforge import Client
 from towerforge.assets import NO_ASSETS
@@ -129,24 +130,27 @@ def listener():
         yield f"127.0.0.1:{tcp.getsockname()[1]}", heard
 
 
-def test_good_programs_are_unharmed_by_bad_neighbours(client):
-    slow = ("bloom", "environment lighting", "glass in front of a wall")
-    simple = [e for e in corpus.GOOD if e.name not in slow and not any(a in e.source for a in corpus.ASSETS)]
-    good = [WITNESS, *(example.source for example in simple)]
+@pytest.mark.parametrize("between", [0, *slow(8)])
+def test_good_programs_are_unharmed_by_bad_neighbours(client, between):
+    heavy = ("bloom", "environment lighting", "glass in front of a wall")
+    simple = [e for e in corpus.GOOD if e.name not in heavy and not any(a in e.source for a in corpus.ASSETS)]
+    good = [WITNESS, *(example.source for example in simple if between)]
     alone = {source: client.render([source], size=48)[0] for source in good}
 
     others, stream = itertools.cycle(good), []
     for source, _ in MISCHIEF:
-        stream += [source, WITNESS, *itertools.islice(others, 8)]
-    renders = client.render(stream, size=48)
+        stream += [source, WITNESS, *itertools.islice(others, between)]
+    renders, step = client.render(stream, size=48), 2 + between
 
-    assert [render.error and render.error.kind for render in renders[::10]] == [kind for _, kind in MISCHIEF]
+    assert [render.error and render.error.kind for render in renders[::step]] == [
+        kind for _, kind in MISCHIEF
+    ]
     for source, render in zip(stream, renders, strict=True):
         if source in alone:
             assert np.array_equal(render.pixels, alone[source].pixels), source
-    assert {tuple(render.console) for render in renders[1::10]} == {tuple(alone[WITNESS].console)}
+    assert {tuple(render.console) for render in renders[1::step]} == {tuple(alone[WITNESS].console)}
     assert alone[WITNESS].console[0].startswith("undefined 0  ")
-    assert len(renders[-10].console) == 100
+    assert len(renders[-step].console) == 100
 
 
 @pytest.mark.parametrize("page", [False, True], ids=["snippet", "page"])
@@ -234,6 +238,7 @@ def test_a_killed_sandbox_is_no_fault_of_its_program(strict, client):
         assert all(np.array_equal(render.pixels, expected) for render in rendering.result())
 
 
+@pytest.mark.slow
 def test_endless_loops_hold_up_neither_levels_nor_the_programs_of_others(strict, client):
     renderer = replica(strict, "renderer")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.marks import slow
 from tests.support.services import (
     TOWERFORGE,
     alive,
@@ -20,9 +21,7 @@ from towerforge import InputError, TowerforgeError
 from towerforge.processes.stack import LocalStack
 
 
-@pytest.mark.parametrize(
-    "ending", ["ctrl-c", "kill", pytest.param("kill the orchestrator", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("ending", ["kill", *slow("ctrl-c", "kill the orchestrator")])
 def test_nothing_is_left_behind(ending, monkeypatch):
     with tempfile.TemporaryDirectory() as scratch:
         monkeypatch.setenv("TMPDIR", scratch)

@@ -181,6 +181,7 @@ def test_levels_are_judged_by_how_they_play_without_any_target(client):
     assert [score.reward for score in scores] == pytest.approx([(1 + hardness) / 2, 0.25, 0, 0])
 
 
+@pytest.mark.slow
 def test_a_level_too_large_to_play_is_not_playable(client):
     corners = [[x, z] for row, z in enumerate(range(0, 31, 2)) for x in ((0, 31), (31, 0))[row % 2]]
     huge = f"new Level({{ size: [32, 32] }}).road({corners}).spawn([0, 0]).base([0, 30])"

@@ -140,6 +140,7 @@ def test_the_posterior_finds_hidden_weights_through_slips():
     assert many.std(axis=0).max() < few.std(axis=0).max() / 3
 
 
+@pytest.mark.slow
 def test_simulated_ratings_teach_the_reward(client, tmp_path):
     store, rated, hidden = RatingStore(tmp_path), showcase("rated", 24), {"color": 1, "playable": 0.5}
     raters.rate(client, store, rated, hidden, 40)

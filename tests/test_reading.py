@@ -179,6 +179,7 @@ def same_weights(one, other):
     )
 
 
+@pytest.mark.slow
 def test_a_reader_adapts_to_views_and_counts_what_it_cannot_read(reader, client, store, tmp_path):
     (folder := tmp_path / "my pictures" / "more").mkdir(parents=True)
     picture_of(client, VIEW).save(folder / "view.jpg", quality=92)

@@ -227,6 +227,7 @@ def test_each_profile_trains_through_its_whole_curriculum(profile, client, store
     assert rl["episodes_per_hour"] > 0 and sum(rl["time_split"].values()) == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_random_agent_on_the_proxy_renderer_needs_no_browser_and_says_so(store, tmp_path):
     settings = settings_with("renderer.backend=proxy")
     with (

@@ -106,6 +106,7 @@ def seen_from(client, skin, *places):
     "device",
     ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))],
 )
+@pytest.mark.slow
 def test_both_layouts_give_the_same_upright_skin_whose_colour_follows_the_view(
     views, client, stack, tmp_path, device
 ):

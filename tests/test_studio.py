@@ -157,6 +157,7 @@ def test_from_a_sketch_to_a_level_to_a_game_to_downloads(visit):
     assert friend.download("Program")[1] == program
 
 
+@pytest.mark.slow
 def test_editing_shows_errors_at_their_line_and_what_each_statement_is_worth(own, visit):
     you = visit()
     page = you.page
@@ -217,6 +218,7 @@ def start_run(you, name, *settings):
     you.button("Start the run").click()
 
 
+@pytest.mark.slow
 def test_from_starting_a_run_to_rating_its_episodes(own, visit):
     you = visit()
     page = you.page

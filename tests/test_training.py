@@ -203,6 +203,7 @@ def test_a_deterministic_run_that_is_killed_ends_with_the_weights_of_an_unbroken
     assert len(ours.memories[0]) > 10_000 and ours.progress.curriculum.stage == 1
 
 
+@pytest.mark.slow
 def test_eval_measures_any_checkpoint_with_intervals(own, trained):
     older, newest = sorted((trained / "checkpoints").iterdir())
     result = towerforge("runs", "eval", NAME, "--json", "--trainer", own.address_of("trainer"))
@@ -220,12 +221,14 @@ def test_eval_measures_any_checkpoint_with_intervals(own, trained):
         own.trainer.design(NAME, 1, "0", 0.5, (0, 0))
 
 
+@pytest.mark.slow
 def test_smoke_goes_through_every_service(tmp_path):
     result = towerforge("train", "--smoke", "--profile=testing", "--json", cwd=tmp_path)
     summary = json.loads(result.stdout)
     assert (summary["warm_start"]["steps"], summary["rl"]["steps"], list(tmp_path.iterdir())) == (2, 2, [])
 
 
+@pytest.mark.slow
 def test_runs_can_be_stopped_resumed_listed_and_fetched(own, trained, tmp_path):
     def runs(*arguments):
         return towerforge("runs", *arguments, "--trainer", own.address_of("trainer"))
