@@ -1,6 +1,6 @@
 /** A sheet to draw a level on, with a pointer or with keys. */
 
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { html } from "../html.js";
 import { CELL_PIXELS, EXAMPLE, paint, TOOLS } from "./strokes.js";
 
@@ -24,7 +24,10 @@ export function SketchPad({ size, onBuild }) {
   ];
   const strokes = history[history.length - 1];
   useLayoutEffect(() => paint(canvas.current, strokes), [strokes]);
-  useEffect(() => void (penDown || sessionStorage.setItem(SKETCH, JSON.stringify(strokes))), [strokes, penDown]);
+  // A plain effect waits for the next frame, which a reload can beat.
+  useLayoutEffect(() => {
+    if (!penDown) sessionStorage.setItem(SKETCH, JSON.stringify(strokes));
+  }, [strokes, penDown]);
 
   const become = (/** @type {Stroke[]} */ next) => setHistory((all) => [...all, next]);
   const undo = () => {
