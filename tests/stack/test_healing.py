@@ -39,18 +39,21 @@ def test_a_frozen_renderer_loses_its_jobs_and_comes_back(compose, freeze):
     victim, other = compose.containers("renderer")
     eventually(lambda: {victim.name, other.name} <= replicas(compose).keys() and all_serving(compose))
 
-    with Load(compose.address("reward")), redis_of(compose) as redis:
+    with Load(compose.address("reward"), callers=4), redis_of(compose) as redis:
 
-        def pending():
+        def pending(holder=""):
             entries = redis.xpending_range(STREAMS[1], GROUP, "-", "+", 100)
-            return {entry["message_id"]: entry["consumer"].decode() for entry in entries}
+            return {entry["message_id"] for entry in entries if entry["consumer"].decode().startswith(holder)}
 
-        frozen_at, restarts = time.monotonic(), replicas(compose)[other.name].restarts
+        restarts = replicas(compose)[other.name].restarts
+        # With a backlog, the victim is still at work when the freeze reaches it.
+        eventually(lambda: redis.xlen(STREAMS[1]) > 8 and pending(victim.id[:12]))
+        frozen_at = time.monotonic()
         FREEZES[freeze](victim)
         time.sleep(0.5)
-        held = {job for job, consumer in pending().items() if consumer.startswith(victim.id[:12])}
+        held = pending(victim.id[:12])
         assert held
-        eventually(lambda: not held & pending().keys())
+        eventually(lambda: not held & pending())
         taken_over = time.monotonic() - frozen_at
 
         def drawing_again():
