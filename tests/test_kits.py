@@ -203,7 +203,9 @@ def test_a_run_trains_and_builds_on_the_kit_and_on_no_other(city, town, copied, 
             request
         )
 
-    assert parse_program(build(f"kit={CITY}").program).kit == city
+    built = build(f"kit={CITY}")
+    assert parse_program(built.program).kit == city
+    assert built.kind == pb.PICTURE_KIND_OTHER and "may need more training" in built.warnings[0]
     with pytest.raises(InputError, match="trained for the kit city, not tower-defense; give its file"):
         build()
     folder, load = copied

@@ -12,6 +12,8 @@ from towerforge.levels import Builder, load_kit, parse_program
 
 pytestmark = [pytest.mark.stack, pytest.mark.timeout(400)]
 
+RECIPE = [*BRIEF, "training.warm_start.steps=150", "training.warm_start.levels=64"]
+
 
 def test_a_mounted_kit_trains_and_builds(tmp_path):
     kit = shutil.copytree(ROOT / "examples/city", tmp_path / "kits/my city")
@@ -31,7 +33,7 @@ def test_a_mounted_kit_trains_and_builds(tmp_path):
         (tmp_path / "a.png").write_bytes(others[0].png())
         trainer = ["--trainer", compose.address("trainer")]
         trained = towerforge(
-            "runs", "start", "town", "--watch", *(f"--set={each}" for each in BRIEF), *trainer
+            "runs", "start", "town", "--watch", *(f"--set={each}" for each in RECIPE), *trainer
         )
         assert trained.returncode == 0, trained.stderr
         (tmp_path / "own.yaml").write_text(f"kit: {kit}")

@@ -137,7 +137,10 @@ def _build_one(
         # The guess may still be of use, but not in place of an earlier level.
         if is_new := not (folder / "level.js").exists():
             built_folder.write(folder, built.files, facts, picture, order.start)
-        problem = "this does not look like a level, which has a road on a board that shows whole"
+        cause = (
+            f": {built.warnings[0]}" if built.warnings else ", which has a road on a board that shows whole"
+        )
+        problem = f"this does not look like a level{cause}"
         outcomes.fail(index, InputError(problem + f"; the best guess is in {folder}" * is_new), **facts)
         return
     kept = built_folder.write(folder, built.files, facts, picture, order.start)

@@ -60,5 +60,9 @@ def by_copier(
 ) -> Sighting:
     """It knows only the default camera and palette, and its confidence is the reward."""
     best, renders = copying.build(policy, trained, Referee(client), picture, grid, budget)
-    kind = Kind.VIEW if best.reward >= _LEAST_CONFIDENCE else Kind.OTHER
-    return Sighting([best.level], kind, max(0, best.reward), renders)
+    if best.reward >= _LEAST_CONFIDENCE:
+        return Sighting([best.level], Kind.VIEW, best.reward, renders)
+    cause = (
+        "the run's agent wrote nothing close to it; it reads only plain renders, and may need more training"
+    )
+    return Sighting([best.level], Kind.OTHER, max(0, best.reward), renders, warnings=[cause])
