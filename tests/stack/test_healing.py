@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.stack.conftest import PASSWORD
-from tests.support.containers import Load, all_serving, is_healthy, metric_of, replicas, signal_in
+from tests.support.containers import Load, RenderLoad, all_serving, is_healthy, metric_of, replicas, signal_in
 from tests.support.services import eventually, settings_with
 from towerforge import Client
 from towerforge.client.trainer import TrainerClient
@@ -78,11 +78,12 @@ def test_five_minutes_of_saturation_cause_no_restart(compose):
         for c in compose.containers("renderer")
     ]
     (reward,), depths = compose.containers("reward"), []
-    with Load(compose.address("reward"), callers=8) as load:
+    address = compose.address("reward")
+    with Load(address, callers=4) as scores, RenderLoad(address, callers=4) as renders:
         for _ in range(30):
             time.sleep(10)
             depths.append(metric_of(reward, "towerforge_queue_jobs"))
-    print(f"{load.answers:,} scores, with {min(depths):.0f} to {max(depths):.0f} jobs in the queue")
+    print(f"{scores.answers:,} scores and {renders.answers:,} renders; jobs in the queue: {depths}")
     # A single sample can catch the queue empty while the reward service works through a burst of frames.
     assert statistics.median(depths) > 16, "several times the four jobs that two renderers hold"
     assert started == {c.name: c.attrs["State"]["StartedAt"] for c in compose.containers()}

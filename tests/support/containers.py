@@ -86,11 +86,20 @@ class Load:
         try:
             with Client(self._address, token=self._token) as client:
                 for number in itertools.takewhile(lambda _: not self._stop.is_set(), range(10_000)):
-                    right = number % len(self._programs)
-                    rewards = [
-                        score.reward for score in client.score(self._programs, self._programs[right], size=64)
-                    ]
-                    assert [index for index, reward in enumerate(rewards) if reward in (1, -1)] == [right]
-                    self.answers += len(rewards)
+                    self._ask(client, number)
+                    self.answers += len(self._programs)
         except Exception as error:  # noqa: BLE001 (raised again in the test's own thread)
             self._failures.append(error)
+
+    def _ask(self, client, number):
+        right = number % len(self._programs)
+        rewards = [score.reward for score in client.score(self._programs, self._programs[right], size=64)]
+        assert [index for index, reward in enumerate(rewards) if reward in (1, -1)] == [right]
+
+
+class RenderLoad(Load):
+    """Fills the queue even where scoring is slower than drawing, and so would leave the renderers idle."""
+
+    def _ask(self, client, number):
+        renders = client.render(self._programs, size=128, cache=False)
+        assert len({render.pixels.tobytes() for render in renders}) == len(self._programs)
