@@ -1,5 +1,7 @@
 """Things are killed and frozen while work goes on. Callers must see a pause and nothing else."""
 
+import asyncio
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -110,6 +112,23 @@ def test_health_follows_the_backend(fragile, role):
         signal_all(backend, signal.SIGKILL)
         assert health_pb2.HealthCheckResponse.NOT_SERVING in statuses
         assert health_pb2.HealthCheckResponse.SERVING in statuses
+
+
+async def test_a_hang_shows_before_the_browser_is_given_up():
+    others = set(browser_of(os.getpid()))
+    painter = Painter(settings_with("renderer.draw_seconds=3").renderer, pages := PageServer())
+    try:
+        await painter.test()
+        signal_all(set(browser_of(os.getpid())) - others, signal.SIGSTOP)
+        drawing, states = asyncio.create_task(painter.draw([LevelText.of(LEVELS[0])], Look(32, 32))), []
+        while not drawing.done():
+            states.append((painter.healthy, painter.stuck))
+            await asyncio.sleep(0.1)
+        assert states[0] == (True, False) and (True, True) in states
+        assert drawing.result()[0].colors[0].shape == (32, 32, 3) and not painter.stuck
+    finally:
+        await painter.close()
+        pages.close()
 
 
 @pytest.mark.slow

@@ -4,8 +4,10 @@ import asyncio
 import base64
 import contextlib
 import json
+import math
 import os
 import sys
+import time
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple, Self
 
@@ -76,6 +78,7 @@ class Browser:
         self._others = set(psutil.Process().children())
         self._processes: set[psutil.Process] = set()
         self._crashed = False
+        self._overdue_at = math.inf
         self.pictures = 0
 
     @classmethod
@@ -101,6 +104,11 @@ class Browser:
     def alive(self) -> bool:
         return not self._crashed and not self._page.is_closed()
 
+    @property
+    def overdue(self) -> bool:
+        """Whether an atlas has used over half of its time, and so has probably hung."""
+        return time.monotonic() > self._overdue_at
+
     async def draw(self, levels: Sequence[LevelText], look: Look) -> list[Drawing]:
         small = 3 * look.pixels * len(levels) <= _MOST_RETURNED_BYTES
         upload = None if small else self._pages.expect_upload()
@@ -112,8 +120,11 @@ class Browser:
             "kits": kit_folders(),
         }
         request = f"[{json.dumps(options)}, {', '.join(level.json for level in levels)}]"
-        async with guarded(self._settings.draw_seconds * (1 + look.pixels / MIB)):
+        seconds = self._settings.draw_seconds * (1 + look.pixels / MIB)
+        self._overdue_at = time.monotonic() + seconds / 2
+        async with guarded(seconds):
             reply = json.loads(await self._atlas.evaluate("(atlas, request) => atlas.draw(request)", request))
+        self._overdue_at = math.inf
         self.pictures += len(levels)
         data = self._pages.uploads.pop(upload) if upload else base64.b64decode(reply["pixels"])
         pictures = np.frombuffer(data, np.uint8).reshape(len(levels), look.height, look.width, 3)

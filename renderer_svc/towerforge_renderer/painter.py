@@ -44,6 +44,11 @@ class Painter:
     def healthy(self) -> bool:
         return self._browser is not None and self._browser.alive
 
+    @property
+    def stuck(self) -> bool:
+        """True well before a hung browser is given up, so that its work can go elsewhere meanwhile."""
+        return self._browser is not None and self._browser.overdue
+
     async def draw(self, levels: Sequence[LevelText], look: Look) -> list[Drawing | ProgramError]:
         """Draws one atlas. Raises BrowserError only when no working browser can be had.
 

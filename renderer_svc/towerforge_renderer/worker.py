@@ -168,6 +168,6 @@ class Worker:
         """Holds the lease while the browser works. When it does not, another renderer should take over."""
         while True:
             await asyncio.sleep(self._settings.queue.lease_seconds / 4)
-            if self._painter.healthy:
+            if self._painter.healthy and not self._painter.stuck:
                 with contextlib.suppress(UnavailableError):
                     await self._queue.renew(claim.ticket, consumer)
