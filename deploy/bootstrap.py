@@ -30,7 +30,10 @@ VENV_MODULE = system.Need(
     lambda: "yes" if (VENV / "bin/pip").exists() or importlib.util.find_spec("ensurepip") else None,
     dict.fromkeys(("debian", "ubuntu"), f"python3.{sys.version_info.minor}-venv"),
 )
+CURL = system.Need("curl", lambda: shutil.which("curl"), dict.fromkeys(("debian", "ubuntu"), "curl"))
 REQUIRED = (VENV_MODULE, system.NPM, system.REDIS)
+# What set-up goes on without when it has no right to install it, and what that costs.
+DISPENSABLE = {system.MESA.name: "rendering will be slower", CURL.name: "the tests that call it will fail"}
 
 
 def main() -> None:
@@ -65,7 +68,7 @@ def missing_system_packages() -> "list[system.Need]":
             f"setup: install {', '.join(unknown)} with your system's package manager, then run this again"
         )
     # Playwright's own browser stands in for Chromium, and SwiftShader for Mesa.
-    offered = (system.CHROMIUM, system.MESA, system.LIBATOMIC)
+    offered = (system.CHROMIUM, system.MESA, system.LIBATOMIC, CURL)
     wanted = [need for need in offered if system.distribution() in need.packages and not need.find()]
     if os.environ.get("TOWERFORGE_RENDERER__BROWSER"):
         wanted = [need for need in wanted if need is not system.CHROMIUM]
@@ -76,9 +79,11 @@ def missing_system_packages() -> "list[system.Need]":
     if installers_prefix(commands) is not None:
         say(f"installing {names}: {system.as_typed(commands)}")
         return missing
-    if missing != [system.MESA]:
+    if any(need.name not in DISPENSABLE for need in missing):
         sys.exit(f"setup: {names} must be installed first. Run:\n\n  {system.as_typed(commands)}\n")
-    say(f"Mesa is missing, so rendering will be slower. To install it: {system.as_typed(commands)}")
+    for need in missing:
+        say(f"{need.name} is missing, so {DISPENSABLE[need.name]}")
+    say(f"to install {names}: {system.as_typed(commands)}")
     return []
 
 
