@@ -19,6 +19,7 @@ from towerforge.look import Look
 from towerforge.processes.stack import LocalStack
 from towerforge_renderer.pipeline import open_pipeline
 from towerforge_renderer.sandbox import host
+from towerforge_renderer.sandbox.chromium import Chromium, Launch
 
 CUBE = "scene.add(new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshNormalMaterial()));\n"
 LOOP = "console.log('entering');\nconst spin = () => {\n  for (;;);\n};\nspin();"
@@ -224,7 +225,23 @@ def test_the_reported_confinement_is_real(strict, client):
     assert tops
     for top in tops:
         assert ("--no-sandbox" not in " ".join(top.cmdline())) == confined
-        assert not any(name.startswith("TOWERFORGE_") for name in top.environ())
+
+
+async def test_a_sandbox_is_started_without_secrets(tmp_path, monkeypatch):
+    # Chromium writes its title over the environment that /proc shows, so a script takes its place.
+    script, seen = tmp_path / "browser", tmp_path / "environment"
+    script.write_text(f"#!/bin/sh\nenv > '{seen}.part' && mv '{seen}.part' '{seen}'\nexec cat <&3\n")
+    script.chmod(0o755)
+    for name in ("TOWERFORGE_SECURITY__TOKEN", "HF_TOKEN"):
+        monkeypatch.setenv(name, "a secret")
+    monkeypatch.setenv("LP_NUM_THREADS", "3")
+    browser = await Chromium.start(Launch(str(script), "egl", None, sandboxed=True, as_nobody=False))
+    try:
+        eventually(seen.exists)
+    finally:
+        await browser.close()
+    assert "LP_NUM_THREADS=3" in seen.read_text()
+    assert "a secret" not in seen.read_text()
 
 
 def test_a_killed_sandbox_is_no_fault_of_its_program(strict, client):
