@@ -1,14 +1,14 @@
 """The trainer's API, for the command line and the gateway."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import grpc
 
 from towerforge.channels import error_for
 from towerforge.client.connection import Connection, ending
-from towerforge.enums import word_of
+from towerforge.enums import number_of, word_of
 from towerforge.errors import NotFoundError, quote
 from towerforge.security import Access
 from towerforge.settings import Settings
@@ -17,6 +17,22 @@ from towerforge.v1 import trainer_pb2 as pb
 from towerforge.v1.trainer_pb2_grpc import TrainerServiceStub
 
 T = TypeVar("T")
+Point = tuple[float, float]
+"""In fractions of a picture's width and height, from its top left corner."""
+Tool = Literal["road", "water", "tower", "tree"]
+
+
+class Hints(NamedTuple):
+    start: Point | None = None
+    end: Point | None = None
+    through: Sequence[Point] = ()
+    crop: tuple[float, float, float, float] | None = None
+    """Left, top, right and bottom."""
+
+
+class Stroke(NamedTuple):
+    tool: Tool
+    points: Sequence[Point]
 
 
 class TrainerClient:
@@ -76,7 +92,7 @@ class TrainerClient:
 
     def build(
         self,
-        picture: bytes,
+        picture: bytes | None = None,
         *,
         run: str = "",
         grid: tuple[int, int] | None = None,
@@ -84,18 +100,31 @@ class TrainerClient:
         difficulty: float | None = None,
         start: str = "",
         files: bool = False,
+        hints: Hints | None = None,
+        strokes: Sequence[Stroke] = (),
+        backdrop: bool | None = None,
+        level: str = "",
+        assets: Mapping[str, bytes] | None = None,
     ) -> pb.BuildLevelResponse:
         """`BuildLevelRequest` describes the arguments."""
         columns, rows = grid or (0, 0)
         request = pb.BuildLevelRequest(
             run=run,
-            picture=picture_pb2.Picture(data=picture),
+            picture=None if picture is None else picture_pb2.Picture(data=picture),
             columns=columns,
             rows=rows,
             budget=budget,
             difficulty=difficulty,
             start=start,
             files=files,
+            hints=hints and _hints_message(hints),
+            strokes=[
+                pb.Stroke(tool=number_of(pb.Tool, tool), points=point_messages(points))
+                for tool, points in strokes
+            ],
+            backdrop=backdrop,
+            level=level,
+            assets=assets,
         )
         return self._connection.unary(self._stub.BuildLevel, request)
 
@@ -138,4 +167,23 @@ def build_data(built: pb.BuildLevelResponse) -> dict[str, Any]:
         "warnings": list(built.warnings),
         "proxy": built.proxy,
         "unplayable": built.unplayable or None,
+        "routes_in_picture": _polylines_data(built.routes_in_picture),
+        "gaps": _polylines_data(built.gaps),
     }
+
+
+def point_messages(points: Iterable[Iterable[float]]) -> list[pb.Point]:
+    return [pb.Point(x=x, y=y) for x, y in points]
+
+
+def _hints_message(hints: Hints) -> pb.Hints:
+    start, end = (None if at is None else pb.Point(x=at[0], y=at[1]) for at in (hints.start, hints.end))
+    message = pb.Hints(start=start, end=end, through=point_messages(hints.through))
+    if hints.crop:
+        left, top, right, bottom = hints.crop
+        message.crop.CopyFrom(pb.Box(left=left, top=top, right=right, bottom=bottom))
+    return message
+
+
+def _polylines_data(polylines: Iterable[pb.Polyline]) -> list[list[list[float]]]:
+    return [[[round(at.x, 4), round(at.y, 4)] for at in polyline.points] for polyline in polylines]

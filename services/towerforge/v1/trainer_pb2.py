@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from towerforge.v1 import picture_pb2 as towerforge_dot_v1_dot_picture__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btowerforge/v1/trainer.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\"1\n\x0fStartRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08settings\x18\x02 \x03(\t\"3\n\x10StartRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x1f\n\x0fWatchRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"3\n\x10WatchRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x1e\n\x0eStopRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"2\n\x0fStopRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"2\n\x10\x43hangeRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08settings\x18\x02 \x03(\t\"4\n\x11\x43hangeRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x11\n\x0fListRunsRequest\"4\n\x10ListRunsResponse\x12 \n\x04runs\x18\x01 \x03(\x0b\x32\x12.towerforge.v1.Run\"0\n\x11\x46\x65tchFilesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\"0\n\x12\x46\x65tchFilesResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xdc\x01\n\x03Run\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x05state\x18\x02 \x01(\x0e\x32\x17.towerforge.v1.RunState\x12\r\n\x05phase\x18\x03 \x01(\t\x12\x10\n\x08progress\x18\x04 \x01(\x01\x12\x30\n\x07\x66igures\x18\x05 \x03(\x0b\x32\x1f.towerforge.v1.Run.FiguresEntry\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\r\n\x05proxy\x18\x07 \x01(\x08\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xce\x01\n\x11\x42uildLevelRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\'\n\x07picture\x18\x02 \x01(\x0b\x32\x16.towerforge.v1.Picture\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\r\x12\x0c\n\x04rows\x18\x04 \x01(\r\x12\x13\n\x06\x62udget\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x17\n\ndifficulty\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05start\x18\x07 \x01(\t\x12\r\n\x05\x66iles\x18\x08 \x01(\x08\x42\t\n\x07_budgetB\r\n\x0b_difficulty\"\xed\x02\n\x12\x42uildLevelResponse\x12\x0f\n\x07program\x18\x01 \x01(\t\x12\x12\n\nconfidence\x18\x02 \x01(\x01\x12\x0f\n\x07renders\x18\x03 \x01(\r\x12(\n\x04kind\x18\x04 \x01(\x0e\x32\x1a.towerforge.v1.PictureKind\x12\r\n\x05proxy\x18\x05 \x01(\x08\x12\x0f\n\x07\x61s_read\x18\x06 \x01(\t\x12\x0f\n\x07\x63hanges\x18\x07 \x03(\t\x12\x17\n\ndifficulty\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nunplayable\x18\t \x01(\t\x12;\n\x05\x66iles\x18\n \x03(\x0b\x32,.towerforge.v1.BuildLevelResponse.FilesEntry\x12\x10\n\x08warnings\x18\x0b \x03(\t\x12\r\n\x05steps\x18\x0c \x03(\t\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\r\n\x0b_difficulty\"E\n\x12\x45valuateRunRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\x12\x0e\n\x06levels\x18\x03 \x01(\r\"\x8a\x01\n\x13\x45valuateRunResponse\x12\x12\n\ncheckpoint\x18\x01 \x01(\t\x12\x14\n\x0cheld_out_set\x18\x02 \x01(\t\x12\x0e\n\x06levels\x18\x03 \x01(\r\x12*\n\testimates\x18\x04 \x03(\x0b\x32\x17.towerforge.v1.Estimate\x12\r\n\x05proxy\x18\x05 \x01(\x08\"A\n\x08\x45stimate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04mean\x18\x02 \x01(\x01\x12\x0b\n\x03low\x18\x03 \x01(\x01\x12\x0c\n\x04high\x18\x04 \x01(\x01\"\x86\x01\n\x13\x44\x65signLevelsRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12\x0c\n\x04seed\x18\x03 \x01(\t\x12\x17\n\ndifficulty\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x63olumns\x18\x05 \x01(\r\x12\x0c\n\x04rows\x18\x06 \x01(\rB\r\n\x0b_difficulty\"(\n\x14\x44\x65signLevelsResponse\x12\x10\n\x08programs\x18\x01 \x03(\t*\x81\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11RUN_STATE_RUNNING\x10\x01\x12\x16\n\x12RUN_STATE_FINISHED\x10\x02\x12\x15\n\x11RUN_STATE_STOPPED\x10\x03\x12\x14\n\x10RUN_STATE_FAILED\x10\x04*\x89\x01\n\x0bPictureKind\x12\x1c\n\x18PICTURE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11PICTURE_KIND_VIEW\x10\x01\x12\x14\n\x10PICTURE_KIND_MAP\x10\x02\x12\x17\n\x13PICTURE_KIND_SKETCH\x10\x03\x12\x16\n\x12PICTURE_KIND_OTHER\x10\x04\x32\xea\x05\n\x0eTrainerService\x12K\n\x08StartRun\x12\x1e.towerforge.v1.StartRunRequest\x1a\x1f.towerforge.v1.StartRunResponse\x12M\n\x08WatchRun\x12\x1e.towerforge.v1.WatchRunRequest\x1a\x1f.towerforge.v1.WatchRunResponse0\x01\x12H\n\x07StopRun\x12\x1d.towerforge.v1.StopRunRequest\x1a\x1e.towerforge.v1.StopRunResponse\x12N\n\tChangeRun\x12\x1f.towerforge.v1.ChangeRunRequest\x1a .towerforge.v1.ChangeRunResponse\x12K\n\x08ListRuns\x12\x1e.towerforge.v1.ListRunsRequest\x1a\x1f.towerforge.v1.ListRunsResponse\x12S\n\nFetchFiles\x12 .towerforge.v1.FetchFilesRequest\x1a!.towerforge.v1.FetchFilesResponse0\x01\x12Q\n\nBuildLevel\x12 .towerforge.v1.BuildLevelRequest\x1a!.towerforge.v1.BuildLevelResponse\x12T\n\x0b\x45valuateRun\x12!.towerforge.v1.EvaluateRunRequest\x1a\".towerforge.v1.EvaluateRunResponse\x12W\n\x0c\x44\x65signLevels\x12\".towerforge.v1.DesignLevelsRequest\x1a#.towerforge.v1.DesignLevelsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btowerforge/v1/trainer.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\"1\n\x0fStartRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08settings\x18\x02 \x03(\t\"3\n\x10StartRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x1f\n\x0fWatchRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"3\n\x10WatchRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x1e\n\x0eStopRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"2\n\x0fStopRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"2\n\x10\x43hangeRunRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08settings\x18\x02 \x03(\t\"4\n\x11\x43hangeRunResponse\x12\x1f\n\x03run\x18\x01 \x01(\x0b\x32\x12.towerforge.v1.Run\"\x11\n\x0fListRunsRequest\"4\n\x10ListRunsResponse\x12 \n\x04runs\x18\x01 \x03(\x0b\x32\x12.towerforge.v1.Run\"0\n\x11\x46\x65tchFilesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\"0\n\x12\x46\x65tchFilesResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xdc\x01\n\x03Run\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x05state\x18\x02 \x01(\x0e\x32\x17.towerforge.v1.RunState\x12\r\n\x05phase\x18\x03 \x01(\t\x12\x10\n\x08progress\x18\x04 \x01(\x01\x12\x30\n\x07\x66igures\x18\x05 \x03(\x0b\x32\x1f.towerforge.v1.Run.FiguresEntry\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\r\n\x05proxy\x18\x07 \x01(\x08\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xbb\x03\n\x11\x42uildLevelRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\'\n\x07picture\x18\x02 \x01(\x0b\x32\x16.towerforge.v1.Picture\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\r\x12\x0c\n\x04rows\x18\x04 \x01(\r\x12\x13\n\x06\x62udget\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x17\n\ndifficulty\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05start\x18\x07 \x01(\t\x12\r\n\x05\x66iles\x18\x08 \x01(\x08\x12#\n\x05hints\x18\t \x01(\x0b\x32\x14.towerforge.v1.Hints\x12&\n\x07strokes\x18\n \x03(\x0b\x32\x15.towerforge.v1.Stroke\x12\x15\n\x08\x62\x61\x63kdrop\x18\x0b \x01(\x08H\x02\x88\x01\x01\x12\r\n\x05level\x18\x0c \x01(\t\x12<\n\x06\x61ssets\x18\r \x03(\x0b\x32,.towerforge.v1.BuildLevelRequest.AssetsEntry\x1a-\n\x0b\x41ssetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\t\n\x07_budgetB\r\n\x0b_difficultyB\x0b\n\t_backdrop\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\"0\n\x08Polyline\x12$\n\x06points\x18\x01 \x03(\x0b\x32\x14.towerforge.v1.Point\"\x98\x01\n\x05Hints\x12#\n\x05start\x18\x01 \x01(\x0b\x32\x14.towerforge.v1.Point\x12!\n\x03\x65nd\x18\x02 \x01(\x0b\x32\x14.towerforge.v1.Point\x12%\n\x07through\x18\x03 \x03(\x0b\x32\x14.towerforge.v1.Point\x12 \n\x04\x63rop\x18\x04 \x01(\x0b\x32\x12.towerforge.v1.Box\"?\n\x03\x42ox\x12\x0c\n\x04left\x18\x01 \x01(\x01\x12\x0b\n\x03top\x18\x02 \x01(\x01\x12\r\n\x05right\x18\x03 \x01(\x01\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x01\"Q\n\x06Stroke\x12!\n\x04tool\x18\x01 \x01(\x0e\x32\x13.towerforge.v1.Tool\x12$\n\x06points\x18\x02 \x03(\x0b\x32\x14.towerforge.v1.Point\"\xb6\x04\n\x12\x42uildLevelResponse\x12\x0f\n\x07program\x18\x01 \x01(\t\x12\x12\n\nconfidence\x18\x02 \x01(\x01\x12\x0f\n\x07renders\x18\x03 \x01(\r\x12(\n\x04kind\x18\x04 \x01(\x0e\x32\x1a.towerforge.v1.PictureKind\x12\r\n\x05proxy\x18\x05 \x01(\x08\x12\x0f\n\x07\x61s_read\x18\x06 \x01(\t\x12\x0f\n\x07\x63hanges\x18\x07 \x03(\t\x12\x17\n\ndifficulty\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nunplayable\x18\t \x01(\t\x12;\n\x05\x66iles\x18\n \x03(\x0b\x32,.towerforge.v1.BuildLevelResponse.FilesEntry\x12\x10\n\x08warnings\x18\x0b \x03(\t\x12\r\n\x05steps\x18\x0c \x03(\t\x12\x32\n\x11routes_in_picture\x18\r \x03(\x0b\x32\x17.towerforge.v1.Polyline\x12%\n\x04gaps\x18\x0e \x03(\x0b\x32\x17.towerforge.v1.Polyline\x12=\n\x06\x61ssets\x18\x0f \x03(\x0b\x32-.towerforge.v1.BuildLevelResponse.AssetsEntry\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a-\n\x0b\x41ssetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\r\n\x0b_difficulty\"E\n\x12\x45valuateRunRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\x12\x0e\n\x06levels\x18\x03 \x01(\r\"\x8a\x01\n\x13\x45valuateRunResponse\x12\x12\n\ncheckpoint\x18\x01 \x01(\t\x12\x14\n\x0cheld_out_set\x18\x02 \x01(\t\x12\x0e\n\x06levels\x18\x03 \x01(\r\x12*\n\testimates\x18\x04 \x03(\x0b\x32\x17.towerforge.v1.Estimate\x12\r\n\x05proxy\x18\x05 \x01(\x08\"A\n\x08\x45stimate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04mean\x18\x02 \x01(\x01\x12\x0b\n\x03low\x18\x03 \x01(\x01\x12\x0c\n\x04high\x18\x04 \x01(\x01\"\x86\x01\n\x13\x44\x65signLevelsRequest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12\x0c\n\x04seed\x18\x03 \x01(\t\x12\x17\n\ndifficulty\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x63olumns\x18\x05 \x01(\r\x12\x0c\n\x04rows\x18\x06 \x01(\rB\r\n\x0b_difficulty\"(\n\x14\x44\x65signLevelsResponse\x12\x10\n\x08programs\x18\x01 \x03(\t*\x81\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11RUN_STATE_RUNNING\x10\x01\x12\x16\n\x12RUN_STATE_FINISHED\x10\x02\x12\x15\n\x11RUN_STATE_STOPPED\x10\x03\x12\x14\n\x10RUN_STATE_FAILED\x10\x04*Z\n\x04Tool\x12\x14\n\x10TOOL_UNSPECIFIED\x10\x00\x12\r\n\tTOOL_ROAD\x10\x01\x12\x0e\n\nTOOL_WATER\x10\x02\x12\x0e\n\nTOOL_TOWER\x10\x03\x12\r\n\tTOOL_TREE\x10\x04*\x89\x01\n\x0bPictureKind\x12\x1c\n\x18PICTURE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11PICTURE_KIND_VIEW\x10\x01\x12\x14\n\x10PICTURE_KIND_MAP\x10\x02\x12\x17\n\x13PICTURE_KIND_SKETCH\x10\x03\x12\x16\n\x12PICTURE_KIND_OTHER\x10\x04\x32\xea\x05\n\x0eTrainerService\x12K\n\x08StartRun\x12\x1e.towerforge.v1.StartRunRequest\x1a\x1f.towerforge.v1.StartRunResponse\x12M\n\x08WatchRun\x12\x1e.towerforge.v1.WatchRunRequest\x1a\x1f.towerforge.v1.WatchRunResponse0\x01\x12H\n\x07StopRun\x12\x1d.towerforge.v1.StopRunRequest\x1a\x1e.towerforge.v1.StopRunResponse\x12N\n\tChangeRun\x12\x1f.towerforge.v1.ChangeRunRequest\x1a .towerforge.v1.ChangeRunResponse\x12K\n\x08ListRuns\x12\x1e.towerforge.v1.ListRunsRequest\x1a\x1f.towerforge.v1.ListRunsResponse\x12S\n\nFetchFiles\x12 .towerforge.v1.FetchFilesRequest\x1a!.towerforge.v1.FetchFilesResponse0\x01\x12Q\n\nBuildLevel\x12 .towerforge.v1.BuildLevelRequest\x1a!.towerforge.v1.BuildLevelResponse\x12T\n\x0b\x45valuateRun\x12!.towerforge.v1.EvaluateRunRequest\x1a\".towerforge.v1.EvaluateRunResponse\x12W\n\x0c\x44\x65signLevels\x12\".towerforge.v1.DesignLevelsRequest\x1a#.towerforge.v1.DesignLevelsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,12 +34,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RUN_FIGURESENTRY']._loaded_options = None
   _globals['_RUN_FIGURESENTRY']._serialized_options = b'8\001'
+  _globals['_BUILDLEVELREQUEST_ASSETSENTRY']._loaded_options = None
+  _globals['_BUILDLEVELREQUEST_ASSETSENTRY']._serialized_options = b'8\001'
   _globals['_BUILDLEVELRESPONSE_FILESENTRY']._loaded_options = None
   _globals['_BUILDLEVELRESPONSE_FILESENTRY']._serialized_options = b'8\001'
-  _globals['_RUNSTATE']._serialized_start=1887
-  _globals['_RUNSTATE']._serialized_end=2016
-  _globals['_PICTUREKIND']._serialized_start=2019
-  _globals['_PICTUREKIND']._serialized_end=2156
+  _globals['_BUILDLEVELRESPONSE_ASSETSENTRY']._loaded_options = None
+  _globals['_BUILDLEVELRESPONSE_ASSETSENTRY']._serialized_options = b'8\001'
+  _globals['_RUNSTATE']._serialized_start=2709
+  _globals['_RUNSTATE']._serialized_end=2838
+  _globals['_TOOL']._serialized_start=2840
+  _globals['_TOOL']._serialized_end=2930
+  _globals['_PICTUREKIND']._serialized_start=2933
+  _globals['_PICTUREKIND']._serialized_end=3070
   _globals['_STARTRUNREQUEST']._serialized_start=75
   _globals['_STARTRUNREQUEST']._serialized_end=124
   _globals['_STARTRUNRESPONSE']._serialized_start=126
@@ -69,21 +75,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RUN_FIGURESENTRY']._serialized_start=803
   _globals['_RUN_FIGURESENTRY']._serialized_end=849
   _globals['_BUILDLEVELREQUEST']._serialized_start=852
-  _globals['_BUILDLEVELREQUEST']._serialized_end=1058
-  _globals['_BUILDLEVELRESPONSE']._serialized_start=1061
-  _globals['_BUILDLEVELRESPONSE']._serialized_end=1426
-  _globals['_BUILDLEVELRESPONSE_FILESENTRY']._serialized_start=1367
-  _globals['_BUILDLEVELRESPONSE_FILESENTRY']._serialized_end=1411
-  _globals['_EVALUATERUNREQUEST']._serialized_start=1428
-  _globals['_EVALUATERUNREQUEST']._serialized_end=1497
-  _globals['_EVALUATERUNRESPONSE']._serialized_start=1500
-  _globals['_EVALUATERUNRESPONSE']._serialized_end=1638
-  _globals['_ESTIMATE']._serialized_start=1640
-  _globals['_ESTIMATE']._serialized_end=1705
-  _globals['_DESIGNLEVELSREQUEST']._serialized_start=1708
-  _globals['_DESIGNLEVELSREQUEST']._serialized_end=1842
-  _globals['_DESIGNLEVELSRESPONSE']._serialized_start=1844
-  _globals['_DESIGNLEVELSRESPONSE']._serialized_end=1884
-  _globals['_TRAINERSERVICE']._serialized_start=2159
-  _globals['_TRAINERSERVICE']._serialized_end=2905
+  _globals['_BUILDLEVELREQUEST']._serialized_end=1295
+  _globals['_BUILDLEVELREQUEST_ASSETSENTRY']._serialized_start=1211
+  _globals['_BUILDLEVELREQUEST_ASSETSENTRY']._serialized_end=1256
+  _globals['_POINT']._serialized_start=1297
+  _globals['_POINT']._serialized_end=1326
+  _globals['_POLYLINE']._serialized_start=1328
+  _globals['_POLYLINE']._serialized_end=1376
+  _globals['_HINTS']._serialized_start=1379
+  _globals['_HINTS']._serialized_end=1531
+  _globals['_BOX']._serialized_start=1533
+  _globals['_BOX']._serialized_end=1596
+  _globals['_STROKE']._serialized_start=1598
+  _globals['_STROKE']._serialized_end=1679
+  _globals['_BUILDLEVELRESPONSE']._serialized_start=1682
+  _globals['_BUILDLEVELRESPONSE']._serialized_end=2248
+  _globals['_BUILDLEVELRESPONSE_FILESENTRY']._serialized_start=2142
+  _globals['_BUILDLEVELRESPONSE_FILESENTRY']._serialized_end=2186
+  _globals['_BUILDLEVELRESPONSE_ASSETSENTRY']._serialized_start=1211
+  _globals['_BUILDLEVELRESPONSE_ASSETSENTRY']._serialized_end=1256
+  _globals['_EVALUATERUNREQUEST']._serialized_start=2250
+  _globals['_EVALUATERUNREQUEST']._serialized_end=2319
+  _globals['_EVALUATERUNRESPONSE']._serialized_start=2322
+  _globals['_EVALUATERUNRESPONSE']._serialized_end=2460
+  _globals['_ESTIMATE']._serialized_start=2462
+  _globals['_ESTIMATE']._serialized_end=2527
+  _globals['_DESIGNLEVELSREQUEST']._serialized_start=2530
+  _globals['_DESIGNLEVELSREQUEST']._serialized_end=2664
+  _globals['_DESIGNLEVELSRESPONSE']._serialized_start=2666
+  _globals['_DESIGNLEVELSRESPONSE']._serialized_end=2706
+  _globals['_TRAINERSERVICE']._serialized_start=3073
+  _globals['_TRAINERSERVICE']._serialized_end=3819
 # @@protoc_insertion_point(module_scope)

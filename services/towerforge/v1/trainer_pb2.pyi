@@ -43,6 +43,33 @@ RUN_STATE_STOPPED: RunState.ValueType  # 3
 RUN_STATE_FAILED: RunState.ValueType  # 4
 Global___RunState: _TypeAlias = RunState  # noqa: Y015
 
+class _Tool:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ToolEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Tool.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TOOL_UNSPECIFIED: _Tool.ValueType  # 0
+    TOOL_ROAD: _Tool.ValueType  # 1
+    """Enemies walk it as it was drawn. Strokes that touch are joined, forked or merged."""
+    TOOL_WATER: _Tool.ValueType  # 2
+    """A river, or if the stroke is closed, a lake."""
+    TOOL_TOWER: _Tool.ValueType  # 3
+    """One in the cell of the stroke's first point."""
+    TOOL_TREE: _Tool.ValueType  # 4
+
+class Tool(_Tool, metaclass=_ToolEnumTypeWrapper): ...
+
+TOOL_UNSPECIFIED: Tool.ValueType  # 0
+TOOL_ROAD: Tool.ValueType  # 1
+"""Enemies walk it as it was drawn. Strokes that touch are joined, forked or merged."""
+TOOL_WATER: Tool.ValueType  # 2
+"""A river, or if the stroke is closed, a lake."""
+TOOL_TOWER: Tool.ValueType  # 3
+"""One in the cell of the stroke's first point."""
+TOOL_TREE: Tool.ValueType  # 4
+Global___Tool: _TypeAlias = Tool  # noqa: Y015
+
 class _PictureKind:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -392,6 +419,26 @@ Global___Run: _TypeAlias = Run  # noqa: Y015
 class BuildLevelRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AssetsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RUN_FIELD_NUMBER: _builtins.int
     PICTURE_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
@@ -400,10 +447,15 @@ class BuildLevelRequest(_message.Message):
     DIFFICULTY_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    HINTS_FIELD_NUMBER: _builtins.int
+    STROKES_FIELD_NUMBER: _builtins.int
+    BACKDROP_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    ASSETS_FIELD_NUMBER: _builtins.int
     run: _builtins.str
-    """Its latest checkpoint is used. Empty: the reader that is shipped."""
+    """Its latest checkpoint reads views. Empty: the reader that is shipped."""
     columns: _builtins.int
-    """The board's size in cells, 6 to 32 each. 0: inferred, or for a run of the copy task the size that it
+    """The board's size in cells, 6 to 64 each. 0: inferred, or for a run of the copy task the size that it
     trained on.
     """
     rows: _builtins.int
@@ -415,8 +467,30 @@ class BuildLevelRequest(_message.Message):
     """A level program of literal calls, to be edited towards the picture. Its other lines stay as they are."""
     files: _builtins.bool
     """Whether to fill the response's `files`."""
+    backdrop: _builtins.bool
+    """Whether the picture becomes the level's ground. Unset: for a map it does, but not with `start`."""
+    level: _builtins.str
+    """A level program of literal calls, where the level is known and need not be read, as for a Tiled map
+    with waypoints. `picture`, if there is one, shows exactly its board from above.
+    """
     @_builtins.property
-    def picture(self) -> _picture_pb2.Picture: ...
+    def picture(self) -> _picture_pb2.Picture:
+        """Needed unless there are `strokes` or a `level`."""
+
+    @_builtins.property
+    def hints(self) -> Global___Hints:
+        """What the caller knows about the road in `picture`."""
+
+    @_builtins.property
+    def strokes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Stroke]:
+        """A drawing, in place of a picture: at most 1,000 strokes and 100,000 points in all. It covers the whole
+        board, whose size must be given, or be that of `start`.
+        """
+
+    @_builtins.property
+    def assets(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """The backdrops that `level` and `start` name: at most 16 MiB in all."""
+
     def __init__(
         self,
         *,
@@ -428,15 +502,24 @@ class BuildLevelRequest(_message.Message):
         difficulty: _builtins.float | None = ...,
         start: _builtins.str = ...,
         files: _builtins.bool = ...,
+        hints: Global___Hints | None = ...,
+        strokes: _abc.Iterable[Global___Stroke] | None = ...,
+        backdrop: _builtins.bool | None = ...,
+        level: _builtins.str = ...,
+        assets: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_difficulty", b"_difficulty", "budget", b"budget", "difficulty", b"difficulty", "picture", b"picture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_backdrop", b"_backdrop", "_budget", b"_budget", "_difficulty", b"_difficulty", "backdrop", b"backdrop", "budget", b"budget", "difficulty", b"difficulty", "hints", b"hints", "picture", b"picture"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_difficulty", b"_difficulty", "budget", b"budget", "columns", b"columns", "difficulty", b"difficulty", "files", b"files", "picture", b"picture", "rows", b"rows", "run", b"run", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backdrop", b"_backdrop", "_budget", b"_budget", "_difficulty", b"_difficulty", "assets", b"assets", "backdrop", b"backdrop", "budget", b"budget", "columns", b"columns", "difficulty", b"difficulty", "files", b"files", "hints", b"hints", "level", b"level", "picture", b"picture", "rows", b"rows", "run", b"run", "start", b"start", "strokes", b"strokes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__backdrop: _TypeAlias = _typing.Literal["backdrop"]  # noqa: Y015
+    _WhichOneofArgType__backdrop: _TypeAlias = _typing.Literal["_backdrop", b"_backdrop"]  # noqa: Y015
     _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
     _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
     _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
     _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__backdrop) -> _WhichOneofReturnType__backdrop | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__budget) -> _WhichOneofReturnType__budget | None: ...
     @_typing.overload
@@ -445,11 +528,170 @@ class BuildLevelRequest(_message.Message):
 Global___BuildLevelRequest: _TypeAlias = BuildLevelRequest  # noqa: Y015
 
 @_typing.final
+class Point(_message.Message):
+    """In fractions of a picture's width and height, from its top left corner."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    x: _builtins.float
+    y: _builtins.float
+    def __init__(
+        self,
+        *,
+        x: _builtins.float = ...,
+        y: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Point: _TypeAlias = Point  # noqa: Y015
+
+@_typing.final
+class Polyline(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POINTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def points(self) -> _containers.RepeatedCompositeFieldContainer[Global___Point]: ...
+    def __init__(
+        self,
+        *,
+        points: _abc.Iterable[Global___Point] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["points", b"points"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Polyline: _TypeAlias = Polyline  # noqa: Y015
+
+@_typing.final
+class Hints(_message.Message):
+    """Each part may be left out. All numbers are fractions of the whole picture, from 0 to 1."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    THROUGH_FIELD_NUMBER: _builtins.int
+    CROP_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def start(self) -> Global___Point:
+        """Where enemies come from."""
+
+    @_builtins.property
+    def end(self) -> Global___Point:
+        """Where they go."""
+
+    @_builtins.property
+    def through(self) -> _containers.RepeatedCompositeFieldContainer[Global___Point]:
+        """At most 32 points that they pass, in order."""
+
+    @_builtins.property
+    def crop(self) -> Global___Box:
+        """The part of the picture that holds the board."""
+
+    def __init__(
+        self,
+        *,
+        start: Global___Point | None = ...,
+        end: Global___Point | None = ...,
+        through: _abc.Iterable[Global___Point] | None = ...,
+        crop: Global___Box | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["crop", b"crop", "end", b"end", "start", b"start"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crop", b"crop", "end", b"end", "start", b"start", "through", b"through"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Hints: _TypeAlias = Hints  # noqa: Y015
+
+@_typing.final
+class Box(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEFT_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    RIGHT_FIELD_NUMBER: _builtins.int
+    BOTTOM_FIELD_NUMBER: _builtins.int
+    left: _builtins.float
+    top: _builtins.float
+    right: _builtins.float
+    bottom: _builtins.float
+    def __init__(
+        self,
+        *,
+        left: _builtins.float = ...,
+        top: _builtins.float = ...,
+        right: _builtins.float = ...,
+        bottom: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bottom", b"bottom", "left", b"left", "right", b"right", "top", b"top"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Box: _TypeAlias = Box  # noqa: Y015
+
+@_typing.final
+class Stroke(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOOL_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    tool: Global___Tool.ValueType
+    @_builtins.property
+    def points(self) -> _containers.RepeatedCompositeFieldContainer[Global___Point]:
+        """In the order in which they were drawn, as fractions of the board. What lies beyond it is cut off."""
+
+    def __init__(
+        self,
+        *,
+        tool: Global___Tool.ValueType = ...,
+        points: _abc.Iterable[Global___Point] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["points", b"points", "tool", b"tool"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Stroke: _TypeAlias = Stroke  # noqa: Y015
+
+@_typing.final
 class BuildLevelResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     @_typing.final
     class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class AssetsEntry(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         KEY_FIELD_NUMBER: _builtins.int
@@ -480,10 +722,13 @@ class BuildLevelResponse(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
+    ROUTES_IN_PICTURE_FIELD_NUMBER: _builtins.int
+    GAPS_FIELD_NUMBER: _builtins.int
+    ASSETS_FIELD_NUMBER: _builtins.int
     program: _builtins.str
     confidence: _builtins.float
-    """About what share of the cells that are not bare ground was read right, from 0 to 1. For a run of the
-    copy task, the reward.
+    """How likely it is that the main route is right from end to end, from 0 to 1. For a run of the copy task,
+    the reward.
     """
     renders: _builtins.int
     """How many candidate programs were rendered."""
@@ -502,8 +747,8 @@ class BuildLevelResponse(_message.Message):
 
     @_builtins.property
     def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
-        """level.js, level.json, render.png, comparison.png, edits.gif and level.glb; and if it is playable,
-        game.html.
+        """level.js, level.json, render.png, comparison.png, edits.gif and level.glb; if it is playable,
+        game.html; and the `assets`.
         """
 
     @_builtins.property
@@ -513,6 +758,20 @@ class BuildLevelResponse(_message.Message):
     @_builtins.property
     def steps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to ten programs on the way there, from the empty board or from `start`."""
+
+    @_builtins.property
+    def routes_in_picture(self) -> _containers.RepeatedCompositeFieldContainer[Global___Polyline]:
+        """Each route that the finished level's enemies walk, from spawn to base, as it lies in the picture or the
+        drawing.
+        """
+
+    @_builtins.property
+    def gaps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Polyline]:
+        """The stretches of those routes where no road was seen."""
+
+    @_builtins.property
+    def assets(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """The level's backdrop, if it has one, under the name that `program` gives it."""
 
     def __init__(
         self,
@@ -529,10 +788,13 @@ class BuildLevelResponse(_message.Message):
         files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         steps: _abc.Iterable[_builtins.str] | None = ...,
+        routes_in_picture: _abc.Iterable[Global___Polyline] | None = ...,
+        gaps: _abc.Iterable[Global___Polyline] | None = ...,
+        assets: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "as_read", b"as_read", "changes", b"changes", "confidence", b"confidence", "difficulty", b"difficulty", "files", b"files", "kind", b"kind", "program", b"program", "proxy", b"proxy", "renders", b"renders", "steps", b"steps", "unplayable", b"unplayable", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "as_read", b"as_read", "assets", b"assets", "changes", b"changes", "confidence", b"confidence", "difficulty", b"difficulty", "files", b"files", "gaps", b"gaps", "kind", b"kind", "program", b"program", "proxy", b"proxy", "renders", b"renders", "routes_in_picture", b"routes_in_picture", "steps", b"steps", "unplayable", b"unplayable", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
     _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015
@@ -650,7 +912,7 @@ class DesignLevelsRequest(_message.Message):
     difficulty: _builtins.float
     """From 0 to 1. Unset: 0.5."""
     columns: _builtins.int
-    """The board's size in cells, 6 to 32 each. 0: the size that the run trained on."""
+    """The board's size in cells, 6 to 64 each. 0: the size that the run trained on."""
     rows: _builtins.int
     def __init__(
         self,

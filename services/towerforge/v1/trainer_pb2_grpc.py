@@ -138,10 +138,11 @@ class TrainerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def BuildLevel(self, request, context):
-        """Turns a picture into a playable level, searching with the real renderer. A picture that shows no
-        level is not an error: the response says so.
+        """Turns a picture, or the strokes of a drawing, into a playable level. A picture that shows no level
+        is not an error: the response says so.
 
-        NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, option or `start`.
+        NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, stroke, hint, option,
+        `level` or `start`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

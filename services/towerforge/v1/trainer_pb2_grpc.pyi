@@ -59,10 +59,11 @@ class TrainerServiceStub:
     FetchFiles: _grpc.UnaryStreamMultiCallable[_trainer_pb2.FetchFilesRequest, _trainer_pb2.FetchFilesResponse]
     """Streams a run's files, one after the other. NOT_FOUND for an unknown run or path."""
     BuildLevel: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.BuildLevelRequest, _trainer_pb2.BuildLevelResponse]
-    """Turns a picture into a playable level, searching with the real renderer. A picture that shows no
-    level is not an error: the response says so.
+    """Turns a picture, or the strokes of a drawing, into a playable level. A picture that shows no level
+    is not an error: the response says so.
 
-    NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, option or `start`.
+    NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, stroke, hint, option,
+    `level` or `start`.
     """
     EvaluateRun: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.EvaluateRunRequest, _trainer_pb2.EvaluateRunResponse]
     """Measures a checkpoint on the held-out set. NOT_FOUND when the run has no such checkpoint."""
@@ -103,10 +104,11 @@ class TrainerServiceAsyncStub(TrainerServiceStub):
     FetchFiles: _aio.UnaryStreamMultiCallable[_trainer_pb2.FetchFilesRequest, _trainer_pb2.FetchFilesResponse]  # type: ignore[assignment]
     """Streams a run's files, one after the other. NOT_FOUND for an unknown run or path."""
     BuildLevel: _aio.UnaryUnaryMultiCallable[_trainer_pb2.BuildLevelRequest, _trainer_pb2.BuildLevelResponse]  # type: ignore[assignment]
-    """Turns a picture into a playable level, searching with the real renderer. A picture that shows no
-    level is not an error: the response says so.
+    """Turns a picture, or the strokes of a drawing, into a playable level. A picture that shows no level
+    is not an error: the response says so.
 
-    NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, option or `start`.
+    NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, stroke, hint, option,
+    `level` or `start`.
     """
     EvaluateRun: _aio.UnaryUnaryMultiCallable[_trainer_pb2.EvaluateRunRequest, _trainer_pb2.EvaluateRunResponse]  # type: ignore[assignment]
     """Measures a checkpoint on the held-out set. NOT_FOUND when the run has no such checkpoint."""
@@ -186,10 +188,11 @@ class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _trainer_pb2.BuildLevelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_trainer_pb2.BuildLevelResponse, _abc.Awaitable[_trainer_pb2.BuildLevelResponse]]:
-        """Turns a picture into a playable level, searching with the real renderer. A picture that shows no
-        level is not an error: the response says so.
+        """Turns a picture, or the strokes of a drawing, into a playable level. A picture that shows no level
+        is not an error: the response says so.
 
-        NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, option or `start`.
+        NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, stroke, hint, option,
+        `level` or `start`.
         """
 
     @_abc_1.abstractmethod

@@ -6,22 +6,28 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Response
 from pydantic import Field
 
-from towerforge.client.trainer import TrainerClient, build_data, run_data
+from towerforge.client.trainer import Hints, Stroke, Tool, TrainerClient, build_data, run_data
 from towerforge.levels import parse_program
 from towerforge.limits import (
     BUILD_RENDERS,
     MAX_BOARD_SIDE,
     MAX_BUILD_RENDERS,
+    MAX_HINT_POINTS,
     MAX_PROGRAM_BYTES,
+    MAX_STROKE_POINTS,
+    MAX_STROKES,
     MIN_BOARD_SIDE,
 )
 from towerforge.v1.trainer_pb2 import BuildLevelResponse
 from towerforge_gateway.upstream import Trainer
-from towerforge_gateway.values import Body, Encoded, File, Name, encoded, level_data
+from towerforge_gateway.values import Assets, Body, Encoded, File, Name, encoded, level_data
 
 router = APIRouter(tags=["runs"])
 
 _Side = Annotated[int, Field(ge=MIN_BOARD_SIDE, le=MAX_BOARD_SIDE)]
+_Fraction = Annotated[float, Field(ge=0, le=1)]
+_Point = tuple[_Fraction, _Fraction]
+_Polylines = list[list[tuple[float, float]]]
 _InPath = Annotated[str, Path(max_length=1024)]
 
 
@@ -47,8 +53,35 @@ class StartRequest(Body):
     """Each as KEY=VALUE. Only keys under `training.` are taken."""
 
 
+class BuildHints(Body):
+    """Points are `[x, y]`, in fractions of the whole picture from its top left corner."""
+
+    start: _Point | None = None
+    end: _Point | None = None
+    through: list[_Point] = Field([], max_length=MAX_HINT_POINTS)
+    """In the order in which enemies pass them."""
+    crop: tuple[_Fraction, _Fraction, _Fraction, _Fraction] | None = None
+    """Left, top, right and bottom of the part that holds the board."""
+
+
+class BuildStroke(Body):
+    tool: Tool
+    points: list[tuple[float, float]] = Field(min_length=1, max_length=MAX_STROKE_POINTS)
+    """`[x, y]` in fractions of the board, in the order in which they were drawn."""
+
+
 class BuildRequest(Body):
-    picture: File
+    picture: File | None = None
+    """Needed unless there are `strokes` or a `level`."""
+    hints: BuildHints = BuildHints()
+    """What you know about the road in `picture`."""
+    strokes: list[BuildStroke] = Field([], max_length=MAX_STROKES)
+    """A drawing, in place of a picture. It needs `grid` or `start`."""
+    level: str = Field("", max_length=MAX_PROGRAM_BYTES)
+    """A level program, where nothing needs to be read. `picture`, if given, shows its board from above."""
+    backdrop: bool | None = None
+    """Whether the picture becomes the level's ground. Unset: for a map it does, but not with `start`."""
+    assets: Assets = Field({}, description="The backdrops that `level` and `start` name.")
     run: Name | None = None
     """Unset: the reader that is shipped."""
     grid: tuple[_Side, _Side] | None = None
@@ -62,8 +95,20 @@ class BuildRequest(Body):
     files: bool = False
 
     def send_to(self, trainer: TrainerClient) -> BuildLevelResponse:
-        options = self.model_dump(include={"grid", "budget", "difficulty", "start", "files"})
-        return trainer.build(self.picture, run=self.run or "", **options)
+        return trainer.build(
+            self.picture,
+            run=self.run or "",
+            grid=self.grid,
+            budget=self.budget,
+            difficulty=self.difficulty,
+            start=self.start,
+            files=self.files,
+            hints=Hints(**dict(self.hints)),
+            strokes=[Stroke(stroke.tool, stroke.points) for stroke in self.strokes],
+            backdrop=self.backdrop,
+            level=self.level,
+            assets=self.assets,
+        )
 
 
 class Built(Body):
@@ -75,7 +120,13 @@ class Built(Body):
     kind: Literal["view", "map", "sketch", "other"]
     """`other` if the picture does not look like a level."""
     confidence: float
-    """About what share of the cells that are not bare ground was read right. For a copy run, the reward."""
+    """How likely it is that the main route is right from end to end. For a copy run, the reward."""
+    routes_in_picture: _Polylines
+    """Each route that enemies walk, as `[x, y]` fractions of the picture or the drawing."""
+    gaps: _Polylines
+    """The stretches of those routes where no road was seen."""
+    assets: dict[str, Encoded]
+    """The level's backdrop, if it has one, under the name that `program` gives it."""
     renders: int
     """How many candidate programs were drawn."""
     playable: bool
@@ -134,5 +185,6 @@ def build(request: BuildRequest, trainer: Trainer) -> Built:
         level=level_data(parse_program(built.program)),
         as_read=built.as_read,
         files={name: encoded(data) for name, data in sorted(built.files.items())},
+        assets={name: encoded(data) for name, data in built.assets.items()},
         **build_data(built),
     )
