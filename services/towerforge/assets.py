@@ -1,9 +1,11 @@
 """The files that come with a render request. They travel between services under a hash of their content."""
 
 import hashlib
+import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
+from urllib.parse import unquote
 
 from towerforge import limits
 from towerforge.errors import InputError, quote
@@ -46,6 +48,19 @@ def check_assets(files: Mapping[str, bytes]) -> None:
             )
     if sum(map(len, files.values())) > limits.MAX_ASSET_BYTES:
         raise InputError(f"a request's assets may hold at most {limits.MAX_ASSET_BYTES:,} bytes in all")
+
+
+def find_asset(path: str, files: Mapping[str, bytes]) -> bytes | None:
+    """The file whose name is the longest ending of `path`, so `a.png` answers for `maps/a.png`."""
+    wanted = _spelling(path)
+    names = [name for name in files if wanted.endswith(_spelling(name))]
+    return files[max(names, key=lambda name: len(_spelling(name)))] if names else None
+
+
+def _spelling(name: str) -> str:
+    """One for `a/b.png`, `./a/b.png`, `/a/b.png` and `a/b.png?v=2`. A URL loses its scheme."""
+    name = unquote(name.partition("?")[0].partition("#")[0])
+    return posixpath.normpath("/" + name.replace("\\", "/").rpartition("://")[2].lstrip("/"))
 
 
 NO_ASSETS = Assets.of({})

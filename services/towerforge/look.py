@@ -101,6 +101,7 @@ class Look(NamedTuple):
     turntable_frames: int = _TURNTABLE_FRAMES
     capture: Capture = "auto"
     cache: bool = True
+    backdrop: bool = True
 
     @classmethod
     def of(cls, options: pb.RenderOptions) -> Self:
@@ -119,6 +120,7 @@ class Look(NamedTuple):
             options.turntable_frames or _TURNTABLE_FRAMES,
             _word(pb.Capture, options.capture),
             not options.skip_cache,
+            not options.skip_backdrop,
         ).checked()
 
     def checked(self) -> Self:
@@ -192,6 +194,7 @@ class Look(NamedTuple):
             turntable_frames=self.turntable_frames,
             capture=number_of(pb.Capture, self.capture),
             skip_cache=not self.cache,
+            skip_backdrop=not self.backdrop,
         )
 
 

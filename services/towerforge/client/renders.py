@@ -34,7 +34,9 @@ class RenderOptions(TypedDict, total=False):
     capture: Capture
     """What a page's picture shows."""
     assets: Mapping[str, bytes]
-    """Files that the programs may load, by relative path or by URL."""
+    """Files that the programs may load, by relative path or by URL. A level's backdrop is one of them."""
+    backdrop: bool
+    """False draws levels without their backdrops, as scoring does. `Render.level` still names its own."""
     cache: bool
     """False draws even what was drawn before."""
 

@@ -227,7 +227,9 @@ class RenderRequest(_message.Message):
     def options(self) -> Global___RenderOptions: ...
     @_builtins.property
     def assets(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
-        """Files that the programs may load, by relative path or by URL: at most 256, and 16 MiB in all."""
+        """Files that the programs may load, by relative path or by URL: at most 256, and 16 MiB in all.
+        A level's backdrop is one of them. If it is missing or no picture, that level's result is an error.
+        """
 
     def __init__(
         self,
@@ -281,6 +283,7 @@ class RenderOptions(_message.Message):
     TURNTABLE_FRAMES_FIELD_NUMBER: _builtins.int
     CAPTURE_FIELD_NUMBER: _builtins.int
     SKIP_CACHE_FIELD_NUMBER: _builtins.int
+    SKIP_BACKDROP_FIELD_NUMBER: _builtins.int
     width: _builtins.int
     """Pixels, 16 to 4,096. Width defaults to 256, and height to the width."""
     height: _builtins.int
@@ -296,6 +299,10 @@ class RenderOptions(_message.Message):
     capture: Global___Capture.ValueType
     skip_cache: _builtins.bool
     """Draws even what the renderer has drawn before, and does not keep the result."""
+    skip_backdrop: _builtins.bool
+    """Draws levels as if they had no backdrop, so that no asset is needed for one. Scoring always does.
+    `level_json` still names the backdrop.
+    """
     @_builtins.property
     def cameras(self) -> _containers.RepeatedCompositeFieldContainer[Global___Camera]:
         """Up to 64 views besides the program's own, which is view 0."""
@@ -318,10 +325,11 @@ class RenderOptions(_message.Message):
         turntable_frames: _builtins.int = ...,
         capture: Global___Capture.ValueType = ...,
         skip_cache: _builtins.bool = ...,
+        skip_backdrop: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras", "capture", b"capture", "encoding", b"encoding", "height", b"height", "outputs", b"outputs", "quality", b"quality", "seed", b"seed", "skip_cache", b"skip_cache", "time", b"time", "turntable_frames", b"turntable_frames", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras", "capture", b"capture", "encoding", b"encoding", "height", b"height", "outputs", b"outputs", "quality", b"quality", "seed", b"seed", "skip_backdrop", b"skip_backdrop", "skip_cache", b"skip_cache", "time", b"time", "turntable_frames", b"turntable_frames", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

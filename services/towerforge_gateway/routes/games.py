@@ -54,7 +54,7 @@ async def playtest(request: PlaytestRequest, reward: Reward) -> Playtest:
     if isinstance(request.level, dict):
         level = await asyncio.to_thread(lambda: level_from_json(json.dumps(request.level)))
     else:
-        (render,) = await reward.render([request.level], size=MIN_RENDER_SIDE)
+        (render,) = await reward.render([request.level], size=MIN_RENDER_SIDE, backdrop=False)
         if render.level is None:
             raise InputError(f"this is a {render.form}, not a level made with `new Level(...)`")
         level = render.level

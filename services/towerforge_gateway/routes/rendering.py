@@ -58,6 +58,9 @@ class RenderRequest(Body):
     outputs: list[OutputKind] = Field([], max_length=4)
     turntable_frames: int = Field(36, ge=2, le=limits.MAX_TURNTABLE_FRAMES)
     assets: Assets = Field({}, max_length=limits.MAX_ASSETS)
+    """Files that the programs may load. A level's backdrop is one of them."""
+    backdrop: bool = True
+    """False draws levels without their backdrops, as scoring does."""
     cache: bool = True
 
 

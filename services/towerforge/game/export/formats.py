@@ -1,9 +1,12 @@
 """Every export, by the ending of its file."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
+from towerforge.assets import NO_ASSETS
+from towerforge.backdrops import drawable_backdrop, find_backdrop
 from towerforge.client import Client
 from towerforge.errors import InputError
 from towerforge.game.engine import check_game
@@ -20,28 +23,50 @@ def usual_shape(suffix: str) -> Shape:
 
 
 def export(
-    level: Level, name: str, shape: Shape, client: Callable[[], Client], playtest: Callable[[], Playtest]
+    level: Level,
+    name: str,
+    shape: Shape,
+    client: Callable[[], Client],
+    playtest: Callable[[], Playtest],
+    assets: Mapping[str, bytes] = NO_ASSETS.files,
 ) -> dict[str, bytes]:
-    """The file `name`, and those that belong beside it. Only some formats need a client or a playtest."""
+    """The file `name`, and those that belong beside it. Only some formats need a client or a playtest.
+
+    `assets` holds the level's backdrop, if it has one.
+    """
+    if level.backdrop:
+        # Refused before a playtest or a renderer takes its time.
+        drawable_backdrop(level.backdrop, assets)
     stem, suffix = PurePath(name).stem, PurePath(name).suffix.lower()
     match suffix:
         case ".html":
             title = os.fsencode(stem).decode(errors="replace")
-            return {name: sources.game_page(level, title, _best_game(playtest())).encode()}
+            return {name: sources.game_page(level, title, _best_game(playtest()), assets).encode()}
         case ".gif":
             actions = _best_game(playtest())
-            return {name: rendered.film(client(), level, actions, shape)}
+            return {name: rendered.film(client(), level, actions, shape, assets)}
         case ".png":
-            return {name: rendered.picture(client(), level, shape)}
+            return {name: rendered.picture(client(), level, shape, assets)}
         case ".glb":
-            return {name: rendered.model(client(), level)}
+            return {name: rendered.model(client(), level, assets)}
         case ".js":
-            return {name: sources.scene_module(level).encode(), **sources.files_of(level)}
+            return _module_files(level, name, assets)
         case ".json":
-            return {name: level_to_json(level).encode()}
+            backdrop = {level.backdrop: find_backdrop(level.backdrop, assets)} if level.backdrop else {}
+            return {name: level_to_json(level).encode(), **backdrop}
     check_game(level)
     image, sheet = f"{stem}.tileset.png", tiled.tileset(level)
     return {name: tiled.tiled_map(level, image, sheet).encode(), image: encode_png(sheet)}
+
+
+def _module_files(level: Level, name: str, assets: Mapping[str, bytes]) -> dict[str, bytes]:
+    files = sources.files_of(level, assets)
+    if level.backdrop and files[level.backdrop] != find_backdrop(level.backdrop, assets):
+        # A converted copy must not take the place of the original.
+        converted = f"{level.backdrop}.jpg"
+        files[converted] = files.pop(level.backdrop)
+        level = replace(level, backdrop=converted)
+    return {name: sources.scene_module(level).encode(), **files}
 
 
 def _best_game(played: Playtest) -> Sequence[Action]:

@@ -2,11 +2,13 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from towerforge.assets import NO_ASSETS
+from towerforge.backdrops import drawable_backdrop
 from towerforge.client import Client
 from towerforge.game.export.sources import files_of, film_program, scene_module
 from towerforge.game.playtesting import Action, replay
@@ -23,19 +25,32 @@ _STRIP_FRAMES = 8
 _STRIP_PIXELS = 2 * MIB
 
 
-def picture(client: Client, level: Level, size: Shape) -> bytes:
-    return client.render([scene_module(level)], size=size, quality="fine", assets=files_of(level))[0].png()
+def picture(
+    client: Client, level: Level, size: Shape, assets: Mapping[str, bytes] = NO_ASSETS.files
+) -> bytes:
+    files = files_of(level, assets)
+    return client.render([scene_module(level)], size=size, quality="fine", assets=files)[0].png()
 
 
-def model(client: Client, level: Level) -> bytes:
+def model(client: Client, level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> bytes:
     # The stage holds one mesh for each kind of thing, where the level's own output names each thing.
     program = scene_module(level) if level.kit.file.game else level
-    glb = client.render([program], size=16, outputs=["glb"], assets=files_of(level))[0].glb
+    glb = client.render([program], size=16, outputs=["glb"], assets=files_of(level, assets))[0].glb
     assert glb is not None
     return glb
 
 
-def film(client: Client, level: Level, actions: Sequence[Action], size: Shape) -> bytes:
+def film(
+    client: Client,
+    level: Level,
+    actions: Sequence[Action],
+    size: Shape,
+    assets: Mapping[str, bytes] = NO_ASSETS.files,
+) -> bytes:
+    files = files_of(level, assets)
+    if level.backdrop:
+        # Every strip loads it anew.
+        files[level.backdrop] = drawable_backdrop(level.backdrop, files, 2 * max(size))
     last = replay(level, actions)["tick"]
     stride = max(_LEAST_TICKS_PER_FRAME, math.ceil(last / _MOST_FRAMES))
     count = max(1, min(_STRIP_FRAMES, MAX_RENDER_SIDE // size[1], _STRIP_PIXELS // (size[0] * size[1])))
@@ -47,7 +62,7 @@ def film(client: Client, level: Level, actions: Sequence[Action], size: Shape) -
     ]
     frames: list[Pixels] = []
     for strip in client.render(
-        programs, size=(size[0], size[1] * count), capture="window", cache=False, assets=files_of(level)
+        programs, size=(size[0], size[1] * count), capture="window", cache=False, assets=files
     ):
         frames += map(_captioned, np.split(strip.pixels, count), json.loads(strip.console[-1]))
     return encode_gif(frames + frames[-1:] * _LAST_FRAME_REPEATS, _FRAME_MILLISECONDS)

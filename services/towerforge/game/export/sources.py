@@ -4,11 +4,13 @@ import base64
 import html
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from towerforge.assets import NO_ASSETS
+from towerforge.backdrops import drawable_backdrop
 from towerforge.game import engine
 from towerforge.game.engine import GAME_FOLDER
 from towerforge.game.playtesting import Action
@@ -51,11 +53,13 @@ export default stage;
 """
 
 
-def game_page(level: Level, name: str, replay: Sequence[Action]) -> str:
+def game_page(
+    level: Level, name: str, replay: Sequence[Action], assets: Mapping[str, bytes] = NO_ASSETS.files
+) -> str:
     """One file that needs no network. `replay` is what the bot plays."""
     licence = (THREE_FOLDER / "LICENSE").read_text(encoding="utf-8")
     script = _player()
-    files = encoded_files_of(level)
+    files = encoded_files_of(level, assets)
     script += f".start({_data(level, replay)}, {_in_html(level.kit.description())}, {_in_html(files)})"
     parts = {
         "name": html.escape(name),
@@ -69,7 +73,7 @@ def game_page(level: Level, name: str, replay: Sequence[Action]) -> str:
 def scene_module(level: Level) -> str:
     """An ES module that loads `files_of(level)` from beside itself, a GLB with three.js's own addon."""
     loading = ""
-    if level.kit != KIT or files_of(level):
+    if level.kit != KIT or level.backdrop or _kit_files_of(level):
         loading = (
             f"addKit({json.dumps(level.kit.description())}, import.meta.url);\nawait loadLooks([level]);\n"
         )
@@ -86,16 +90,21 @@ def scene_module(level: Level) -> str:
     )
 
 
-def files_of(level: Level) -> dict[str, bytes]:
-    """The skins and models that it shows, by their paths in its kit."""
+def files_of(level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> dict[str, bytes]:
+    """What drawing it loads: its skins and models by their paths in its kit, and its backdrop by its name."""
+    backdrop = {level.backdrop: drawable_backdrop(level.backdrop, assets)} if level.backdrop else {}
+    return _kit_files_of(level) | backdrop
+
+
+def _kit_files_of(level: Level) -> dict[str, bytes]:
     kit = level.kit
     names = {kit.skins[name] for name in level.skins} | {kit.objects[o.kind].model for o in level.objects}
     return {name: kit.bundle.files[name] for name in sorted(filter(None, names))}
 
 
-def encoded_files_of(level: Level) -> dict[str, str]:
+def encoded_files_of(level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> dict[str, str]:
     """The same in base64, for a page that loads nothing."""
-    return {name: base64.b64encode(data).decode() for name, data in files_of(level).items()}
+    return {name: base64.b64encode(data).decode() for name, data in files_of(level, assets).items()}
 
 
 def film_program(level: Level, replay: Sequence[Action], ticks: Sequence[int], size: tuple[int, int]) -> str:
