@@ -1,10 +1,12 @@
 import io
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageCms, ImageOps
 
 from towerforge import InputError, ProgramError, pictures, wire
+from towerforge.cli import inputs
 from towerforge.look import Look
 from towerforge.v1.renderer_pb2 import Statistics
 from towerforge_renderer.results import Drawing, result_of
@@ -17,7 +19,17 @@ def saved(image, kind="PNG", **options):
     return file.getvalue()
 
 
-@pytest.mark.parametrize(("kind", "options"), [("PNG", {}), ("BMP", {}), ("WEBP", {"lossless": True})])
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("PNG", {}),
+        ("BMP", {}),
+        ("WEBP", {"lossless": True}),
+        ("TIFF", {}),
+        ("TIFF", {"compression": "tiff_lzw"}),
+        ("HEIF", {"quality": -1, "chroma": 444, "matrix_coefficients": 0}),
+    ],
+)
 def test_lossless_formats_give_the_same_pixels(kind, options):
     assert np.array_equal(pictures.decode(saved(Image.fromarray(PICTURE), kind, **options)), PICTURE)
 
@@ -32,28 +44,79 @@ def test_lossless_formats_give_the_same_pixels(kind, options):
         ("P", "PNG"),
         ("LA", "PNG"),
         ("RGBA", "WEBP"),
+        ("CMYK", "TIFF"),
+        ("LAB", "TIFF"),
+        ("F", "TIFF"),
+        ("L", "HEIF"),
+        ("RGBA", "HEIF"),
+        ("RGBA", "AVIF"),
     ],
 )
 def test_every_mode_gives_its_colour(mode, kind):
-    color = {"L": (90,) * 3, "LA": (90,) * 3, "1": (255,) * 3}.get(mode, (204, 102, 51))
+    color = {"L": (90,) * 3, "LA": (90,) * 3, "F": (90,) * 3, "1": (255,) * 3}.get(mode, (204, 102, 51))
     pixels = pictures.decode(saved(Image.new("RGB", (30, 20), color).convert(mode), kind))
     assert (pixels.shape, np.abs(pixels - np.array(color)).max() <= 2) == ((20, 30, 3), True)
 
 
-def test_a_colour_profile_is_applied_unless_it_is_damaged():
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "HEIF", "AVIF"])
+def test_a_colour_profile_is_applied_unless_it_is_damaged(kind):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = srgb.replace(b"rXYZ", b"_XYZ").replace(b"bXYZ", b"rXYZ").replace(b"_XYZ", b"bXYZ")
     for profile, color in ((srgb, [255, 0, 0]), (swapped, [0, 0, 255]), (srgb[:90], [255, 0, 0])):
-        assert (
-            pictures.decode(saved(Image.new("RGB", (4, 4), "red"), icc_profile=profile))[0, 0].tolist()
-            == color
-        )
+        pixels = pictures.decode(saved(Image.new("RGB", (4, 4), "red"), kind, icc_profile=profile))
+        assert pixels[0, 0].tolist() == pytest.approx(color, abs=0 if kind == "PNG" else 2)
 
 
 def test_sixteen_bit_grey_is_scaled_and_transparency_is_white():
     grey = Image.fromarray(np.full((4, 4), 0x8080, np.uint16))
     assert pictures.decode(saved(grey))[0, 0].tolist() == [128] * 3
     assert pictures.decode(saved(Image.new("RGBA", (4, 4))))[0, 0].tolist() == [255] * 3
+
+
+@pytest.mark.parametrize(
+    "grey",
+    [np.uint16(0x8080), np.array(0x8080, ">u2"), np.float32(128 / 255)],
+    ids=lambda grey: str(grey.dtype),
+)
+def test_deep_grey_in_a_tiff_is_scaled(grey):
+    data = saved(Image.fromarray(np.full((4, 4), grey, grey.dtype)), "TIFF")
+    assert pictures.decode(data)[0, 0].tolist() == [128] * 3
+
+
+@pytest.mark.parametrize(("mode", "color"), [("RGB;16", [204, 102, 51]), ("L;16", [90])])
+def test_a_heic_of_ten_bits_is_scaled(mode, color):
+    deep = np.full((16, 16, len(color)), np.array(color) * 257, np.uint16)
+    pillow_heif.from_bytes(mode, (16, 16), deep.tobytes()).save(file := io.BytesIO(), quality=-1)
+    assert pillow_heif.open_heif(file).info["bit_depth"] == 10
+    assert np.abs(pictures.decode(file.getvalue()) - np.array(color)).max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "color"),
+    [("TIFF", {}, [255, 0, 0]), ("AVIF", {}, [255, 0, 0]), ("HEIF", {"primary_index": 1}, [0, 0, 255])],
+)
+def test_of_several_pages_the_first_or_primary_is_read(kind, options, color):
+    red, blue = (Image.new("RGB", (16, 16), name) for name in ("red", "blue"))
+    data = saved(red, kind, save_all=True, append_images=[blue], **options)
+    assert pictures.decode(data)[0, 0].tolist() == pytest.approx(color, abs=3)
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "HEIF", "AVIF"])
+@pytest.mark.parametrize("orientation", [2, 3, 6, 7])
+def test_a_phone_s_picture_is_turned_once(kind, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    (image := Image.new("RGB", (64, 32))).paste("white", (0, 0, 16, 16))
+    data, upright = saved(image, kind, exif=exif.tobytes()), pictures.decode(saved(image, exif=exif))
+    assert pictures.shape_of_file(data) == pictures.shape_of(upright)
+    assert np.abs(pictures.decode(data) - upright.astype(int)).mean() < 2
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "HEIF", "AVIF"])
+def test_a_picture_is_known_by_its_content_and_refused_when_cut_short(kind, tmp_path):
+    (path := tmp_path / "photo").write_bytes(data := saved(Image.fromarray(PICTURE), kind))
+    assert inputs.read_either(path) == data
+    with pytest.raises(InputError, match="damaged"):
+        pictures.decode(data[:-200])
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
@@ -72,7 +135,7 @@ def test_each_orientation_is_turned_as_pillow_turns_it(orientation):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP", "GIF", "BMP"])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF"])
 def test_a_damaged_header_is_read_or_refused_and_nothing_else(kind):
     (exif := Image.Exif()).update({0x0112: 6, 0x010F: "maker", 0x011A: 72.0})
     whole, chance, refused = saved(Image.fromarray(PICTURE), kind, exif=exif), np.random.default_rng(0), 0

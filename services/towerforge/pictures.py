@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import numpy as np
+import pillow_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
@@ -17,7 +18,14 @@ Pixels = NDArray[np.uint8]
 Shape = tuple[int, int]
 """`(width, height)` in pixels."""
 
-_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF")
+FORMAT_NAMES = "PNG, JPEG, WebP, HEIC, AVIF, TIFF, BMP and GIF"
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".webp", ".heic", ".heif", ".hif"),
+    *(".avif", ".tif", ".tiff", ".bmp", ".gif"),
+)
+
+# AVIF comes before HEIF, whose plugin also accepts AVIF files of the brand `mif1` and cannot decode them.
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -33,9 +41,14 @@ _TURNS = {
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
 
 def decode(data: bytes) -> Pixels:
-    """An image file's pixels. Raises InputError for a file that is damaged, too large or no picture."""
+    """An image file's pixels; of several pages or frames, the first, or the one that it calls primary.
+
+    Raises InputError for a file that is damaged, too large or no picture.
+    """
     with _opened(data) as image:
         return from_image(image)
 
@@ -59,10 +72,11 @@ def shape_of_file(data: bytes) -> Shape:
 
 def from_image(image: Image.Image) -> Pixels:
     """Upright by its EXIF data, in sRGB, with anything transparent laid over white."""
-    turn, image = _TURNS.get(_orientation(image)), _in_srgb(image)
+    # Loading turns a TIFF upright and clears its tag.
+    image.load()
+    turn, image = _TURNS.get(_orientation(image)), _eight_bits(_in_srgb(image))
     if turn is not None:
         image = image.transpose(turn)
-    image = _eight_bits(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image.convert("RGB"))
@@ -107,7 +121,14 @@ def resized(pixels: Pixels, shape: Shape) -> Pixels:
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:
-    return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if image.mode.startswith("I") else image
+    """Pillow narrows deep colour by itself, but would clip deep grey."""
+    if image.mode == "F":
+        grey = np.nan_to_num(np.asarray(image))
+        return Image.fromarray((grey * (255 if grey.max() <= 1 else 1)).clip(0, 255).round().astype(np.uint8))
+    if image.mode.startswith("I"):
+        (bits,) = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, (16,))
+        return Image.fromarray((np.asarray(image) >> (bits - 8)).astype(np.uint8))
+    return image
 
 
 def _orientation(image: Image.Image) -> int:
@@ -140,8 +161,8 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
-        raise InputError("not a picture: PNG, JPEG, WebP, BMP and GIF can be read") from None
+        raise InputError(f"not a picture: {FORMAT_NAMES} can be read") from None
     except MemoryError:
         raise
     except Exception as error:  # noqa: BLE001 (Pillow's decoders raise almost anything for a damaged file)
-        raise InputError(f"the picture is damaged: {error}") from None
+        raise InputError(f"the picture is damaged: {str(error).strip()}") from None

@@ -13,8 +13,9 @@ from towerforge.levels import level_from_json, print_program
 
 # UTF-16, or JSON's indentation, makes a file larger than the program in it.
 _MAX_TEXT_BYTES = 4 * limits.MAX_PROGRAM_BYTES
-_PICTURE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF|BM....\0\0", re.DOTALL)
-_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif")
+_PICTURE_START = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF|BM....\0\0|II[*+]\0|MM\0[*+]|\0\0..ftyp", re.DOTALL
+)
 
 
 def read_program(path: Path) -> str:
@@ -55,7 +56,7 @@ def read_either(path: Path) -> str | bytes:
         is_picture = _PICTURE_START.match(read_bytes(path, limits.MAX_PICTURE_BYTES))
         return (
             read_picture(path)
-            if is_picture or path.suffix.lower() in _PICTURE_SUFFIXES
+            if is_picture or path.suffix.lower() in pictures.SUFFIXES
             else read_program(path)
         )
     except InputError as error:

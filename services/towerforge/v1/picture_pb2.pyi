@@ -74,7 +74,7 @@ Global___NumberType: _TypeAlias = NumberType  # noqa: Y015
 
 @_typing.final
 class Picture(_message.Message):
-    """An image file (PNG, JPEG, WebP, BMP or GIF), or raw pixels."""
+    """An image file (PNG, JPEG, WebP, HEIC, AVIF, TIFF, BMP or GIF), or raw pixels."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -38,7 +38,7 @@ class Content(Body):
 
     program: str | None = None
     picture: File | None = None
-    """A PNG, JPEG, WebP, BMP or GIF file."""
+    """A PNG, JPEG, WebP, HEIC, AVIF, TIFF, BMP or GIF file."""
     array: Array | None = None
     hash: Name | None = None
     """From `/v1/targets`. Not for candidates."""

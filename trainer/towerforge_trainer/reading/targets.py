@@ -26,7 +26,7 @@ class Targets:
             self._names += (str(inside / name) for name in files if not name.startswith("."))
         self._names.sort()
         if not any(map(self._open, self._names)):
-            raise InputError(f"{folder} holds no picture that can be read: PNG, JPEG, WebP, BMP or GIF")
+            raise InputError(f"{folder} holds no picture that can be read ({pictures.FORMAT_NAMES} can)")
 
     def __len__(self) -> int:
         return len(self._names)
