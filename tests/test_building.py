@@ -134,7 +134,7 @@ def test_a_view_from_behind_edits_a_level_as_it_lies(trainer, client):
     [
         ({"budget": 5000}, "at most 1,024"),
         ({"difficulty": 2}, "from 0 to 1"),
-        ({"grid": (3, 9)}, "from 6 to 32"),
+        ({"grid": (3, 9)}, "from 6 to 64"),
         ({"grid": (9, 9), "start": MINE}, "is 12x8"),
         ({"start": MINE.replace("[2, 3]", "[2, 1 + 2]")}, "line 7"),
     ],

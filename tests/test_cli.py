@@ -80,7 +80,7 @@ def test_without_any_weights_the_service_starts_and_says_so_once(tmp_path, monke
         (["build", "a.png", "--out", "out", "--model", "runs/none"], "is not a trained run"),
         (["build", "a.png", "--out", "out", "--from", "none.js"], "none.js: cannot read"),
         (["train", "--targets", "none", "--out", "out"], "none is not a folder"),
-        (["build", "a.png", "--out", "out", "--grid", "3x3"], "from 6 to 32"),
+        (["build", "a.png", "--out", "out", "--grid", "3x3"], "from 6 to 64"),
         (["score", EXAMPLE, "--target", "none.png"], "none.png: cannot read"),
     ],
 )

@@ -85,9 +85,9 @@ def test_bad_edits_are_refused(edit):
         apply_edits(Level.empty(), [edit])
 
 
-@pytest.mark.parametrize("size", [(5, 12), (12, 33)])
-def test_boards_are_6_to_32_cells(size):
-    with pytest.raises(InputError, match="from 6 to 32"):
+@pytest.mark.parametrize("size", [(5, 12), (12, 65)])
+def test_boards_are_6_to_64_cells(size):
+    with pytest.raises(InputError, match="from 6 to 64"):
         Level.empty(size)
 
 

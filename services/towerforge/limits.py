@@ -4,7 +4,15 @@ KIB = 1024
 MIB = 1024 * KIB
 
 MIN_BOARD_SIDE = 6
-MAX_BOARD_SIDE = 32
+MAX_BOARD_SIDE = 64
+
+# `kit/route.js` has these too. Points and length are counted over all of a level's routes.
+MAX_ROUTES = 32
+MAX_ROUTE_POINTS = 2000
+MAX_ROUTE_LENGTH = 10_000
+MIN_ROUTE_WIDTH = 0.1
+MAX_ROUTE_WIDTH = 16
+MAX_ROUTE_MARGIN = 32
 
 MAX_PROGRAM_BYTES = 256 * KIB
 MAX_NESTING = 16

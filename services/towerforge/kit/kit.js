@@ -41,13 +41,17 @@ import builtIn from "./tower-defense.json" with { type: "json" };
  *
  * @typedef {{ kind: string, count: number, strength: number }} Wave
  *
+ * @typedef {{ points: number[][], width: number, smooth?: boolean }} Route A cell's centre is whole numbers.
+ *
  * @typedef {object} LevelData The content of a level.json.
  * @property {number} format
  * @property {string} [kit]
  * @property {number[]} size
  * @property {View} camera
  * @property {Record<string, string>} palette
+ * @property {string} [backdrop] The name of a picture that is stretched over the board.
  * @property {string[]} terrain
+ * @property {Route[]} [routes]
  * @property {Placement[]} objects
  * @property {string} theme
  * @property {number} gold

@@ -2,11 +2,15 @@
 
 import { DEFAULT_ANGLES, fittingDistance } from "./camera.js";
 import { kitOf, valuesOf } from "./kit.js";
+import { cellsUnder, checkedRoute } from "./route.js";
 import rules from "./rules.json" with { type: "json" };
 import { Stage } from "./stage.js";
 import { loadLooks } from "./wardrobe.js";
 
-/** @import { Kit, LevelData, Placement, View, Wave } from "./kit.js" */
+/** @import { Kit, LevelData, Placement, Route, View, Wave } from "./kit.js" */
+
+const FILE_NAME = String.raw`(?![. ])[A-Za-z0-9 _.()\u00c0-\u1fff\u3040-\ud7ff-]+`;
+const BACKDROP = new RegExp(String.raw`^(?=.{0,200}$)(?:${FILE_NAME}/)*${FILE_NAME}\.(?:png|jpe?g|webp)$`, "i");
 
 /**
  * @param {string} what
@@ -52,6 +56,10 @@ export class Level {
   #start = { gold: rules.gold, lives: rules.lives };
   /** @type {Wave[]} */
   #waves = [];
+  /** @type {Route[]} */
+  #routes = [];
+  /** @type {string | undefined} */
+  #backdrop;
   /** @type {Map<number, Placement>} */
   #objects = new Map();
 
@@ -60,8 +68,8 @@ export class Level {
     this.#kit = kitOf({ kit });
     this.#theme = Object.keys(this.#kit.themes)[0];
     Level.#learn(this.#kit);
-    if (size.length !== 2 || !size.every((side) => Number.isInteger(side) && side >= 6 && side <= 32)) {
-      throw new RangeError("size must be [columns, rows], each from 6 to 32");
+    if (size.length !== 2 || !size.every((side) => Number.isInteger(side) && side >= 6 && side <= 64)) {
+      throw new RangeError("size must be [columns, rows], each from 6 to 64");
     }
     this.#size = [...size];
     const { symbol } = Object.values(this.#kit.terrain)[0];
@@ -112,11 +120,48 @@ export class Level {
   }
 
   /**
+   * A way for enemies to walk, from its first point to its last. The cells under it become road.
+   * @param {[points: number[][], options?: { width?: number, smooth?: boolean }]} args
+   */
+  route(...args) {
+    if (this.#kitDefines("route")) return this.#carryOut("route", args);
+    if (!this.#kit.game) throw new RangeError(`the kit ${this.#kit.name} has no game, and so no routes`);
+    const [points, options = {}] = args;
+    if (!args.length || args.length > 2 || Array.isArray(options) || Object(options) !== options) {
+      throw new RangeError("write route([[x0, z0], [x1, z1], ...], { width: 1, smooth: false })");
+    }
+    for (const name of Object.keys(options)) oneOf("route option", name, ["width", "smooth"]);
+    const { width = 1, smooth = false } = options;
+    this.#routes.push(checkedRoute({ points, width, smooth }, this.#routes, this.#size));
+    return this;
+  }
+
+  /**
+   * A picture that is stretched over the board, as its ground.
+   * @param {[name: string]} args
+   */
+  backdrop(...args) {
+    if (this.#kitDefines("backdrop")) return this.#carryOut("backdrop", args);
+    const [name] = args;
+    if (typeof name !== "string" || !BACKDROP.test(name)) {
+      const rule = 'a backdrop is a PNG, JPEG or WebP file beside the level, named like "map.png" or "art/map-2.jpg"';
+      throw new RangeError(`${rule}, not ${JSON.stringify(name)}`);
+    }
+    this.#backdrop = name;
+    return this;
+  }
+
+  /**
    * The level as the content of a level.json.
    * @returns {LevelData}
    */
   toJSON() {
     const angles = { ...DEFAULT_ANGLES, ...this.#view };
+    const terrain = this.#terrain.map((row) => [...row]);
+    for (const route of this.#routes) {
+      for (const [x, z] of cellsUnder(route, this.#size)) terrain[z][x] = this.#kit.terrain.road.symbol;
+    }
+    const routes = this.#routes.map((route) => ({ ...route, points: route.points.map((point) => [...point]) }));
     return {
       format: 1,
       ...(this.#kit.name === kitOf({}).name ? {} : { kit: this.#kit.name }),
@@ -124,9 +169,11 @@ export class Level {
       camera: { distance: fittingDistance(this.#size, angles), ...angles },
       theme: this.#theme,
       palette: { ...this.#kit.palette, ...this.#kit.themes[this.#theme], ...this.#palette },
+      ...(this.#backdrop ? { backdrop: this.#backdrop } : {}),
       ...this.#start,
       waves: this.#waves.map((wave) => ({ ...wave })),
-      terrain: this.#terrain.map((row) => row.join("")),
+      terrain: terrain.map((row) => row.join("")),
+      ...(routes.length ? { routes } : {}),
       objects: [...this.#objects].sort(([a], [b]) => a - b).map(([, placement]) => ({ ...placement })),
     };
   }
@@ -142,6 +189,12 @@ export class Level {
     const stage = new Stage().show(data, aspect);
     const { scene, camera, board } = stage;
     return { scene, camera, board, loaded: loadLooks([data]).then(() => stage.dress(data)) };
+  }
+
+  /** @param {string} statement */
+  #kitDefines(statement) {
+    const { terrain, objects } = this.#kit;
+    return Object.hasOwn(terrain, statement) || Object.values(objects).some((kind) => kind.statement === statement);
   }
 
   /** @param {number[]} cell */

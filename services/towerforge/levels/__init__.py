@@ -7,8 +7,10 @@ from towerforge.levels.edits import (
     Edit,
     PlaceObject,
     RemoveObject,
+    SetBackdrop,
     SetCamera,
     SetColor,
+    SetRoutes,
     SetStart,
     SetTerrain,
     SetTheme,
@@ -22,6 +24,7 @@ from towerforge.levels.level import Level, Placement
 from towerforge.levels.parser import parse_program
 from towerforge.levels.patcher import patch_program
 from towerforge.levels.printer import print_program
+from towerforge.levels.route import Route
 from towerforge.levels.waves import Wave
 
 __all__ = [
@@ -33,8 +36,11 @@ __all__ = [
     "PlaceObject",
     "Placement",
     "RemoveObject",
+    "Route",
+    "SetBackdrop",
     "SetCamera",
     "SetColor",
+    "SetRoutes",
     "SetStart",
     "SetTerrain",
     "SetTheme",

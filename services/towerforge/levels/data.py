@@ -10,8 +10,9 @@ from tree_sitter import Node
 
 from towerforge.errors import InputError, ProgramError, quote, unknown
 from towerforge.levels.kit import KIT
-from towerforge.levels.level import Level, Placement, checked_size, palette_of
+from towerforge.levels.level import Level, Placement, checked_backdrop, checked_size, palette_of
 from towerforge.levels.parser import too_large
+from towerforge.levels.route import Route
 from towerforge.levels.statements import Draft
 from towerforge.levels.syntax import key_of, line_of, literal, parts_of, syntax_tree
 
@@ -23,9 +24,11 @@ _FIELDS = (
     "theme",
     "camera",
     "palette",
+    "backdrop",
     "gold",
     "lives",
     "terrain",
+    "routes",
     "objects",
     "waves",
 )
@@ -39,9 +42,11 @@ def level_to_data(level: Level) -> dict[str, Any]:
         "theme": level.theme,
         "camera": level.camera.options(),
         "palette": dict(level.palette),
+        **({"backdrop": level.backdrop} if level.backdrop else {}),
         "gold": level.gold,
         "lives": level.lives,
         "terrain": list(level.terrain),
+        **({"routes": list(map(_route_to_data, level.routes))} if level.routes else {}),
         "objects": [{"kind": o.kind, "x": o.x, "z": o.z, **dict(o.attributes)} for o in level.objects],
         "waves": [{"kind": w.kind, "count": w.count, "strength": w.strength} for w in level.waves],
     }
@@ -59,11 +64,11 @@ def level_to_json(level: Level) -> str:
 
 
 def lines_of(data: dict[str, Any]) -> str:
-    """JSON with one terrain row, object or wave on each line."""
+    """JSON with one terrain row, route, object or wave on each line."""
     fields = []
     for name, value in data.items():
         text = json.dumps(value)
-        if name in ("terrain", "objects", "waves") and value:
+        if name in ("terrain", "routes", "objects", "waves") and value:
             text = "[\n" + ",\n".join(f"    {json.dumps(item)}" for item in value) + "\n  ]"
         fields.append(f'  "{name}": {text}')
     return "{\n" + ",\n".join(fields) + "\n}"
@@ -104,6 +109,12 @@ def level_from_json(text: str) -> Level:
             draft.call(
                 *(("start", ({name: data[name]},)) if name in ("gold", "lives") else (name, (data[name],)))
             )
+    with _blaming(pairs.get("backdrop")):
+        backdrop = None if data.get("backdrop") is None else checked_backdrop(data["backdrop"], draft.kit)
+    for entry, node in entries("routes"):
+        with _blaming(node):
+            points, options = _split(entry, "route", "points")
+            draft.add_route(*points, options)
     for entry, node in entries("waves"):
         with _blaming(node):
             kind, options = _split(entry, "wave", "kind")
@@ -119,7 +130,20 @@ def level_from_json(text: str) -> Level:
             raise InputError('"terrain" must be a list with one string for each row')
         if (found := Level(terrain, kit=draft.kit).size) != size:
             raise InputError(f'"size" is {list(size)}, but "terrain" is {list(found)}')
-    return replace(draft.finish(), terrain=tuple(terrain))
+    return replace(draft.finish(), terrain=tuple(terrain), backdrop=backdrop)
+
+
+def _route_to_data(route: Route) -> dict[str, Any]:
+    return {
+        "points": [[_plain(x), _plain(z)] for x, z in route.points],
+        "width": _plain(route.width),
+        **({"smooth": True} if route.smooth else {}),
+    }
+
+
+def _plain(number: float) -> float:
+    """So that JSON has 3, not 3.0."""
+    return int(number) if number.is_integer() else number
 
 
 def _members(node: Node) -> list[Node]:

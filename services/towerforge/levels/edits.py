@@ -1,17 +1,20 @@
 """Typed edits: the steps by which one level becomes another."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import assert_never
 
 from towerforge.errors import InputError, unknown
 from towerforge.levels.camera import Camera
 from towerforge.levels.level import Level, Placement, checked_cell
+from towerforge.levels.route import Route
 from towerforge.levels.waves import Wave
 
 
 @dataclass(frozen=True, slots=True)
 class SetTerrain:
+    """A cell under a route stays road."""
+
     x: int
     z: int
     terrain: str
@@ -63,15 +66,39 @@ class SetStart:
     lives: int
 
 
-Edit = SetTerrain | PlaceObject | RemoveObject | SetCamera | SetColor | SetTheme | SetWaves | SetStart
+@dataclass(frozen=True, slots=True)
+class SetRoutes:
+    """The cells that were under the old ones become ground."""
+
+    routes: tuple[Route, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SetBackdrop:
+    backdrop: str | None
+
+
+Edit = (
+    SetTerrain
+    | PlaceObject
+    | RemoveObject
+    | SetCamera
+    | SetColor
+    | SetTheme
+    | SetWaves
+    | SetStart
+    | SetRoutes
+    | SetBackdrop
+)
 
 
 def apply_edits(level: Level, edits: Iterable[Edit]) -> Level:
     """The level after `edits`, taken in order."""
-    terrain = [list(row) for row in level.terrain]
+    terrain = [list(row) for row in _without_routes(level)]
     objects = {placement.cell: placement for placement in level.objects}
     camera, palette, size = level.camera, dict(level.palette), level.size
     theme, waves, gold, lives = level.theme, level.waves, level.gold, level.lives
+    routes, backdrop = level.routes, level.backdrop
     for edit in edits:
         match edit:
             case SetTerrain():
@@ -93,6 +120,10 @@ def apply_edits(level: Level, edits: Iterable[Edit]) -> Level:
                 waves = edit.waves
             case SetStart():
                 gold, lives = edit.gold, edit.lives
+            case SetRoutes():
+                routes = edit.routes
+            case SetBackdrop():
+                backdrop = edit.backdrop
             case _:
                 assert_never(edit)
     return Level(
@@ -105,6 +136,8 @@ def apply_edits(level: Level, edits: Iterable[Edit]) -> Level:
         gold=gold,
         lives=lives,
         kit=level.kit,
+        routes=routes,
+        backdrop=backdrop,
     )
 
 
@@ -118,6 +151,7 @@ def edits_between(before: Level, after: Level) -> list[Edit]:
         )
     names = dict(zip(after.kit.symbols, after.kit.terrain, strict=True))
     kept, occupied = set(before.objects), {placement.cell for placement in after.objects}
+    terrain = _without_routes(before)
 
     edits = [edit for old, edit in zip(_settings(before), _settings(after), strict=True) if edit != old]
     edits += [SetColor(*entry) for entry in after.palette if entry not in before.palette]
@@ -125,11 +159,15 @@ def edits_between(before: Level, after: Level) -> list[Edit]:
         SetTerrain(x, z, names[symbol])
         for z, row in enumerate(after.terrain)
         for x, symbol in enumerate(row)
-        if symbol != before.terrain[z][x]
+        if symbol != terrain[z][x] and (x, z) not in after.route_cells
     ]
     edits += [RemoveObject(*old.cell) for old in before.objects if old.cell not in occupied]
     edits += [PlaceObject(new) for new in after.objects if new not in kept]
     return edits
+
+
+def _without_routes(level: Level) -> tuple[str, ...]:
+    return replace(level, routes=()).terrain if level.routes else level.terrain
 
 
 def _settings(level: Level) -> list[Edit]:
@@ -138,4 +176,6 @@ def _settings(level: Level) -> list[Edit]:
         SetTheme(level.theme),
         SetWaves(level.waves),
         SetStart(level.gold, level.lives),
+        SetRoutes(level.routes),
+        SetBackdrop(level.backdrop),
     ]

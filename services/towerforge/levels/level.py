@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from towerforge.errors import InputError, quote, unknown
 from towerforge.levels.camera import Camera
 from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.kit_file import NO_SKIN, SKIN
+from towerforge.levels.route import Route, cells_under, checked_routes
 from towerforge.levels.waves import RULES, Wave, checked_amount
 from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
 
@@ -22,6 +23,9 @@ Options = tuple[tuple[str, str | int], ...]
 """The same for an object's attributes."""
 
 _HEX_COLOR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}")
+# Safe as a path on every system, and in a URL. `kit/level.js` has the same.
+_FILE_NAME = r"(?![. ])[A-Za-z0-9 _.()\u00c0-\u1fff\u3040-\ud7ff-]+"
+_BACKDROP = re.compile(rf"(?=.{{,200}}\Z)(?:{_FILE_NAME}/)*{_FILE_NAME}\.(?ai:png|jpe?g|webp)")
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -66,12 +70,22 @@ class Placement:
         return self.x, self.z
 
 
+class _Marking(NamedTuple):
+    """A level's terrain, and the cells of it that its routes made road."""
+
+    terrain: tuple[str, ...]
+    cells: frozenset[Cell]
+
+
 @dataclass(frozen=True, slots=True, init=False)
 class Level:
     """An immutable board. Levels that hold the same things are equal, however they were put together."""
 
     terrain: tuple[str, ...]
-    """One string for each row, far row first, of the kit's symbols, such as `.` ground and `=` road."""
+    """One string for each row, far row first, of the kit's symbols, such as `.` ground and `=` road.
+
+    The cells under the routes are always road.
+    """
     objects: tuple[Placement, ...]
     """At most one on a cell, in reading order."""
     camera: Camera
@@ -83,6 +97,12 @@ class Level:
     gold: int
     lives: int
     kit: Kit
+    routes: tuple[Route, ...]
+    """With none, enemies find their ways along the road cells."""
+    backdrop: str | None
+    """The name of an asset: a picture that is stretched over the board, as its ground."""
+    _marking: _Marking | None = field(compare=False, repr=False)
+    """`dataclasses.replace` hands it on, so that a route which is moved or removed takes its road along."""
 
     def __init__(
         self,
@@ -96,10 +116,20 @@ class Level:
         gold: int = RULES["gold"],
         lives: int = RULES["lives"],
         kit: Kit = KIT,
+        routes: Iterable[Route] = (),
+        backdrop: str | None = None,
+        _marking: _Marking | None = None,
     ) -> None:
+        if _marking and terrain is _marking.terrain:
+            terrain = _painted(_marking.terrain, _marking.cells, kit.symbols[0])
         theme = next(iter(kit.themes)) if theme is None else checked_theme(theme, kit)
         object.__setattr__(self, "kit", kit)
         object.__setattr__(self, "terrain", _checked_terrain(tuple(terrain), kit))
+        object.__setattr__(self, "routes", checked_routes(routes, self.size))
+        object.__setattr__(self, "_marking", None)
+        if self.routes:
+            self._mark_routes()
+        object.__setattr__(self, "backdrop", None if backdrop is None else checked_backdrop(backdrop, kit))
         object.__setattr__(self, "objects", _checked_objects(objects, self.size, kit))
         object.__setattr__(self, "camera", camera or Camera.fitting(self.size))
         colors = {name: checked_color(name, color, kit) for name, color in dict(palette).items()}
@@ -111,6 +141,12 @@ class Level:
         if not kit.file.game and (self.waves, gold, lives) != ((), RULES["gold"], RULES["lives"]):
             raise InputError(f"the kit {kit.name} has no game, and so no waves, gold or lives")
 
+    def _mark_routes(self) -> None:
+        check_takes_routes(self.kit)
+        cells = frozenset[Cell]().union(*(cells_under(route, self.size) for route in self.routes))
+        object.__setattr__(self, "terrain", _painted(self.terrain, cells, self.kit.terrain["road"].symbol))
+        object.__setattr__(self, "_marking", _Marking(self.terrain, cells))
+
     @classmethod
     def empty(cls, size: tuple[int, int] = (12, 12), *, kit: Kit = KIT) -> Self:
         """Bare ground of `(columns, rows)`, under the default camera and palette."""
@@ -121,6 +157,11 @@ class Level:
     def size(self) -> tuple[int, int]:
         """`(columns, rows)`."""
         return len(self.terrain[0]), len(self.terrain)
+
+    @property
+    def route_cells(self) -> frozenset[Cell]:
+        """Those under its routes."""
+        return self._marking.cells if self._marking else frozenset()
 
     @property
     def played_waves(self) -> tuple[Wave, ...]:
@@ -139,7 +180,8 @@ class Level:
 
     def cleared(self) -> Self:
         """This level's empty board: the same size, camera and palette, with nothing on it."""
-        return replace(self, terrain=self.empty(self.size, kit=self.kit).terrain, objects=())
+        bare = self.empty(self.size, kit=self.kit).terrain
+        return replace(self, terrain=bare, objects=(), routes=(), backdrop=None)
 
 
 def palette_of(theme: str, kit: Kit = KIT) -> dict[str, str]:
@@ -156,6 +198,22 @@ def checked_waves(waves: Iterable[Wave]) -> tuple[Wave, ...]:
     if len(waves := tuple(waves)) > RULES["limits"]["waves"]:
         raise InputError(f"a level takes at most {RULES['limits']['waves']} waves")
     return waves
+
+
+def check_takes_routes(kit: Kit) -> None:
+    if not kit.file.game:
+        raise InputError(f"the kit {kit.name} has no game, and so no routes")
+    _check_not_redefined("route", kit)
+
+
+def checked_backdrop(name: object, kit: Kit = KIT) -> str:
+    _check_not_redefined("backdrop", kit)
+    if not isinstance(name, str) or not _BACKDROP.fullmatch(name):
+        raise InputError(
+            'a backdrop is a PNG, JPEG or WebP file beside the level, named like "map.png" or "art/map-2.jpg"'
+            f", not {quote(name)}"
+        )
+    return name
 
 
 def checked_size(size: object) -> tuple[int, int]:
@@ -195,6 +253,20 @@ def checked_color(name: str, color: object, kit: Kit) -> str:
         raise InputError(f'the colour of {name} must be written like "#5a9440", not {quote(color)}')
     digits = color[1:].lower()
     return "#" + (digits if len(digits) == 6 else "".join(digit * 2 for digit in digits))
+
+
+def _check_not_redefined(statement: str, kit: Kit) -> None:
+    if statement in kit.terrain or statement in kit.kinds_by_statement:
+        raise InputError(
+            f"the kit {kit.name} has its own statement {statement}, so a level can have no {statement}"
+        )
+
+
+def _painted(terrain: tuple[str, ...], cells: Iterable[Cell], symbol: str) -> tuple[str, ...]:
+    rows = [list(row) for row in terrain]
+    for x, z in cells:
+        rows[z][x] = symbol
+    return tuple(map("".join, rows))
 
 
 def _coordinate(value: object) -> int:

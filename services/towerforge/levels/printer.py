@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from towerforge.levels.camera import Camera
 from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.level import Cell, Level, Pairs, Placement, palette_of
+from towerforge.levels.route import Route
 from towerforge.levels.waves import RULES, Wave
 
 _STEPS = ((1, 0), (0, 1), (0, -1), (-1, 0))
@@ -14,7 +15,8 @@ def print_program(level: Level) -> str:
     """An ES module for which `parse_program(print_program(level)) == level`."""
     calls = [viewing(level.camera), *_looks(level)]
     for name in list(level.kit.terrain)[1:]:
-        calls += painting(name, level.cells_of(level.kit.terrain[name].symbol), level.kit)
+        calls += painting(name, level.cells_of(level.kit.terrain[name].symbol) - level.route_cells, level.kit)
+    calls += map(route_call, level.routes)
     order = list(level.kit.objects)
     calls += [
         placing(placed, level.kit) for placed in sorted(level.objects, key=lambda o: order.index(o.kind))
@@ -38,6 +40,18 @@ def _looks(level: Level) -> Iterator[str]:
     usual = palette_of(level.theme, level.kit)
     if own := tuple((name, color) for name, color in level.palette if color != usual[name]):
         yield coloring(own)
+    if level.backdrop:
+        yield backdrop_call(level.backdrop)
+
+
+def backdrop_call(name: str) -> str:
+    return f'backdrop("{name}")'
+
+
+def route_call(route: Route) -> str:
+    points = ", ".join(f"[{_number(x)}, {_number(z)}]" for x, z in route.points)
+    options = [f"width: {_number(route.width)}"] * (route.width != 1) + ["smooth: true"] * route.smooth
+    return f"route([{points}], {{ {', '.join(options)} }})" if options else f"route([{points}])"
 
 
 def viewing(camera: Camera) -> str:

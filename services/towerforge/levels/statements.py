@@ -12,12 +12,15 @@ from towerforge.levels.level import (
     Cell,
     Level,
     Placement,
+    check_takes_routes,
+    checked_backdrop,
     checked_cell,
     checked_color,
     checked_size,
     checked_theme,
     checked_waves,
 )
+from towerforge.levels.route import Route, checked_routes
 from towerforge.levels.waves import Wave, checked_amount
 
 
@@ -39,16 +42,20 @@ class Draft:
         self._theme: str | None = None
         self._start: dict[str, Any] = {}
         self._waves: tuple[Wave, ...] = ()
+        self._routes: tuple[Route, ...] = ()
+        self._backdrop: str | None = None
 
     def call(self, statement: str, arguments: tuple[object, ...], line: int = 0) -> None:
         if statement in self.kit.kinds_by_statement:
             self._place(statement, arguments, line)
         elif statement in self.kit.terrain:
             self._paint(statement, arguments)
-        elif statement not in (others := (*LEVEL_WIDE, *(OF_GAMES if self.kit.file.game else ()))):
-            raise InputError(
-                unknown("statement", statement, [*others, *self.kit.terrain, *self.kit.kinds_by_statement])
-            )
+        elif statement == "route":
+            self.add_route(*arguments)
+        elif statement not in (allowed := self._statements()):
+            raise InputError(unknown("statement", statement, allowed))
+        elif statement == "backdrop":
+            self._backdrop = checked_backdrop(arguments[0] if len(arguments) == 1 else arguments, self.kit)
         elif statement == "wave":
             self._add_wave(arguments)
         elif statement == "theme":
@@ -69,7 +76,26 @@ class Draft:
         angles = {name: value for name, value in self._view.items() if name in ("azimuth", "elevation")}
         camera = replace(Camera.fitting(self._size, **angles), **self._view)
         board = map("".join, self._terrain), self._objects.values(), camera, self._palette
-        return Level(*board, theme=self._theme, waves=self._waves, kit=self.kit, **self._start)
+        return Level(
+            *board,
+            theme=self._theme,
+            waves=self._waves,
+            kit=self.kit,
+            routes=self._routes,
+            backdrop=self._backdrop,
+            **self._start,
+        )
+
+    def _statements(self) -> list[str]:
+        of_games = (*OF_GAMES, "route") if self.kit.file.game else ()
+        return [*LEVEL_WIDE, "backdrop", *of_games, *self.kit.terrain, *self.kit.kinds_by_statement]
+
+    def add_route(self, *arguments: Any) -> None:
+        check_takes_routes(self.kit)
+        if not 1 <= len(arguments) <= 2 or isinstance((*arguments, {})[1], list):
+            raise InputError("write route([[x0, z0], [x1, z1], ...], { width: 1, smooth: false })")
+        options: Any = _options("route option", (*arguments, {})[1], ["width", "smooth"])
+        self._routes = checked_routes([*self._routes, Route(arguments[0], **options)], self._size)
 
     def _add_wave(self, arguments: tuple[Any, ...]) -> None:
         if not 1 <= len(arguments) <= 2:

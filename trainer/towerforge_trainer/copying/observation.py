@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from towerforge.levels import Camera, Level
-from towerforge.limits import MAX_BOARD_SIDE
 from towerforge.pictures import Pixels
 from towerforge_trainer.copying.actions import space_of
 from towerforge_trainer.copying.episode import Episode
@@ -25,6 +24,8 @@ STEP_FEATURES = 4
 
 # A cell is looked at around this height, which is about the middle of whatever stands on it.
 _EYE_HEIGHT = 0.35
+# Trained policies depend on this scale of a board's size.
+_SIDE_UNIT = 32
 
 
 class Observation(NamedTuple):
@@ -110,7 +111,7 @@ def _failed(episode: Episode) -> NDArray[np.bool_]:
 def _settings(level: Level) -> list[float]:
     camera, azimuth = level.camera, math.radians(level.camera.azimuth)
     return [
-        *(side / MAX_BOARD_SIDE for side in level.size),
+        *(side / _SIDE_UNIT for side in level.size),
         *(math.sin(azimuth), math.cos(azimuth), camera.elevation / 90, max(level.size) / camera.distance),
         *(channel / 255 for _, color in level.palette for channel in ImageColor.getrgb(color)),
     ]

@@ -13,13 +13,13 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
+from towerforge.limits import MIN_BOARD_SIDE
 from towerforge_trainer.reading import sampling
-from towerforge_trainer.reading.pose import UNIT_SQUARE, Floats, Pose, centres
+from towerforge_trainer.reading.pose import MAX_VIEW_SIDE, UNIT_SQUARE, Floats, Pose, centres
 
 _SAMPLES = 256
 _STRIPS = 8
-_FREQUENCIES = torch.arange(MIN_BOARD_SIDE - 1, MAX_BOARD_SIDE + 1, 1 / 16)
+_FREQUENCIES = torch.arange(MIN_BOARD_SIDE - 1, MAX_VIEW_SIDE + 1, 1 / 16)
 _SHEARS = torch.linspace(-0.8, 0.8, 17)
 """In cells, from one end of the board to the other."""
 _FAINTEST_EDGE = 0.012
@@ -69,7 +69,7 @@ def _combs(flat: Tensor) -> dict[int, Comb]:
     strengths, best = fits.abs().flatten(1).max(dim=1)
 
     found = {}
-    for cells in range(MIN_BOARD_SIDE, MAX_BOARD_SIDE + 1):
+    for cells in range(MIN_BOARD_SIDE, MAX_VIEW_SIDE + 1):
         index = int((strengths * ((_FREQUENCIES - cells).abs() <= 0.75)).argmax())
         shear, fan = (float(_SHEARS[at]) for at in divmod(int(best[index]), len(_SHEARS)))
         middle = -float(fits[index].flatten()[best[index]].angle()) / (2 * np.pi)

@@ -10,15 +10,15 @@ import torch
 from PIL import Image
 
 from towerforge.levels import Camera
-from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
+from towerforge.limits import MIN_BOARD_SIDE
 from towerforge_trainer.reading import cameras, lattice, sampling, silhouette
 from towerforge_trainer.reading.example import Kind
 from towerforge_trainer.reading.lattice import Comb
 from towerforge_trainer.reading.outline import corners_in
-from towerforge_trainer.reading.pose import UNIT_SQUARE, Floats, Pose, Size
+from towerforge_trainer.reading.pose import MAX_VIEW_SIDE, UNIT_SQUARE, Floats, Pose, Size
 from towerforge_trainer.reading.reader import Reader
 
-_SIDES = range(MIN_BOARD_SIDE, MAX_BOARD_SIDE + 1)
+_SIDES = range(MIN_BOARD_SIDE, MAX_VIEW_SIDE + 1)
 _MOST_SIZES = 4
 _ZOOM_BELOW = 0.5
 """A board that covers less of the picture than this is looked at again, from nearer."""

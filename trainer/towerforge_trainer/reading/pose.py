@@ -18,6 +18,9 @@ Floats = NDArray[np.float64]
 Size = tuple[int, int]
 """Columns and rows."""
 
+MAX_VIEW_SIDE = 32
+"""The most cells along a side of a board whose size is read from a picture."""
+
 UNIT_SQUARE = np.array([(0.0, 0.0), (1, 0), (1, 1), (0, 1)])
 """Corners always come in this order: clockwise, from that of row 0 and column 0."""
 

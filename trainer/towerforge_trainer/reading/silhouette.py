@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from scipy.spatial import ConvexHull
 
-from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
+from towerforge.limits import MIN_BOARD_SIDE
 from towerforge_trainer.reading import sampling
-from towerforge_trainer.reading.pose import UNIT_SQUARE, Floats, Pose, Size
+from towerforge_trainer.reading.pose import MAX_VIEW_SIDE, UNIT_SQUARE, Floats, Pose, Size
 from towerforge_trainer.reading.relief import FLOOR
 
 _CELL_PIXELS = 10
@@ -34,7 +34,7 @@ def resized(picture: Image.Image, pose: Pose) -> tuple[Floats, Size] | None:
     columns, rows = np.ptp(bounds, axis=0).astype(int).tolist()
     if (
         not (bounds - [(0, 0), pose.size]).any()
-        or not MIN_BOARD_SIDE <= min(columns, rows) <= max(columns, rows) <= MAX_BOARD_SIDE
+        or not MIN_BOARD_SIDE <= min(columns, rows) <= max(columns, rows) <= MAX_VIEW_SIDE
     ):
         return None
     return pose.project(bounds[0] + UNIT_SQUARE * (columns, rows)), (columns, rows)
