@@ -39,6 +39,7 @@ def export(
 ) -> None:
     """Write a level as a game, a model, a map, source code or a picture."""
     from towerforge.cli.level_files import Workshop, refuse_to_overwrite
+    from towerforge.game import road_warnings
     from towerforge.game.export import formats
     from towerforge.look import Look
 
@@ -53,6 +54,8 @@ def export(
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:
         read = workshop.read(level)
         made = formats.export(read, out.name, shape, lambda: workshop.client, lambda: _played(read, level))
+    for warning in road_warnings(read):
+        output.complain(f"{level}: {warning}", "warning")
     files = {out.parent / name: content for name, content in made.items()}
     for path, content in files.items() if suffix == ".js" else ():
         if path != out and path.exists() and path.read_bytes() != content:

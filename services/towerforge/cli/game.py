@@ -40,6 +40,8 @@ def playtest(
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:
         read = workshop.read(level)
     result = game.playtest(read)
+    for warning in result.warnings:
+        output.complain(f"{level}: {warning}", "warning")
     files: dict[Path, bytes | str] = {}
     if out and result.replay is not None:
         inputs.make_folder(out)
@@ -95,6 +97,8 @@ def balance(
     with output.messages.status("Bots are playing"):
         balanced = game.balance(read, difficulty)
     write_atomically(out, write(balanced.level))
+    for warning in game.road_warnings(balanced.level):
+        output.complain(f"{out}: {warning}", "warning")
     if abs(balanced.difficulty - difficulty) > TOLERANCE:
         output.complain(
             f"no playable version comes nearer to {difficulty:g} than {balanced.difficulty:.2f}", "warning"

@@ -2,6 +2,6 @@
 
 from towerforge.game.balancing import Balanced, balance
 from towerforge.game.generating import generate
-from towerforge.game.playtesting import BotResult, Playtest, playtest, replay
+from towerforge.game.playtesting import BotResult, Playtest, playtest, replay, road_warnings
 
-__all__ = ["Balanced", "BotResult", "Playtest", "balance", "generate", "playtest", "replay"]
+__all__ = ["Balanced", "BotResult", "Playtest", "balance", "generate", "playtest", "replay", "road_warnings"]

@@ -31,7 +31,7 @@ def statistics(entry: Balanced) -> dict[str, object]:
         "rows": level.size[1],
         **{f"{name}_cells": cells[kind.symbol] for name, kind in KIT.terrain.items()},
         "routes": len(routes),
-        "shortest_route": min(map(len, routes)),
+        "shortest_route": 1 + round(min(sum(map(math.dist, line, line[1:])) for line in routes)),
         **{f"{statement}s": kinds[statement] for statement in ("spawn", "tower", "resource")},
         "waves": len(level.waves),
         "enemies": sum(wave.count for wave in level.waves),

@@ -42,6 +42,10 @@ class Playtest:
     """`[z][x]`: how many enemies died on each cell, in all the bots' games."""
     leaks: Sequence[Sequence[int]] = field(repr=False)
     """`[z][x]`: how many of those that reached a base came by each cell."""
+    unwalked: Sequence[Cell] = field(default=(), repr=False)
+    """The road cells that no enemy comes by."""
+    warnings: Sequence[str] = ()
+    """What is probably not as its author meant it, though it can be played."""
 
 
 def playtest(level: Level, *, bounded: bool = False) -> Playtest:
@@ -55,6 +59,7 @@ def playtest(level: Level, *, bounded: bool = False) -> Playtest:
         [counts[z : z + columns] for z in range(0, len(counts), columns)]
         for counts in (found["deaths"], found["leaks"])
     )
+    unwalked = [(x, z) for x, z in found["unwalked"]]
     return Playtest(
         playable=found["playable"],
         difficulty=round(float(found["difficulty"]), 4),
@@ -65,7 +70,14 @@ def playtest(level: Level, *, bounded: bool = False) -> Playtest:
         replay=found["replay"],
         deaths=deaths,
         leaks=leaks,
+        unwalked=unwalked,
+        warnings=_warnings(level, unwalked),
     )
+
+
+def road_warnings(level: Level) -> list[str]:
+    """The `warnings` of a playtest, without playing. A kit that has no game gives none."""
+    return _warnings(level, engine.call("unwalked", level)) if level.kit.file.game else []
 
 
 def replay(level: Level, actions: Sequence[Action]) -> dict[str, Any]:
@@ -74,3 +86,19 @@ def replay(level: Level, actions: Sequence[Action]) -> dict[str, Any]:
     Raises InputError if the level cannot be played, or an action is not allowed when its tick comes.
     """
     return engine.call("replay", level, list(actions))
+
+
+def _warnings(level: Level, unwalked: Sequence[Sequence[int]]) -> list[str]:
+    if not unwalked:
+        return []
+    first = list(unwalked[0])
+    cells = (
+        f"{len(unwalked):,} road cells, such as {first}, are" if unwalked[1:] else f"the road cell {first} is"
+    )
+    advice = (
+        "in a level with routes, enemies keep to those"
+        if level.routes
+        else "enemies take the shortest ways along road cells, and route([[x, z], ...]) in place of road() "
+        "is walked whole"
+    )
+    return [f"{cells} never walked: {advice}"]

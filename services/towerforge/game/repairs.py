@@ -15,10 +15,14 @@ _IN_THE_WAY = 1500
 
 
 def repaired(level: Level) -> tuple[Level, list[str]]:
-    """The level with a road from each spawn to a base and nothing misplaced; and what was changed."""
+    """The level with a road from each spawn to a base and nothing misplaced; and what was changed.
+
+    Routes need no repair, so in a level that has them, only objects move.
+    """
     check_game(level)
     board = _Board(level)
-    changes = [*board.add_ends(), *board.connect(), *board.clear_the_way()]
+    changes = [] if level.routes else [*board.add_ends(), *board.connect()]
+    changes += board.clear_the_way()
     columns, rows = level.size
     terrain = ["".join(board.grid[x, z] for x in range(columns)) for z in range(rows)]
     return replace(level, terrain=tuple(terrain), objects=tuple(board.objects.values())), changes

@@ -2,10 +2,12 @@
 
 import heapq
 import random
+from dataclasses import replace
 from typing import NamedTuple
 
 from towerforge.levels.generator import ROAD, around
 from towerforge.levels.level import Cell, Level
+from towerforge.levels.route import cells_under
 
 _STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 _TURN_COST = 2
@@ -18,8 +20,9 @@ class Roads(NamedTuple):
 
 
 def shape_of_level(level: Level) -> tuple[Cell, ...]:
-    """That of its road. Empty if it has none."""
-    road = frozenset(level.cells_of(ROAD))
+    """That of its routes, however wide they are, or else of its road cells. Empty if it has neither."""
+    lanes = [cells_under(replace(route, width=1), level.size) for route in level.routes]
+    road = frozenset[Cell]().union(*lanes or [level.cells_of(ROAD)])
     return shape_of_road(road) if road else ()
 
 

@@ -46,6 +46,9 @@ class Playtest(Body):
     """By row and column: how many enemies died there."""
     leaks: list[list[int]]
     """By row and column: how many of those that reached a base came by."""
+    unwalked: list[tuple[int, int]]
+    """The road cells that no enemy comes by."""
+    warnings: list[str]
 
 
 @router.post("/playtest")

@@ -114,9 +114,7 @@ export class Battle {
         Object.assign(shown, { from: shown.tick === tick - 1 ? shown.to : here, to: here, tick });
       this.#enemies.set(enemy, shown);
 
-      const step = Math.floor(enemy.walked);
-      const toward = enemy.route[step + 1] - enemy.route[step];
-      mesh.rotation.y = Math.abs(toward) === 1 ? (toward * Math.PI) / 2 : toward > 0 ? 0 : Math.PI;
+      mesh.rotation.y = Math.atan2(enemy.dx, enemy.dz);
       mesh.position.lerpVectors(shown.from, shown.to, share).y +=
         0.05 * Math.abs(Math.sin((tick + share) * 0.8 + enemy.walked));
       mesh.scale.setScalar(1.2);

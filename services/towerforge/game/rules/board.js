@@ -1,14 +1,14 @@
-/** What the rules need to know of a level: where one can build, the routes, and what makes it no game at all. */
+/** What the rules need to know of a level: where one can build, the paths, and what makes it no game at all. */
 
+import { cellsUnder, walked } from "../../kit/route.js";
 import { numbers, TOWERS } from "./numbers.js";
+import { Path } from "./path.js";
+import { reachedFrom, waysFrom } from "./road-search.js";
 
-/** @import { LevelData } from "../../kit/kit.js" */
+/** @import { LevelData, Route } from "../../kit/kit.js" */
 /** @typedef {{ reason: string, place: number[] | null }} Flaw */
 
 const GROUND_NAMES = /** @type {Record<string, string>} */ ({ "~": "in the water", "=": "on the road" });
-const ROUTES_PER_SPAWN = 3;
-/** What a step costs for each earlier route that took it. A fork is used unless it is about this much longer. */
-const WORN_STEP = 3;
 
 export class Board {
   /** @param {LevelData} level */
@@ -24,13 +24,21 @@ export class Board {
     const all = (/** @type {string} */ kind) =>
       [...this.fixtures].filter(([, found]) => found === kind).map(([cell]) => cell);
     this.spawns = all("spawn");
-    this.bases = all("base");
-    this.resources = all("crystal");
-    /**
-     * For each spawn, its ways to a base, as cells.
-     * @type {number[][][]}
-     */
-    this.routes = this.spawns.map((spawn) => this.#routesFrom(spawn));
+    const { routes = [] } = level;
+    /** The cells where enemies arrive. */
+    this.bases = routes.length
+      ? routes.map(({ points }) => this.cellNear(points[points.length - 1][0], points[points.length - 1][1]))
+      : all("base");
+    /** Then spawn and base objects only mark places, and the road cells outside the routes are not walked. */
+    this.hasRoutes = routes.length > 0;
+    /** Each written route is a spawn with one path. Without any, paths are found along the road cells. */
+    this.pathsBySpawn = this.hasRoutes
+      ? routes.map((route) => [this.#pathOf(route)])
+      : this.spawns.map((spawn) => waysFrom(this, spawn).map((cells) => this.#pathAlong(cells)));
+    /** All that enemies walk, in either kind of level. */
+    this.paths = this.pathsBySpawn.flat();
+    /** Towers stand further from the middle of a wide road, and so reach further by as much. */
+    this.extraRange = Math.max(0, ...routes.map(({ width }) => (width - 1) / 2));
   }
 
   /**
@@ -39,6 +47,16 @@ export class Board {
    */
   cell(x, z) {
     return z * this.columns + x;
+  }
+
+  /**
+   * The nearest to a point, which may lie between cells or off the board.
+   * @param {number} x
+   * @param {number} z
+   */
+  cellNear(x, z) {
+    const [columns, rows] = this.level.size;
+    return this.cell(Math.min(Math.max(Math.round(x), 0), columns - 1), Math.min(Math.max(Math.round(z), 0), rows - 1));
   }
 
   /** @param {number} cell */
@@ -57,7 +75,7 @@ export class Board {
    * @param {number} cell
    */
   range(kind, tier, cell) {
-    return TOWERS[kind].range[tier] * (this.terrain[cell] === "^" ? numbers.hill_range : 1);
+    return TOWERS[kind].range[tier] * (this.terrain[cell] === "^" ? numbers.hill_range : 1) + this.extraRange;
   }
 
   /**
@@ -65,10 +83,20 @@ export class Board {
    * @param {number} cell
    */
   resourcesBeside(cell) {
-    const [x, z] = this.place(cell);
-    return this.resources.filter((resource) =>
-      this.place(resource).every((at, axis) => Math.abs(at - [x, z][axis]) <= 1),
-    );
+    const x = cell % this.columns;
+    const resources = [];
+    for (let row = cell - x - this.columns; row <= cell - x + this.columns; row += this.columns) {
+      for (let column = Math.max(x - 1, 0); column <= Math.min(x + 1, this.columns - 1); column++) {
+        if (this.fixtures.get(row + column) === "crystal") resources.push(row + column);
+      }
+    }
+    return resources;
+  }
+
+  /** The road cells that no enemy comes by. */
+  unwalked() {
+    const covered = new Set(this.paths.flatMap((path) => path.cells));
+    return [...this.terrain].flatMap((ground, cell) => (ground === "=" && !covered.has(cell) ? [cell] : []));
   }
 
   /**
@@ -79,18 +107,19 @@ export class Board {
     for (const { kind, x, z } of this.level.objects) {
       const ground = this.terrain[this.cell(x, z)];
       const onRoute = kind === "spawn" || kind === "base";
-      if (onRoute && ground !== "=") {
+      if (onRoute && ground !== "=" && !this.hasRoutes) {
         return { reason: `the ${kind} is not on a road${this.#suggestion(x, z, true)}`, place: [x, z] };
       }
       if (!onRoute && (ground === "=" || (ground === "~" && TOWERS[kind]))) {
         return { reason: `the ${kind} stands ${GROUND_NAMES[ground]}${this.#suggestion(x, z, false)}`, place: [x, z] };
       }
     }
+    if (this.hasRoutes) return null;
     if (!this.spawns.length) return { reason: "the level has no spawn; put one on a road", place: null };
     if (!this.bases.length) return { reason: "the level has no base; put one on a road", place: null };
-    const stranded = this.spawns.find((_, spawn) => !this.routes[spawn].length);
+    const stranded = this.spawns.find((_, spawn) => !this.pathsBySpawn[spawn].length);
     if (stranded === undefined) return null;
-    const reached = [...this.#search(stranded, new Map()).from.keys()];
+    const reached = reachedFrom(this, stranded);
     const end = reached.reduce((a, b) => (this.#toNearestBase(b) < this.#toNearestBase(a) ? b : a));
     return {
       reason: `the road from the spawn at [${this.place(stranded).join(", ")}] ends short of a base`,
@@ -128,42 +157,18 @@ export class Board {
     return Math.min(...this.bases.map((base) => this.#steps(base, cell)));
   }
 
-  /** @param {number} spawn */
-  #routesFrom(spawn) {
-    /** @type {Map<string, number[]>} */
-    const routes = new Map();
-    /** @type {Map<number, number>} */
-    const wear = new Map();
-    for (let tries = 0; tries < ROUTES_PER_SPAWN; tries++) {
-      const { from, base } = this.#search(spawn, wear);
-      if (base === undefined) break;
-      const route = [base];
-      while (route[0] !== spawn) route.unshift(/** @type {number} */ (from.get(route[0])));
-      for (const cell of route) wear.set(cell, (wear.get(cell) ?? 0) + WORN_STEP);
-      routes.set(String(route), route);
-    }
-    return [...routes.values()];
+  /** @param {Route} route */
+  #pathOf(route) {
+    const cells = cellsUnder(route, this.level.size).map(([x, z]) => this.cell(x, z));
+    return new Path(walked(route), route.width, cells);
   }
 
-  /**
-   * Dijkstra's search along the road, to the first base.
-   * @param {number} start
-   * @param {Map<number, number>} wear
-   */
-  #search(start, wear) {
-    const from = new Map([[start, start]]);
-    const open = [{ cell: start, cost: 0 }];
-    for (let next = open.shift(); next; next = open.shift()) {
-      const { cell, cost } = next;
-      if (this.fixtures.get(cell) === "base") return { from, base: cell };
-      const [x] = this.place(cell);
-      for (const step of [x < this.columns - 1 ? 1 : 0, this.columns, x > 0 ? -1 : 0, -this.columns]) {
-        if (this.terrain[cell + step] !== "=" || from.has(cell + step)) continue;
-        from.set(cell + step, cell);
-        open.push({ cell: cell + step, cost: cost + 1 + (wear.get(cell + step) ?? 0) });
-      }
-      open.sort((a, b) => a.cost - b.cost);
-    }
-    return { from, base: undefined };
+  /** @param {number[]} cells */
+  #pathAlong(cells) {
+    return new Path(
+      cells.map((cell) => this.place(cell)),
+      1,
+      cells,
+    );
   }
 }

@@ -33,13 +33,14 @@ export class Budget {
  */
 export function play(board, bot, observer, budget) {
   const game = new Game(board, observer);
-  const routes = board.routes.flat().length;
   while (!game.over) {
     if (game.phase === "break") {
       const before = game.actions.length;
       bot(game);
       game.act({ type: "start" });
-      budget?.spend((game.actions.length - before) * (CANDIDATE_SITES + game.towers.length) * 4 * (8 + routes));
+      budget?.spend(
+        (game.actions.length - before) * (CANDIDATE_SITES + game.towers.length) * 4 * (8 + board.paths.length),
+      );
     }
     game.step();
     budget?.spend((1 + game.enemies.length) * (4 + game.towers.length));
@@ -55,9 +56,9 @@ export class Survey {
   /** @param {Board} board */
   constructor(board) {
     this.board = board;
-    this.routes = board.routes.flat().map((route) => route.map((cell) => board.place(cell)));
+    this.routes = board.paths.map((path) => path.samples());
     /** The share of the enemies that takes each route. */
-    this.traffic = board.routes.flatMap((routes) => routes.map(() => 1 / routes.length / board.routes.length));
+    this.traffic = board.pathsBySpawn.flatMap((paths) => paths.map(() => 1 / paths.length / board.pathsBySpawn.length));
     const sites = [...board.terrain].flatMap((_, cell) => (board.canHoldTower(cell) ? [cell] : []));
     const reach = (/** @type {number} */ cell) => this.cover(cell, "archer", 0);
     // The best few for each route, so that a short side road is not forgotten.
@@ -82,8 +83,7 @@ export class Survey {
     let cover = this.#covers.get(key);
     if (!cover) {
       const [[x, z], range] = [this.board.place(cell), this.board.range(kind, tier, cell)];
-      const near = (/** @type {number[]} */ [a, b]) => (a - x) * (a - x) + (b - z) * (b - z) <= range * range;
-      cover = this.routes.map((route) => route.filter(near).length);
+      cover = this.routes.map((samples) => countWithin(samples, x, z, range));
       this.#covers.set(key, cover);
     }
     return cover;
@@ -168,6 +168,22 @@ function worthAgainst(waves, kind) {
     weights += 1 / (1 + ahead);
   });
   return sum / weights;
+}
+
+/**
+ * @param {Float64Array} samples As x and z in turn.
+ * @param {number} x
+ * @param {number} z
+ * @param {number} range
+ */
+function countWithin(samples, x, z, range) {
+  let count = 0;
+  for (let index = 0; index < samples.length; index += 2) {
+    const dx = samples[index] - x;
+    const dz = samples[index + 1] - z;
+    if (dx * dx + dz * dz <= range * range) count++;
+  }
+  return count;
 }
 
 /**

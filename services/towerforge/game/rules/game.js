@@ -7,6 +7,7 @@ import { ENEMIES, numbers, TICKS_PER_SECOND, TOWERS, ticks } from "./numbers.js"
 
 /** @import { Board } from "./board.js" */
 /** @import { EnemyKind, TowerKind } from "./numbers.js" */
+/** @import { Path, Walker } from "./path.js" */
 
 /**
  * @typedef {object} Action
@@ -24,15 +25,15 @@ import { ENEMIES, numbers, TICKS_PER_SECOND, TOWERS, ticks } from "./numbers.js"
  * @property {number} tier From 0.
  * @property {number} range
  * @property {number} readyAt
+ * @property {number} idleUntil No enemy that is on its way can be in range before this tick.
  * @property {number} kills
  *
- * @typedef {object} Enemy
+ * @typedef {Walker & Attacker} Enemy
+ *
+ * @typedef {object} Attacker
  * @property {string} kind
  * @property {EnemyKind} about
- * @property {number[]} route
- * @property {number} walked Cells along its route.
- * @property {number} x
- * @property {number} z
+ * @property {Path} path
  * @property {number} health
  * @property {number} fullHealth
  * @property {number} slowedUntil
@@ -133,7 +134,7 @@ export class Game {
     if (type === "start") this.#startWave();
     else if (!tower) this.#build(kind, x, z);
     else if (type === "sell") this.towers.splice(this.towers.indexOf(tower), 1);
-    else tower.range = this.board.range(tower.kind, ++tower.tier, this.board.cell(x, z));
+    else this.#upgrade(tower);
     return true;
   }
 
@@ -147,7 +148,7 @@ export class Game {
     this.#release();
     for (const enemy of this.enemies) this.#walk(enemy);
     for (const tower of this.towers) {
-      if (tower.readyAt <= this.tick) this.#fire(tower);
+      if (tower.readyAt <= this.tick && tower.idleUntil <= this.tick) this.#fire(tower);
     }
     if (this.enemies.some(isGone)) this.enemies = this.enemies.filter((enemy) => !isGone(enemy));
     if (this.lives === 0) this.phase = "lost";
@@ -169,7 +170,13 @@ export class Game {
    */
   #build(kind, x, z) {
     const range = this.board.range(kind, 0, this.board.cell(x, z));
-    this.towers.push({ kind, about: TOWERS[kind], x, z, tier: 0, range, readyAt: 0, kills: 0 });
+    this.towers.push({ kind, about: TOWERS[kind], x, z, tier: 0, range, readyAt: 0, idleUntil: 0, kills: 0 });
+  }
+
+  /** @param {Tower} tower */
+  #upgrade(tower) {
+    tower.range = this.board.range(tower.kind, ++tower.tier, this.board.cell(tower.x, tower.z));
+    tower.idleUntil = 0;
   }
 
   #startWave() {
@@ -184,27 +191,31 @@ export class Game {
     this.countdown = ticks(numbers.break);
   }
 
-  /** Enemies take the spawns in turn, and each spawn's routes in turn. */
+  /** Enemies take the spawns in turn, and each spawn's paths in turn. */
   #release() {
     const { kind, count, strength } = this.board.waves[this.wave - 1];
     if (this.#released === count || this.tick < this.#releaseAt) return;
-    const spawns = this.board.routes;
-    const routes = spawns[this.#releasedEver % spawns.length];
-    const route = routes[Math.floor(this.#releasedEver / spawns.length) % routes.length];
+    const spawns = this.board.pathsBySpawn;
+    const paths = spawns[this.#releasedEver % spawns.length];
+    const path = paths[Math.floor(this.#releasedEver / spawns.length) % paths.length];
     const about = ENEMIES[kind];
     const health = about.health * strength;
     this.enemies.push({
       kind,
       about,
-      route,
+      path,
       walked: 0,
-      x: 0,
-      z: 0,
+      segment: 0,
+      x: path.points[0][0],
+      z: path.points[0][1],
+      dx: 0,
+      dz: 0,
       health,
       fullHealth: health,
       slowedUntil: 0,
       slow: 0,
     });
+    for (const tower of this.towers) tower.idleUntil = 0;
     this.#released++;
     this.#releasedEver++;
     this.#releaseAt = this.tick + ticks(about.gap);
@@ -212,43 +223,45 @@ export class Game {
 
   /** @param {Enemy} enemy */
   #walk(enemy) {
-    const { route, about } = enemy;
+    const { path, about } = enemy;
     enemy.walked += (about.speed * (enemy.slowedUntil >= this.tick ? 1 - enemy.slow : 1)) / TICKS_PER_SECOND;
-    const step = Math.floor(enemy.walked);
-    if (step >= route.length - 1) {
-      enemy.health = 0;
-      this.lives = Math.max(0, this.lives - about.harm);
-      this.observer.leaked?.(enemy);
-      return;
-    }
-    const { columns } = this.board;
-    const [here, toward, share] = [route[step], route[step + 1] - route[step], enemy.walked - step];
-    const sideways = toward === 1 || toward === -1;
-    enemy.x = (here % columns) + (sideways ? toward * share : 0);
-    enemy.z = Math.floor(here / columns) + (sideways ? 0 : Math.sign(toward) * share);
+    if (enemy.walked < path.length) return path.place(enemy);
+    enemy.health = 0;
+    this.lives = Math.max(0, this.lives - about.harm);
+    this.observer.leaked?.(enemy);
   }
 
   /**
-   * A tower aims at the enemy in its range that is nearest to a base.
+   * A tower aims at the enemy in its range that has the least way left.
    * @param {Tower} tower
    */
   #fire(tower) {
     let target = null;
     let least = Infinity;
+    let nearest = Infinity;
     for (const enemy of this.enemies) {
-      const left = enemy.route.length - enemy.walked;
-      if (left < least && !isGone(enemy) && within(tower, enemy, tower.range)) {
+      if (isGone(enemy)) continue;
+      const squared = squaredDistance(tower, enemy);
+      // Rounding settles near ties, so recorded games depend on the added cell.
+      const left = enemy.path.length + 1 - enemy.walked;
+      if (left < least && squared <= tower.range * tower.range) {
         target = enemy;
         least = left;
       }
+      if (squared < nearest) nearest = squared;
     }
-    if (!target) return;
+    if (!target) {
+      const { speed } = ENEMIES[this.board.waves[this.wave - 1].kind];
+      const gap = Math.min(Math.sqrt(nearest) - tower.range, this.board.columns);
+      tower.idleUntil = this.tick + Math.floor((gap * TICKS_PER_SECOND) / speed);
+      return;
+    }
     const { reload, splash } = tower.about;
     tower.readyAt = this.tick + ticks(reload);
     this.observer.shot?.(tower, target);
     if (!splash) return this.#hit(tower, target);
     for (const enemy of this.enemies) {
-      if (!isGone(enemy) && within(target, enemy, splash)) this.#hit(tower, enemy);
+      if (!isGone(enemy) && squaredDistance(target, enemy) <= splash * splash) this.#hit(tower, enemy);
     }
   }
 
@@ -291,8 +304,7 @@ function isGone(enemy) {
 /**
  * @param {{ x: number, z: number }} a
  * @param {{ x: number, z: number }} b
- * @param {number} distance
  */
-function within(a, b, distance) {
-  return (a.x - b.x) * (a.x - b.x) + (a.z - b.z) * (a.z - b.z) <= distance * distance;
+function squaredDistance(a, b) {
+  return (a.x - b.x) * (a.x - b.x) + (a.z - b.z) * (a.z - b.z);
 }

@@ -23,13 +23,18 @@ const STRENGTHS = numbers.limits.strength;
 export function playtest(level, work) {
   const board = new Board(level);
   const flaw = board.flaw();
-  if (flaw) return { playable: false, ...flaw, difficulty: 1, bots: [], replay: null, deaths: [], leaks: [] };
+  if (flaw)
+    return { playable: false, ...flaw, difficulty: 1, bots: [], replay: null, deaths: [], leaks: [], unwalked: [] };
 
   const [deaths, leaks] = [0, 0].map(() => Array(board.terrain.length).fill(0));
+  const leaksByPath = new Map(board.paths.map((path) => [path, 0]));
   const { games, difficulty, proof, idleWins } = judge(new Survey(board), new Budget(work ?? Infinity), {
-    died: ({ x, z }) => void deaths[board.cell(Math.round(x), Math.round(z))]++,
-    leaked: ({ route }) => route.forEach((cell) => void leaks[cell]++),
+    died: ({ x, z }) => void deaths[board.cellNear(x, z)]++,
+    leaked: ({ path }) => void leaksByPath.set(path, (leaksByPath.get(path) ?? 0) + 1),
   });
+  for (const [{ cells }, count] of leaksByPath) {
+    for (const cell of cells) leaks[cell] += count;
+  }
   const best = games.reduce((a, b) => (b.wave > a.wave ? b : a));
   const mostLeaked = board.bases.reduce((a, b) => (leaks[b] > leaks[a] ? b : a));
   const verdict = idleWins
@@ -58,6 +63,7 @@ export function playtest(level, work) {
     replay: (proof ?? best).actions,
     deaths,
     leaks,
+    unwalked: board.unwalked().map((cell) => board.place(cell)),
   };
 }
 
@@ -106,10 +112,21 @@ export function replay(level, actions) {
   return game.state();
 }
 
-/** @param {LevelData} level */
+/**
+ * The polylines that enemies walk.
+ * @param {LevelData} level
+ */
 export function routes(level) {
+  return new Board(level).paths.map((path) => path.points);
+}
+
+/**
+ * The road cells that no enemy comes by. None if the level has a flaw.
+ * @param {LevelData} level
+ */
+export function unwalked(level) {
   const board = new Board(level);
-  return board.routes.flat().map((route) => route.map((cell) => board.place(cell)));
+  return board.flaw() ? [] : board.unwalked().map((cell) => board.place(cell));
 }
 
 /**
