@@ -1,7 +1,7 @@
 """From programs to results. This is where a program's lane is chosen.
 
 A level made of literal kit calls is parsed, never run, and drawn in an atlas with others. All else goes to
-a sandbox, from which a level comes back as data.
+a sandbox, from which a level comes back as data. A level's backdrop is drawn in a sandbox too.
 """
 
 import asyncio
@@ -13,8 +13,9 @@ from prometheus_client import Counter, Histogram
 
 from towerforge import wire
 from towerforge.assets import Assets
+from towerforge.backdrops import drawable_backdrop
 from towerforge.enums import number_of, word_of
-from towerforge.errors import ProgramError
+from towerforge.errors import InputError, ProgramError
 from towerforge.levels import Level
 from towerforge.levels.kit import own_kits
 from towerforge.limits import KIB, MIB
@@ -83,7 +84,7 @@ class Pipeline:
             yield dict.fromkeys(range(len(programs)))
             return
         keys = [self._key(source, look) for source in programs]
-        levels, results = await asyncio.to_thread(self._read, programs, keys)
+        levels, results = await asyncio.to_thread(self._read, programs, keys, look)
 
         def finish(drawn: dict[int, Drawing | ProgramError]) -> Results:
             finished = Results()
@@ -128,23 +129,30 @@ class Pipeline:
             result = await asyncio.to_thread(result_of, outcome, look)
         else:
             level = LevelText.of(outcome)
-            if look.quick:
+            backdrop = await asyncio.to_thread(_backdrop_of, outcome, assets) if look.backdrop else None
+            if look.quick and not backdrop:
                 (drawing,) = await self.painter.draw([level], look.drawn)
             else:
-                drawing = await self.sandboxes.use(lambda sandbox: sandbox.draw_level(outcome, look.drawn))
+                drawing = await self.sandboxes.use(
+                    lambda sandbox: sandbox.draw_level(outcome, look.drawn, backdrop)
+                )
             result = await asyncio.to_thread(_level_result, level, drawing, look)
         result.console.extend(console)
         return result
 
     def _read(
-        self, programs: Sequence[str], keys: Sequence[Hashable | None]
+        self, programs: Sequence[str], keys: Sequence[Hashable | None], look: Look
     ) -> tuple[dict[int, LevelText], Results]:
         levels, results = {}, Results()
+        with_backdrops = look.backdrop and self.painter.backend != PROXY_BACKEND
         for index, (source, key) in enumerate(zip(programs, keys, strict=True)):
             if cached := self._cached(key, index):
                 results[index] = cached
             elif isinstance(program := forms.read(source), Level):
-                levels[index] = LevelText.of(program)
+                if program.backdrop and with_backdrops:
+                    results[index] = None
+                else:
+                    levels[index] = LevelText.of(program)
             elif isinstance(program, Refusal):
                 results[index] = self._finished(wire.error_result(program.error), program.form, index, key)
             else:
@@ -196,6 +204,13 @@ async def open_pipeline(settings: Renderer) -> AsyncIterator[Pipeline]:
         sandboxes = Sandboxes(settings, painter)
         resources.push_async_callback(sandboxes.close)
         yield Pipeline(painter, sandboxes, settings.cache_mb * MIB)
+
+
+def _backdrop_of(level: Level, assets: Assets) -> bytes | None:
+    try:
+        return drawable_backdrop(level.backdrop, assets.files) if level.backdrop else None
+    except InputError as error:
+        raise ProgramError(str(error)) from None
 
 
 def _level_result(level: LevelText, drawing: Drawing | ProgramError, look: Look) -> pb.RenderResult:

@@ -1,4 +1,4 @@
-"""Sketches levels without a browser, for quick development runs. It has no light, skins or models."""
+"""Sketches levels without a browser, for quick development runs. It has no light and no files."""
 
 import json
 from collections.abc import Sequence

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -43,8 +43,8 @@ class Sight:
     # Before Python 3.12, `cached_property` holds one lock for all instances, and so suits only quick work.
     @cached_property
     def level(self) -> Level | None:
-        """What a level program built."""
-        return level_from_json(self._level_json) if self._level_json else None
+        """What a level program built, without its backdrop."""
+        return replace(level_from_json(self._level_json), backdrop=None) if self._level_json else None
 
     def playtest(self) -> Playtest | None:
         """The bots' verdict on the level. None if there is no level, or it is too large to be played."""

@@ -11,15 +11,16 @@ from towerforge.levels import Level, print_program
 from towerforge.levels.camera import RANGES
 from towerforge.look import Swing
 from towerforge.sources import forms
+from towerforge.sources.scripts import without_backdrop
 
 
 def swings_for(target: str, count: int) -> tuple[Swing, ...]:
     """To either side in turn: far enough to expose a flat scene, near enough to show what the picture did."""
     match forms.read(target):
         case Level() as level:
-            seed = print_program(level)
+            seed = print_program(replace(level, backdrop=None))
         case forms.Program(_, code):
-            seed = "".join("".join(code.texts).split())
+            seed = "".join(without_backdrop("".join(code.texts)).split())
         case _:
             seed = ""
     chance = random.Random(seed)

@@ -94,4 +94,5 @@ def _look(shape: Shape, swings: tuple[Swing, ...], seed: int, time: float, captu
         width=shape[0], height=shape[1], encoding=picture_pb2.ENCODING_RGB, seed=seed, time=time
     )
     options.capture = capture  # type: ignore[assignment]
-    return Look.of(options)._replace(cameras=swings)
+    # With its backdrop, a level could match any picture without having anything in it.
+    return Look.of(options)._replace(cameras=swings, backdrop=False)

@@ -65,7 +65,7 @@ class Viewer:
         return sight if sight.error else await self._draw(program, look)
 
     async def _draw_levels(self, levels: Sequence[Level], look: Look) -> list[Pixels]:
-        plain = Look(look.width, look.height, look.quality)
+        plain = Look(look.width, look.height, look.quality, backdrop=False)
         sights = await together(self._draw(print_program(level), plain) for level in levels)
         for sight in sights:
             if sight.error:

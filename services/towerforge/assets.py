@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 from urllib.parse import unquote
 
@@ -53,8 +54,8 @@ def check_assets(files: Mapping[str, bytes]) -> None:
 def find_asset(path: str, files: Mapping[str, bytes]) -> bytes | None:
     """The file whose name is the longest ending of `path`, so `a.png` answers for `maps/a.png`."""
     wanted = _spelling(path)
-    names = [name for name in files if wanted.endswith(_spelling(name))]
-    return files[max(names, key=lambda name: len(_spelling(name)))] if names else None
+    names = [name for name in files if wanted.endswith(_name_spelling(name))]
+    return files[max(names, key=lambda name: len(_name_spelling(name)))] if names else None
 
 
 def _spelling(name: str) -> str:
@@ -62,5 +63,8 @@ def _spelling(name: str) -> str:
     name = unquote(name.partition("?")[0].partition("#")[0])
     return posixpath.normpath("/" + name.replace("\\", "/").rpartition("://")[2].lstrip("/"))
 
+
+# A page may ask for thousands of addresses, and each is compared with every name.
+_name_spelling = lru_cache(maxsize=2 * limits.MAX_ASSETS)(_spelling)
 
 NO_ASSETS = Assets.of({})

@@ -1,11 +1,15 @@
 /** Draws many levels into one atlas and reads it back at once. Only data enters this page. */
 
 import { WebGLRenderer } from "three";
+import { skipBackdrops } from "towerforge/kit/backdrop.js";
 import { keepKits } from "towerforge/kit/kit.js";
 import { Stage } from "towerforge/kit/stage.js";
 import { loadLooks } from "towerforge/kit/wardrobe.js";
 
 /** @import { LevelData } from "towerforge/kit/kit.js" */
+
+// A request's picture is not for this browser to decode, so a level with its backdrop is drawn in a sandbox.
+skipBackdrops();
 
 /** One WebGL context. Anti-aliasing is fixed when a context is made, so each quality has its own. */
 class Atlas {

@@ -1,9 +1,12 @@
 /** The host's own WebGL contexts. They keep their shaders from job to job, so only data may reach them. */
 
 import { Group, Mesh, MeshStandardMaterial, Scene } from "three";
+import { backdropMesh, releaseBackdrop, showsBackdrop } from "towerforge/kit/backdrop.js";
 import { keepKits, kitOf } from "towerforge/kit/kit.js";
 import { modelGeometry, modelName } from "towerforge/kit/models.js";
-import { footOf, Stage } from "towerforge/kit/stage.js";
+import { walked } from "towerforge/kit/route.js";
+import { footOf, shownObjects } from "towerforge/kit/shown-objects.js";
+import { Stage } from "towerforge/kit/stage.js";
 import { TerrainGeometry } from "towerforge/kit/terrain.js";
 import { loadLooks, wornBy } from "towerforge/kit/wardrobe.js";
 import { makeRenderer, readCanvas } from "./scene/canvas.js";
@@ -70,11 +73,17 @@ export class Easel {
    * @param {LevelData} level
    * @param {Look} look
    * @param {Job["kits"]} kits
+   * @param {Record<string, string>} files Its backdrop, if it has one, in base64.
    * @returns {Promise<Report>}
    */
-  async drawLevel(level, look, kits) {
+  async drawLevel(level, look, kits, files) {
     keepKits(kits);
-    await loadLooks([level]);
+    const failure = await loadLooks([level], files).catch((error) => {
+      // The backdrop is loaded first. Unlike a kit's files, it is the request's own.
+      if (!level.backdrop || showsBackdrop(level)) throw error;
+      return error.message;
+    });
+    if (failure) return { error: { kind: "unsupported", message: failure, line: 0 } };
     const renderer = this.#sized(look, Infinity);
     const { scene, camera } = this.#stage.show(level, look.width / look.height);
     renderer.render(scene, camera);
@@ -82,6 +91,7 @@ export class Easel {
     const statistics = this.#watch.statistics(solids);
     const subject = { renderer, scene, camera, solids, framed: true };
     const outputs = await makeOutputs(subject, look, readCanvas(renderer, look), () => this.#keepShaders(renderer));
+    if (level.backdrop) releaseBackdrop(level.backdrop);
     return { ...outputs, statistics };
   }
 
@@ -93,9 +103,11 @@ export class Easel {
     this.#terrain.show(level);
     const kit = kitOf(level);
     const board = Object.assign(new Group(), { name: "level" });
+    if (level.routes) board.userData.routes = level.routes.map(walked);
     board.add(Object.assign(new Mesh(this.#terrain, this.#material), { name: "terrain", frustumCulled: false }));
-    for (const placement of level.objects) {
-      const { kind, x, z } = placement;
+    if (showsBackdrop(level)) board.add(backdropMesh(level));
+    for (const placement of shownObjects(level)) {
+      const [kind, x, z] = [placement.kind, Math.round(placement.x), Math.round(placement.z)];
       const name = `${kit.base} ${modelName(kit, placement)}`;
       const geometry = this.#models.get(name) ?? modelGeometry(kit, placement);
       this.#models.set(name, geometry);

@@ -1,5 +1,6 @@
 /** Takes one program through its life, inside the frame that exists for it alone. */
 
+import { skipBackdrops } from "towerforge/kit/backdrop.js";
 import { keepKits, loadKit } from "towerforge/kit/kit.js";
 import { Skin } from "towerforge/kit/skin.js";
 import { addons } from "towerforge/kit/wardrobe.js";
@@ -29,6 +30,7 @@ export function runProgram(job, bridge) {
   failOnErrors();
   Object.assign(bridge, { kit: { Level, Skin, loadKit }, importing });
   keepKits(job.kits);
+  if (!job.look.backdrop) skipBackdrops();
   Object.assign(addons, { gltf: importing(addons.gltf) });
   const THREE = { ...three };
   Object.assign(window, { THREE });

@@ -74,10 +74,11 @@ export class Host {
    * @param {LevelData} level
    * @param {Look} look
    * @param {Job["kits"]} kits
+   * @param {Record<string, string>} files
    */
-  async drawLevel(level, look, kits) {
+  async drawLevel(level, look, kits, files) {
     this.#console = [];
-    return this.#reply(await this.#easel.drawLevel(level, look, kits));
+    return this.#reply(await this.#easel.drawLevel(level, look, kits, files));
   }
 
   /** The next piece of the last reply's bytes, as base64. */

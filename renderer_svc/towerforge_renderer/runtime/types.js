@@ -15,6 +15,7 @@
  * @property {("depth" | "ids" | "turntable" | "glb")[]} outputs
  * @property {number} turntable_frames
  * @property {"auto" | "window" | "canvas"} capture
+ * @property {boolean} backdrop Whether levels are drawn with theirs.
  *
  * @typedef {object} Job
  * @property {"level" | "snippet" | "page"} form

@@ -1,9 +1,11 @@
 """One browser that runs one program at a time, within limits of time and memory."""
 
 import asyncio
+import base64
 import contextlib
 import time
 from collections.abc import Coroutine
+from dataclasses import replace
 from typing import Any, NamedTuple, Self, TypeVar
 
 from towerforge import limits
@@ -104,13 +106,19 @@ class Sandbox:
         finally:
             self._host.empty_site()
 
-    async def draw_level(self, level: Level, look: Look) -> Drawing:
+    async def draw_level(self, level: Level, look: Look, backdrop: bytes | None) -> Drawing:
+        """With no picture for its backdrop, it is drawn without one."""
         # The host keeps the skins that it loads, so no program's asset may answer for one.
         self._host.empty_site()
+        shown = level_to_data(level if backdrop else replace(level, backdrop=None))
+        files = {level.backdrop: base64.b64encode(backdrop).decode()} if backdrop else {}
         text, data = await self._supervised(
-            self._host.ask("drawLevel", level_to_data(level), look._asdict(), kit_folders()), look
+            self._host.ask("drawLevel", shown, look._asdict(), kit_folders(), files), look
         )
-        return reports.drawing_of(reports.read_report(text), data, look, None)
+        report = reports.read_report(text)
+        if report.error:
+            raise ProgramError(report.error.message)
+        return reports.drawing_of(report, data, look, None)
 
     async def close(self) -> None:
         await self._chromium.close()

@@ -1,11 +1,10 @@
 """All that a program can load: its own files, its request's assets, three.js, and the kits' files."""
 
 import mimetypes
-import posixpath
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-from towerforge.assets import Assets
+from towerforge.assets import Assets, find_asset
 from towerforge.levels.kit import KIT
 from towerforge.limits import MIB
 from towerforge_renderer.kit_files import kit_file
@@ -27,7 +26,7 @@ class Site:
     def __init__(self, library: Library, document: Document, assets: Assets) -> None:
         self._library = library
         self._document = document
-        self._assets = {_key(name): data for name, data in assets.files.items()}
+        self._assets = {_own_path(name): data for name, data in assets.files.items()}
         self._requests = 0
         self._bytes = 0
         self.refused: dict[str, str] = {}
@@ -51,7 +50,7 @@ class Site:
             return None
         path = urlsplit(url).path
         # The host page imports addons too, so no asset may stand in for one at our own address.
-        asset = None if url.startswith(ADDONS_URL) else self._asset(_key(url))
+        asset = None if url.startswith(ADDONS_URL) else find_asset(_own_path(url), self._assets)
         if asset is not None and url != PAGE_URL:
             return File(asset, "text/javascript" if path.endswith((".js", ".mjs")) else _type_of(path))
         if (text := self._document.files.get(url)) is not None:
@@ -64,16 +63,9 @@ class Site:
             return File(text.encode(), "text/javascript; charset=utf-8")
         return None
 
-    def _asset(self, key: str) -> bytes | None:
-        """The one whose name is the longest ending of `key`, so `a.png` answers for `maps/a.png`."""
-        names = [name for name in self._assets if key.endswith(name)]
-        return self._assets[max(names, key=len)] if names else None
 
-
-def _key(name: str) -> str:
-    """One spelling for `a/b.png`, `./a/b.png`, `/a/b.png` and `a/b.png?v=2`. A URL loses its scheme."""
-    name = unquote(name.removeprefix(FOLDER_URL).removeprefix(ORIGIN).partition("?")[0].partition("#")[0])
-    return posixpath.normpath("/" + name.replace("\\", "/").rpartition("://")[2].lstrip("/"))
+def _own_path(url: str) -> str:
+    return url.removeprefix(FOLDER_URL).removeprefix(ORIGIN)
 
 
 def _type_of(path: str) -> str:

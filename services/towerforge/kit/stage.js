@@ -1,16 +1,18 @@
 /** A lit three.js scene that shows one level at a time, and can show the next without new buffers. */
 
 import * as THREE from "three";
+import { backdropMesh, showsBackdrop } from "./backdrop.js";
 import { aim, isOrthographic } from "./camera.js";
 import { kitOf } from "./kit.js";
 import { modelGeometry, modelName, shadowGeometry } from "./models.js";
+import { footOf, shownObjects } from "./shown-objects.js";
 import { TerrainGeometry } from "./terrain.js";
 import { wornBy } from "./wardrobe.js";
 
 /** @import { Kit, LevelData } from "./kit.js" */
 
-/** The most cells a board can have, and so the most instances of one model. */
-const MAX_CELLS = 32 * 32;
+/** One object on each cell of the largest board, and one at each end of the most routes. */
+const MAX_OBJECTS = 64 * 64 + 2 * 32;
 
 export class Stage {
   scene = new THREE.Scene();
@@ -22,6 +24,8 @@ export class Stage {
   #material = new THREE.MeshLambertMaterial({ vertexColors: true });
   #terrain = new TerrainGeometry();
   #shadows;
+  /** @type {THREE.Mesh | undefined} */
+  #backdrop;
   /** @type {THREE.InstancedMesh[]} */
   #models = [];
   #worn = Object.assign(new THREE.Group(), { name: "worn" });
@@ -35,11 +39,11 @@ export class Stage {
     this.scene.add(this.board, sun, new THREE.AmbientLight("#e4edff", 1.5));
     this.#add("terrain", new THREE.Mesh(this.#terrain, this.#material));
     const shade = new THREE.MeshBasicMaterial({ vertexColors: true, transparent: true, depthWrite: false });
-    this.#shadows = this.#add("shadows", new THREE.InstancedMesh(shadowGeometry(), shade, MAX_CELLS));
+    this.#shadows = this.#add("shadows", new THREE.InstancedMesh(shadowGeometry(), shade, MAX_OBJECTS));
   }
 
   /**
-   * Skins and models show only once `loadLooks` has them.
+   * Skins, models and a backdrop show only once `loadLooks` has them.
    * @param {LevelData} level
    * @param {number} aspect The picture's width over its height.
    */
@@ -48,12 +52,30 @@ export class Stage {
     const Camera = isOrthographic(level.camera) ? THREE.OrthographicCamera : THREE.PerspectiveCamera;
     if (!(this.camera instanceof Camera)) this.camera = new Camera();
     aim(this.camera, level.camera, aspect);
+    this.#showBoard(level);
+    this.#showWorn(level);
+    return this;
+  }
+
+  /**
+   * Adds what `loadLooks` has loaded since `show`, and leaves the camera where it is.
+   * @param {LevelData} level
+   */
+  dress(level) {
+    if (showsBackdrop(level)) this.#showBoard(level);
+    this.#showWorn(level);
+  }
+
+  /** @param {LevelData} level */
+  #showBoard(level) {
     this.#terrain.show(level);
+    this.#backdrop?.removeFromParent().geometry.dispose();
+    this.#backdrop = showsBackdrop(level) ? this.#add("backdrop", backdropMesh(level)) : undefined;
     const kit = kitOf(level);
 
     for (const mesh of this.#models) mesh.count = 0;
     this.#shadows.count = 0;
-    for (const placement of level.objects) {
+    for (const placement of shownObjects(level)) {
       const { x, y, z } = footOf(placement, level);
       const model = this.#model(kit, placement);
       model.setMatrixAt(model.count++, this.#matrix.makeTranslation(x, y, z));
@@ -67,14 +89,12 @@ export class Stage {
       mesh.instanceMatrix.addUpdateRange(0, mesh.count * 16);
       mesh.instanceMatrix.needsUpdate = true;
     }
-    this.dress(level);
-    return this;
   }
 
   /** @param {LevelData} level */
-  dress(level) {
+  #showWorn(level) {
     this.#worn.clear().removeFromParent();
-    for (const placement of level.objects) {
+    for (const placement of shownObjects(level)) {
       const mesh = wornBy(kitOf(level), placement);
       mesh?.position.copy(footOf(placement, level));
       if (mesh) this.board.add(this.#worn.add(mesh));
@@ -90,7 +110,7 @@ export class Stage {
     /** @type {THREE.InstancedMesh | undefined} */
     let mesh = models.get(name);
     if (!mesh) {
-      mesh = this.#add(name, new THREE.InstancedMesh(modelGeometry(kit, placement), this.#material, MAX_CELLS));
+      mesh = this.#add(name, new THREE.InstancedMesh(modelGeometry(kit, placement), this.#material, MAX_OBJECTS));
       mesh.count = 0;
       this.#models.push(mesh);
       this.#modelsByKit.set(kit, models.set(name, mesh));
@@ -110,16 +130,4 @@ export class Stage {
     this.board.add(mesh);
     return mesh;
   }
-}
-
-/**
- * The middle of the surface on which an object stands.
- * @param {LevelData["objects"][number]} placement
- * @param {LevelData} level
- */
-export function footOf({ kind, x, z }, level) {
-  const { objects, terrainBySymbol } = kitOf(level);
-  const [columns, rows] = objects[kind].span ?? [1, 1];
-  const { height } = terrainBySymbol[level.terrain[z][x]];
-  return { x: x + (columns - level.size[0]) / 2, y: height, z: z + (rows - level.size[1]) / 2 };
 }

@@ -1,11 +1,15 @@
 /** The board itself: one geometry of tile tops, and of banks wherever a tile stands above its neighbour. */
 
 import { BufferAttribute, BufferGeometry, Color, DynamicDrawUsage } from "three";
+import { showsBackdrop } from "./backdrop.js";
 import { kitOf } from "./kit.js";
+import { Surface } from "./surface.js";
 
+/** @import { Point } from "./contours.js" */
 /** @import { LevelData } from "./kit.js" */
 
 const FLOOR = -0.7;
+const DECK = "#b9834a";
 /** Every other tile is a little darker, so that cells can be counted. */
 const CHECKER = 0.92;
 const SIDES = [
@@ -23,12 +27,24 @@ export class TerrainGeometry extends BufferGeometry {
    * Rewrites the geometry to show a level, in the buffers it already has when they are large enough.
    * @param {LevelData} level
    */
-  show({ kit, size: [columns, rows], terrain, palette }) {
+  show(level) {
+    this.#quads = 0;
+    if (showsBackdrop(level)) this.#addSides(level);
+    else if (level.routes?.length) this.#addPatches(level);
+    else this.#addTiles(level);
+    this.setDrawRange(0, this.#quads * 6);
+    for (const attribute of /** @type {BufferAttribute[]} */ (Object.values(this.attributes))) {
+      attribute.addUpdateRange(0, this.#quads * 12);
+      attribute.needsUpdate = true;
+    }
+  }
+
+  /** @param {LevelData} level */
+  #addTiles({ kit, size: [columns, rows], terrain, palette }) {
     const { terrainBySymbol } = kitOf({ kit });
     const banks = Object.fromEntries(Object.values(terrainBySymbol).map((kind) => [kind.name, new Color(kind.bank)]));
     // A tile has one top, and each edge of the grid at most one bank.
     this.#reserve(3 * columns * rows + columns + rows);
-    this.#quads = 0;
     const colors = Object.fromEntries(Object.entries(palette).map(([name, color]) => [name, new Color(color)]));
     for (let z = 0; z < rows; z++) {
       for (let x = 0; x < columns; x++) {
@@ -44,11 +60,46 @@ export class TerrainGeometry extends BufferGeometry {
         }
       }
     }
-    this.setDrawRange(0, this.#quads * 6);
-    for (const attribute of /** @type {BufferAttribute[]} */ (Object.values(this.attributes))) {
-      attribute.addUpdateRange(0, this.#quads * 12);
-      attribute.needsUpdate = true;
-    }
+  }
+
+  /** @param {LevelData} level */
+  #addPatches(level) {
+    const { patches } = new Surface(level);
+    const banked = patches.map(({ kind, edges }) =>
+      edges.filter(({ beyond }) => (beyond?.kind.height ?? FLOOR) < kind.height),
+    );
+    this.#reserve(patches.reduce((sum, { triangles }, index) => sum + triangles.length + banked[index].length, 0));
+    const centred = (/** @type {Point} */ point) => point.map((at, axis) => at + 0.5 - level.size[axis] / 2);
+    patches.forEach(({ x, z, kind, bridge, triangles }, index) => {
+      const [bank, color] = [new Color(kind.bank), new Color(bridge ? DECK : level.palette[kind.name])];
+      const shade = (x + z) % 2 && kind.name !== "road" ? CHECKER : 1;
+      for (const triangle of triangles) {
+        const [a, b, c] = triangle.map(centred).map(([cx, cz]) => [cx, kind.height, cz]);
+        this.#face([a, b, c, c], [0, 1, 0], color, shade);
+      }
+      for (const { from, to, beyond } of banked[index]) {
+        this.#bank(centred(from), centred(to), kind.height, beyond?.kind.height ?? FLOOR, bank, shade);
+      }
+    });
+  }
+
+  /**
+   * A backdrop is the board's top, and only its sides are left.
+   * @param {LevelData} level
+   */
+  #addSides(level) {
+    const [x, z] = level.size.map((side) => side / 2);
+    const [{ bank }] = Object.values(kitOf(level).terrainBySymbol);
+    const corners = [
+      [-x, -z],
+      [-x, z],
+      [x, z],
+      [x, -z],
+    ];
+    this.#reserve(corners.length);
+    corners.forEach((corner, index) => {
+      this.#bank(corner, corners[(index + 1) % 4], 0, FLOOR, new Color(bank), 1);
+    });
   }
 
   /** @param {number} quads */
@@ -84,6 +135,42 @@ export class TerrainGeometry extends BufferGeometry {
       }
       colors.setXYZ(vertex, color.r * shade, color.g * shade, color.b * shade);
     }
+    this.#quads++;
+  }
+
+  /**
+   * Adds an upright rectangle that faces out of an anticlockwise outline.
+   * @param {Point} from
+   * @param {Point} to
+   * @param {number} top
+   * @param {number} bottom
+   * @param {Color} color
+   * @param {number} shade
+   */
+  #bank([x0, z0], [x1, z1], top, bottom, color, shade) {
+    const corners = [bottom, top].flatMap((y) => [
+      [x0, y, z0],
+      [x1, y, z1],
+    ]);
+    const length = Math.hypot(x1 - x0, z1 - z0);
+    this.#face(corners, [(z0 - z1) / length, 0, (x1 - x0) / length], color, shade);
+  }
+
+  /**
+   * Adds the triangles 0, 1, 2 and 2, 1, 3 of four corners.
+   * @param {number[][]} corners
+   * @param {number[]} normal
+   * @param {Color} color
+   * @param {number} shade
+   */
+  #face(corners, normal, color, shade) {
+    const { position, normal: normals, color: colors } = this.attributes;
+    corners.forEach((corner, index) => {
+      const vertex = this.#quads * 4 + index;
+      position.array.set(corner, vertex * 3);
+      normals.array.set(normal, vertex * 3);
+      colors.setXYZ(vertex, color.r * shade, color.g * shade, color.b * shade);
+    });
     this.#quads++;
   }
 }

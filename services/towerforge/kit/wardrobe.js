@@ -1,6 +1,7 @@
 /** Kits' skins and GLB models, each loaded once, when a level first shows it. */
 
 import { Box3, Group, Mesh, Vector3 } from "three";
+import { loadBackdrop } from "./backdrop.js";
 import { kitOf } from "./kit.js";
 import { Skin } from "./skin.js";
 
@@ -21,18 +22,23 @@ const looks = new WeakMap();
 export const addons = { gltf: () => import("three/addons/loaders/GLTFLoader.js") };
 
 /**
+ * Loads the levels' skins, models and backdrops.
  * @param {LevelData[]} levels
  * @param {Record<string, string>} [files] For a page that must load nothing: by their paths, in base64.
+ * @param {string} [base] The address that backdrops are relative to. The page's by default.
  */
-export async function loadLooks(levels, files = {}) {
+export async function loadLooks(levels, files = {}, base = globalThis.document?.baseURI) {
+  /** @type {(file: string, folder: string | URL) => string} */
+  const urlOf = (file, folder) => (files[file] ? `data:;base64,${files[file]}` : new URL(file, folder).href);
   for (const level of levels) {
+    if (level.backdrop) await loadBackdrop(level.backdrop, urlOf(level.backdrop, base));
     const kit = kitOf(level);
     const loaded = looks.get(kit) ?? new Map();
     looks.set(kit, loaded);
     for (const placement of level.objects) {
       const file = fileOf(kit, placement);
       if (!file || loaded.has(file)) continue;
-      const response = await fetch(files[file] ? `data:;base64,${files[file]}` : new URL(file, kit.base));
+      const response = await fetch(urlOf(file, kit.base));
       if (!response.ok) throw new Error(`${file}: status ${response.status}`);
       const data = await response.arrayBuffer();
       loaded.set(file, placement.skin ? new Skin(new Uint8Array(data)) : await modelOf(data));

@@ -14,11 +14,23 @@ _MODULE = re.compile(
 )
 _FUNCTION = re.compile(r"^(?:export |async )*+function ++([\w$]++)", re.MULTILINE)
 _DYNAMIC_IMPORT = re.compile(r"(?<![\w$.])import(?=\s*+\((?![^()]{0,200}\)[ \t]*\{))")
+_BACKDROP_CALL = r"\.\s*+backdrop\s*+\(\s*+(?:[\"'`][^\"'`\n]{1,200}+[\"'`]|[\w$.]{1,200}+)\s*+,?\s*+\)"
+_BACKDROP = re.compile(
+    rf"(?:^|(?<=[;{{}}]))[ \t]*+[\w$]++{_BACKDROP_CALL}[ \t]*+(?:;|$(?!\s*+\.))|{_BACKDROP_CALL}",
+    re.MULTILINE,
+)
+# One is all that a level uses. With no bound, they would be a place to hide any amount of data.
+_MOST_BACKDROP_CALLS = 4
 
 
 def bare(code: str) -> str:
     """`code` with spaces in place of its comments and strings."""
     return _NOT_CODE.sub(lambda found: " " * len(found[0]), code)
+
+
+def without_backdrop(code: str) -> str:
+    """`code` as it would be written without `level.backdrop(...)`. It is for comparing, not for running."""
+    return _BACKDROP.sub("", code, _MOST_BACKDROP_CALLS)
 
 
 def is_module(code: str) -> bool:

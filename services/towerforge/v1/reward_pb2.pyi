@@ -143,7 +143,9 @@ class ScoreRequest(_message.Message):
     fingerprint: _builtins.str
     """From an earlier score. If this request would have another, it fails."""
     seed: _builtins.int
-    """How programs are drawn: see RenderOptions and RenderRequest."""
+    """How programs are drawn: see RenderOptions and RenderRequest. Levels are always scored without their
+    backdrops, and need no asset for one.
+    """
     time: _builtins.float
     capture: _renderer_pb2.Capture.ValueType
     deterministic: _builtins.bool

@@ -25,7 +25,7 @@ import * as THREE from "three";
 
 export const level = {level};
 
-/** The cells that enemies walk, from each spawn to a base. */
+/** The lines that enemies walk, each a list of [x, z] from a spawn to a base. */
 export const routes = {routes};
 
 const {{ Scenery, addKit, loadLooks }} = {code};
@@ -33,7 +33,7 @@ const {{ Scenery, addKit, loadLooks }} = {code};
 {loading}const scenery = new Scenery(level);
 scenery.addTowers();
 scenery.frame(globalThis.innerWidth / globalThis.innerHeight || 1);
-Object.assign(scenery.board.userData, {{ routes }});
+Object.assign(scenery.board.userData, {{ routes }}, level.routes && {{ written_routes: level.routes }});
 
 export const {{ scene, camera, board }} = scenery;
 export default scenery;
@@ -74,9 +74,8 @@ def scene_module(level: Level) -> str:
     """An ES module that loads `files_of(level)` from beside itself, a GLB with three.js's own addon."""
     loading = ""
     if level.kit != KIT or level.backdrop or _kit_files_of(level):
-        loading = (
-            f"addKit({json.dumps(level.kit.description())}, import.meta.url);\nawait loadLooks([level]);\n"
-        )
+        loading = f"addKit({json.dumps(level.kit.description())}, import.meta.url);\n"
+        loading += "await loadLooks([level], {}, import.meta.url);\n"
     if any(level.kit.objects[placed.kind].model for placed in level.objects):
         loading = f'// Its models need "three/addons/" in your import map or bundler too.\n{loading}'
     if not level.kit.file.game:

@@ -118,6 +118,7 @@ export class Battle {
       mesh.position.lerpVectors(shown.from, shown.to, share).y +=
         0.05 * Math.abs(Math.sin((tick + share) * 0.8 + enemy.walked));
       mesh.scale.setScalar(1.2);
+      mesh.visible = this.#scenery.isOnBoard(enemy.x, enemy.z);
       const health = enemy.health / enemy.fullHealth;
       Object.assign(bar, { visible: health < 1, material: this.#bars[Math.min(2, Math.floor(health * 3))] }).scale.set(
         0.5 * health + 0.03,

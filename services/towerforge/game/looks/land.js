@@ -4,6 +4,7 @@ import { Color, Group, MeshStandardMaterial } from "three";
 import { chance } from "../rules/chance.js";
 import { geometryOf, meshOf } from "./solids.js";
 
+/** @import { BufferGeometry } from "three" */
 /** @import { LevelData } from "../../kit/kit.js" */
 /** @import { Solid } from "./solids.js" */
 /** @import { Theme } from "./themes.js" */
@@ -11,19 +12,21 @@ import { geometryOf, meshOf } from "./solids.js";
 /** @type {Record<string, number>} */
 export const HEIGHTS = { ".": 0, "=": -0.06, "~": -0.16, "^": 0.3 };
 const NAMES = /** @type {Record<string, string>} */ ({ ".": "ground", "=": "road", "~": "water", "^": "hill" });
-const [BED, TURF] = [-0.4, 0.1];
+/** The height at which the soil ends, and the thickness of the top layer. */
+export const BED = -0.4;
+export const TURF = 0.1;
 
 /**
  * @param {LevelData} level
  * @param {Theme} theme
  */
-export function landOf({ size: [columns, rows], terrain, palette, objects }, theme) {
+export function landOf(level, theme) {
+  const { size, terrain, palette, objects } = level;
+  const [columns, rows] = size;
   const random = chance(columns * rows);
-  const shaded = (/** @type {string} */ color, /** @type {number} */ factor) =>
-    `#${new Color(color).multiplyScalar(factor).getHexString()}`;
   const taken = new Set(objects.map(({ x, z }) => z * columns + x));
   /** @type {Solid[]} */
-  const ground = [["box", [columns, 0.35, rows], [0, BED - 0.175, 0], theme.soil[1]]];
+  const ground = [bedrockOf(size, theme)];
   /** @type {Solid[]} */
   const water = [];
 
@@ -32,28 +35,13 @@ export function landOf({ size: [columns, rows], terrain, palette, objects }, the
       const symbol = terrain[z][x];
       const [cx, cz, top] = [x + 0.5 - columns / 2, z + 0.5 - rows / 2, HEIGHTS[symbol]];
       const color = shaded(palette[NAMES[symbol]], ((x + z) % 2 ? 0.94 : 1) - 0.05 * random());
-      const somewhere = () => [cx + 0.76 * (random() - 0.5), top + 0.02, cz + 0.76 * (random() - 0.5)];
+      const somewhere = () => [cx + scatter(random), top + 0.02, cz + scatter(random)];
       const wet = [terrain[z][x - 1], terrain[z][x + 1], terrain[z - 1]?.[x], terrain[z + 1]?.[x]].map(
         (at) => at === "~",
       );
       const bridge = symbol === "=" && [wet[0] && wet[1], wet[2] && wet[3]].indexOf(true) + 1;
 
-      if (symbol === "~" || bridge) {
-        const surface = HEIGHTS["~"];
-        water.push([
-          "box",
-          [1, surface - BED, 1],
-          [cx, (surface + BED) / 2, cz],
-          shaded(palette.water, 1 - 0.08 * random()),
-        ]);
-        const [rx, , rz] = somewhere();
-        water.push([
-          "box",
-          [0.12 + 0.2 * random(), 0.01, 0.03],
-          [rx, surface, rz],
-          `#${new Color(palette.water).lerp(new Color(), 0.5).getHexString()}`,
-        ]);
-      }
+      if (symbol === "~" || bridge) water.push(...waterAt(cx, cz, palette.water, random));
       if (bridge) ground.push(...bridgeAt(cx, top, cz, bridge === 1));
       if (symbol === "~" || bridge) continue;
 
@@ -66,19 +54,83 @@ export function landOf({ size: [columns, rows], terrain, palette, objects }, the
       const overhang = symbol === "^" ? 1.04 + 0.004 * ((x + z) % 2) : 1;
       ground.push(["box", [overhang, TURF, overhang], [cx, top - TURF / 2 + (overhang - 1) / 4, cz], color]);
       for (let count = taken.has(z * columns + x) ? 0 : Math.floor(random() * 3.2); count > 0; count--) {
-        const speck = theme.specks[Math.floor(random() * theme.specks.length)];
-        const turn = [0, 360 * random(), 0];
-        if (symbol === "=")
-          ground.push(["icosahedron", [0.03 + 0.04 * random()], somewhere(), shaded(color, 0.78), turn, [1, 0.4, 1]]);
-        else ground.push(["cone", [0.035 + 0.02 * random(), 0.11, 4], somewhere(), speck, turn]);
+        ground.push(speckAt(somewhere, symbol === "=", color, theme, random));
       }
     }
   }
+  return terrainOf(geometryOf(ground), water, level, theme);
+}
 
-  const land = Object.assign(new Group(), { name: "terrain" }).add(meshOf("land", geometryOf(ground)));
+/**
+ * @param {BufferGeometry} ground
+ * @param {Solid[]} water
+ * @param {LevelData} level
+ * @param {Theme} theme
+ */
+export function terrainOf(ground, water, { palette }, theme) {
+  const land = Object.assign(new Group(), { name: "terrain" }).add(meshOf("land", ground));
   const shine = { vertexColors: true, roughness: 0.35, emissive: palette.water, emissiveIntensity: theme.glow };
   if (water.length) land.add(meshOf("water", geometryOf(water), new MeshStandardMaterial({ name: "water", ...shine })));
   return land;
+}
+
+/**
+ * @param {number[]} size
+ * @param {Theme} theme
+ * @returns {Solid}
+ */
+export function bedrockOf([columns, rows], theme) {
+  return ["box", [columns, 0.35, rows], [0, BED - 0.175, 0], theme.soil[1]];
+}
+
+/**
+ * A cell of water, with a ripple on it.
+ * @param {number} x
+ * @param {number} z
+ * @param {string} color
+ * @param {() => number} random
+ * @returns {Solid[]}
+ */
+export function waterAt(x, z, color, random) {
+  const [surface, shade] = [HEIGHTS["~"], 1 - 0.08 * random()];
+  const ripple = [x + scatter(random), surface, z + scatter(random)];
+  return [
+    ["box", [1, surface - BED, 1], [x, (surface + BED) / 2, z], shaded(color, shade)],
+    ["box", [0.12 + 0.2 * random(), 0.01, 0.03], ripple, `#${new Color(color).lerp(new Color(), 0.5).getHexString()}`],
+  ];
+}
+
+/**
+ * A pebble on a road, or a tuft elsewhere.
+ * @param {() => number[]} somewhere
+ * @param {boolean} onRoad
+ * @param {string} ground Its colour.
+ * @param {Theme} theme
+ * @param {() => number} random
+ * @returns {Solid}
+ */
+export function speckAt(somewhere, onRoad, ground, theme, random) {
+  const color = theme.specks[Math.floor(random() * theme.specks.length)];
+  const turn = [0, 360 * random(), 0];
+  return onRoad
+    ? ["icosahedron", [0.03 + 0.04 * random()], somewhere(), shaded(ground, 0.78), turn, [1, 0.4, 1]]
+    : ["cone", [0.035 + 0.02 * random(), 0.11, 4], somewhere(), color, turn];
+}
+
+/**
+ * How far from the middle of its cell a small thing lies.
+ * @param {() => number} random
+ */
+export function scatter(random) {
+  return 0.76 * (random() - 0.5);
+}
+
+/**
+ * @param {string} color
+ * @param {number} factor
+ */
+export function shaded(color, factor) {
+  return `#${new Color(color).multiplyScalar(factor).getHexString()}`;
 }
 
 /**

@@ -1,12 +1,16 @@
 /** A level at its best: lit, shadowed and dressed for its theme. The kit's own stage is the fast look. */
 
 import * as THREE from "three";
+import { showsBackdrop } from "../../kit/backdrop.js";
 import { aim } from "../../kit/camera.js";
 import { kitOf } from "../../kit/kit.js";
 import { modelGeometry } from "../../kit/models.js";
+import { shownObjects } from "../../kit/shown-objects.js";
 import { wornBy } from "../../kit/wardrobe.js";
+import { backdropLandOf } from "./backdrop-land.js";
 import { HEIGHTS, landOf } from "./land.js";
 import { ENEMY_MODELS, FIXTURE_MODELS, plinth, TOWER_MODELS } from "./models.js";
+import { routedLandOf } from "./routed-land.js";
 import { geometryOf, meshOf } from "./solids.js";
 import { THEMES } from "./themes.js";
 
@@ -28,17 +32,20 @@ export class Scenery {
   board = new THREE.Group();
   /** @type {Map<string, THREE.BufferGeometry>} */
   #geometries = new Map();
+  #flat;
 
   /**
-   * It has no towers yet, since in a game those come and go.
+   * It has no towers yet, since in a game those come and go. A backdrop shows if `loadLooks` has it.
    * @param {LevelData} level
    * @param {number} [shadowSide] Of the shadow map, in pixels.
    */
-  constructor(level, shadowSide = 2048) {
+  constructor(level, shadowSide = Math.max(...level.size) > 32 ? 4096 : 2048) {
     this.level = level;
     const theme = THEMES[level.theme];
-    Object.assign(this.board, { name: "level", userData: { ...level } }).add(landOf(level, theme));
-    for (const placement of level.objects.filter(({ kind }) => !TOWER_MODELS[kind])) {
+    this.#flat = showsBackdrop(level);
+    const land = this.#flat ? backdropLandOf : level.routes?.length ? routedLandOf : landOf;
+    Object.assign(this.board, { name: "level", userData: { ...level } }).add(land(level, theme));
+    for (const placement of shownObjects(level).filter(({ kind }) => !TOWER_MODELS[kind])) {
       const { kind, x, z } = placement;
       if (kind !== "tree" && !FIXTURE_MODELS[kind]) {
         this.#addOwn(placement);
@@ -104,17 +111,22 @@ export class Scenery {
   }
 
   /**
-   * The point of the surface at a place on the board, which may be between cells.
+   * The point of the surface at a place on the board, which may be between cells or off it.
    * @param {number} x
    * @param {number} z
    */
   pointAt(x, z) {
     const { size, terrain } = this.level;
-    return new THREE.Vector3(
-      x + 0.5 - size[0] / 2,
-      HEIGHTS[terrain[Math.round(z)][Math.round(x)]],
-      z + 0.5 - size[1] / 2,
-    );
+    const symbol = terrain[Math.round(z)]?.[Math.round(x)] ?? "=";
+    return new THREE.Vector3(x + 0.5 - size[0] / 2, this.#flat ? 0 : HEIGHTS[symbol], z + 0.5 - size[1] / 2);
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} z
+   */
+  isOnBoard(x, z) {
+    return [x, z].every((at, axis) => at >= -0.5 && at <= this.level.size[axis] - 0.5);
   }
 
   /**
@@ -176,7 +188,8 @@ export class Scenery {
    */
   #put(mesh, placement) {
     const { kind, x, z } = placement;
-    Object.assign(mesh, { name: `${kind}_${x}_${z}`, userData: { ...placement } }).position.copy(this.pointAt(x, z));
+    const name = `${kind}_${Math.round(x)}_${Math.round(z)}`;
+    Object.assign(mesh, { name, userData: { ...placement } }).position.copy(this.pointAt(x, z));
     this.board.add(mesh);
     return mesh;
   }

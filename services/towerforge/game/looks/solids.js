@@ -1,7 +1,10 @@
 /** Models as short lists of coloured primitives. */
 
-import { BufferGeometry, Float32BufferAttribute, Mesh, MeshStandardMaterial } from "three";
+import { Mesh, MeshStandardMaterial } from "three";
+import { mergeGeometries } from "three/addons/utils/BufferGeometryUtils.js";
 import { partGeometry } from "../../kit/parts.js";
+
+/** @import { BufferGeometry } from "three" */
 
 /**
  * A shape, its size, its centre, its colour, and perhaps its turn in degrees and its scale.
@@ -12,20 +15,9 @@ const MATTE = new MeshStandardMaterial({ name: "matte", vertexColors: true, roug
 
 /** @param {Solid[]} solids */
 export function geometryOf(solids) {
-  const parts = solids.map(([shape, size, at, color, turn, scale]) =>
-    partGeometry({ shape, size, at, color, turn, scale }, color),
+  return mergeGeometries(
+    solids.map(([shape, size, at, color, turn, scale]) => partGeometry({ shape, size, at, color, turn, scale }, color)),
   );
-  const geometry = new BufferGeometry();
-  for (const name of ["position", "normal", "color"]) {
-    geometry.setAttribute(
-      name,
-      new Float32BufferAttribute(
-        parts.flatMap((part) => [...part.attributes[name].array]),
-        3,
-      ),
-    );
-  }
-  return geometry;
 }
 
 /**

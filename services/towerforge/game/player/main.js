@@ -39,7 +39,7 @@ class Player {
   constructor(level, replay) {
     this.#board = new Board(level);
     this.#replay = replay;
-    this.#view = new View(/** @type {HTMLCanvasElement} */ (document.querySelector("canvas")), level, (place) =>
+    this.#view = new View(/** @type {HTMLCanvasElement} */ (document.querySelector("canvas")), this.#board, (place) =>
       this.#choose(place),
     );
     this.#battle = new Battle(this.#view.scenery, () => this.#game.tick);
@@ -93,7 +93,7 @@ class Player {
     const chosen = watching ? null : place;
     const idle = watching
       ? "The bot is playing. Restart to play yourself."
-      : "Choose a cell beside the road to build on. Drag to look around.";
+      : `Choose a ${this.#board.level.backdrop ? "dot" : "cell"} beside the road to build on. Drag to look around, and scroll or pinch to zoom.`;
     const { hint, offers } = chosen ? choicesAt(this.#game, chosen) : { hint: idle, offers: [] };
     const range = chosen && (this.#game.towerAt(chosen.x, chosen.z) ?? offers[0])?.range;
     this.#chosen = chosen;
@@ -127,7 +127,7 @@ class Player {
     }
     this.#battle.show(game, this.#owedTicks);
     this.#showPanels();
-    this.#view.draw();
+    this.#view.draw(!this.#mode.watching && !game.over);
     requestAnimationFrame(() => this.#frame());
   }
 }
@@ -136,7 +136,7 @@ class Player {
  * @param {LevelData} level
  * @param {Action[]} replay What the bot plays.
  * @param {import("../../kit/kit.js").Description} kit
- * @param {Record<string, string>} files The skins and models that the level shows, in base64.
+ * @param {Record<string, string>} files The skins, models and backdrop that the level shows, in base64.
  */
 export async function start(level, replay, kit, files) {
   try {

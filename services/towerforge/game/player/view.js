@@ -4,6 +4,7 @@ import * as THREE from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { Scenery } from "../looks/scenery.js";
 import { TOWERS } from "../rules/numbers.js";
+import { buildSitesOf } from "./build-sites.js";
 
 /** A pointer that moves more pixels than this is orbiting, not choosing. */
 const TAP_PIXELS = 8;
@@ -11,25 +12,30 @@ const TAP_PIXELS = 8;
 export class View {
   #renderer;
   #controls;
+  #sites = new THREE.Group();
   #marker = outline(0.58, 0.7, 4, "#ffd45c", 1).add(outline(0.7, 0.75, 4, "#171c26", 1));
   #reach = outline(0, 1, 64, "#ffffff", 0.16).add(outline(0.98, 1, 64, "#171c26", 0.6));
 
   /**
    * @param {HTMLCanvasElement} canvas
-   * @param {import("../../kit/kit.js").LevelData} level
+   * @param {import("../rules/board.js").Board} board
    * @param {(place: { x: number, z: number } | null) => void} onChoose
    */
-  constructor(canvas, level, onChoose) {
+  constructor(canvas, board, onChoose) {
+    const { level } = board;
     this.scenery = new Scenery(level);
     const { scene, camera } = this.scenery;
-    scene.add(this.#marker, this.#reach);
+    if (level.backdrop) this.#sites = buildSitesOf(this.scenery, board);
+    scene.add(this.#marker, this.#reach, this.#sites);
     this.#renderer = new THREE.WebGLRenderer({ canvas, antialias: true });
     this.#renderer.shadowMap.enabled = true;
     this.#controls = Object.assign(new OrbitControls(camera, canvas), {
       maxPolarAngle: 1.35,
       minDistance: 6,
       maxDistance: 6 * Math.max(...level.size),
-      maxTargetRadius: Math.max(...level.size) / 2,
+      maxTargetRadius: Math.hypot(...level.size) / 2,
+      zoomToCursor: true,
+      screenSpacePanning: false,
     });
     addEventListener("resize", () => this.#resize());
     this.#resize();
@@ -42,7 +48,9 @@ export class View {
     });
   }
 
-  draw() {
+  /** @param {boolean} building Whether a person is choosing where towers go. */
+  draw(building) {
+    this.#sites.visible = building;
     this.#renderer.render(this.scenery.scene, this.scenery.camera);
   }
 
