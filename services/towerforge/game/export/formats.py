@@ -9,13 +9,13 @@ from towerforge.assets import NO_ASSETS
 from towerforge.backdrops import drawable_backdrop, find_backdrop
 from towerforge.client import Client
 from towerforge.errors import InputError
-from towerforge.game.engine import check_game
-from towerforge.game.export import rendered, sources, tiled
+from towerforge.game.export import rendered, sources
 from towerforge.game.playtesting import Action, Playtest
 from towerforge.levels import Level, level_to_json
-from towerforge.pictures import Shape, encode_png
+from towerforge.pictures import Shape
+from towerforge.tiled import export_tiled
 
-SUFFIXES = (".html", ".glb", ".tmj", ".js", ".json", ".png", ".gif")
+SUFFIXES = (".html", ".glb", ".tmj", ".tmx", ".js", ".json", ".png", ".gif")
 
 
 def usual_shape(suffix: str) -> Shape:
@@ -54,9 +54,7 @@ def export(
         case ".json":
             backdrop = {level.backdrop: find_backdrop(level.backdrop, assets)} if level.backdrop else {}
             return {name: level_to_json(level).encode(), **backdrop}
-    check_game(level)
-    image, sheet = f"{stem}.tileset.png", tiled.tileset(level)
-    return {name: tiled.tiled_map(level, image, sheet).encode(), image: encode_png(sheet)}
+    return export_tiled(level, name, assets)
 
 
 def _module_files(level: Level, name: str, assets: Mapping[str, bytes]) -> dict[str, bytes]:

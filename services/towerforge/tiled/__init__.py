@@ -1,0 +1,7 @@
+"""Maps of the Tiled editor: any game's become levels, and levels become maps."""
+
+from towerforge.tiled.export import SUFFIXES, export_tiled
+from towerforge.tiled.reading import is_tiled, is_tiled_file, parse_tiled, read_tiled
+from towerforge.tiled.records import TiledMap
+
+__all__ = ["SUFFIXES", "TiledMap", "export_tiled", "is_tiled", "is_tiled_file", "parse_tiled", "read_tiled"]

@@ -1,0 +1,202 @@
+"""Writes a level as a Tiled map. Custom properties hold what tiles and objects cannot."""
+
+import dataclasses
+import hashlib
+import io
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from PIL import Image
+
+from towerforge import pictures
+from towerforge.assets import NO_ASSETS
+from towerforge.backdrops import find_backdrop
+from towerforge.errors import InputError, unknown
+from towerforge.game import engine
+from towerforge.game.tiles import SIDE
+from towerforge.levels import Camera, Level, Placement, Route
+from towerforge.levels.kit import KIT
+from towerforge.levels.level import palette_of
+from towerforge.pictures import Pixels
+from towerforge.tiled import tileset, tmx
+
+FORMAT = 2
+SUFFIXES = (".tmj", ".tmx")
+
+_TILED_VERSION = "1.10"
+_TERRAIN_OPACITY_OVER_BACKDROP = 0.3
+_CHECKSUM = re.compile(rb"sha256:[0-9a-f]{64}")
+_NO_CHECKSUM = "sha256:" + "0" * 64
+
+
+def export_tiled(level: Level, name: str, assets: Mapping[str, bytes] = NO_ASSETS.files) -> dict[str, bytes]:
+    """The map `name`, which ends in .tmj or .tmx, and the pictures that belong beside it.
+
+    `assets` holds the level's backdrop, if it has one.
+    """
+    engine.check_game(level)
+    if (suffix := PurePath(name).suffix.lower()) not in SUFFIXES:
+        raise InputError(unknown("ending", suffix, SUFFIXES))
+    if strangers := [placement.kind for placement in level.objects if placement.kind not in KIT.objects]:
+        raise InputError(f"a Tiled map has tiles only for the built-in kit, and none for a {strangers[0]}")
+    # XML can hold neither control characters nor bytes that are no text.
+    stem = re.sub(r"[\x00-\x1f\\]", "-", os.fsencode(PurePath(name).stem).decode(errors="replace"))
+    sheet, sheet_name = tileset.sheet_of(level), f"{stem}.tileset.png"
+    files, layers = {sheet_name: pictures.encode_png(sheet)}, []
+    if level.backdrop:
+        shown = f"{stem}.ground.jpg"
+        files[level.backdrop] = find_backdrop(level.backdrop, assets)
+        files[shown] = _at_map_size(files[level.backdrop], level)
+        layers.append(_image_layer(level, shown, files[shown]))
+    document = _document(level, layers, _tileset(sheet_name, sheet))
+    data = (tmx.write(document) if suffix == ".tmx" else json.dumps(document) + "\n").encode()
+    return {name: _with_checksum(data), **files}
+
+
+def has_its_checksum(data: bytes) -> bool:
+    """Whether a map is, to the byte, as it was exported."""
+    return bool(_CHECKSUM.search(data)) and _with_checksum(data) == data
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _with_checksum(data: bytes) -> bytes:
+    blank = _CHECKSUM.sub(_NO_CHECKSUM.encode(), data, count=1)
+    return _CHECKSUM.sub(f"sha256:{digest_of(blank)}".encode(), data, count=1)
+
+
+def _document(level: Level, image_layers: Sequence[dict[str, Any]], tiles: dict[str, Any]) -> dict[str, Any]:
+    routes = level.routes or [Route(cells) for cells in engine.call("routes", level) if len(cells) > 1]
+    things = list(map(_tile_object, level.objects))
+    lines = [_polyline_object(route, number) for number, route in enumerate(routes, 1)]
+    for number, thing in enumerate([*things, *lines], 1):
+        thing |= {"id": number, "rotation": 0, "visible": True}
+    grid = {"width": level.size[0], "height": level.size[1]}
+    layers = [
+        *image_layers,
+        {
+            "name": "terrain",
+            "type": "tilelayer",
+            "opacity": _TERRAIN_OPACITY_OVER_BACKDROP if image_layers else 1,
+            "data": [1 + KIT.symbols.index(symbol) for row in level.terrain for symbol in row],
+            **grid,
+        },
+        {"name": "routes", "type": "objectgroup", "draworder": "index", "color": "#b01026", "objects": lines},
+        {"name": "objects", "type": "objectgroup", "draworder": "topdown", "objects": things},
+    ]
+    return {
+        "type": "map",
+        "version": _TILED_VERSION,
+        "tiledversion": _TILED_VERSION,
+        "orientation": "orthogonal",
+        "renderorder": "right-down",
+        **grid,
+        "tilewidth": SIDE,
+        "tileheight": SIDE,
+        "infinite": False,
+        "nextlayerid": len(layers) + 1,
+        "nextobjectid": len(things) + len(lines) + 1,
+        "properties": _map_properties(level, routes),
+        "tilesets": [tiles],
+        "layers": [
+            {"id": number, "x": 0, "y": 0, "opacity": 1, "visible": True, **layer}
+            for number, layer in enumerate(layers, 1)
+        ],
+    }
+
+
+def _map_properties(level: Level, routes: Iterable[Route]) -> list[dict[str, object]]:
+    values: dict[str, Any] = {
+        "format": FORMAT,
+        "checksum": _NO_CHECKSUM,
+        "theme": level.theme,
+        "gold": level.gold,
+        "lives": level.lives,
+        "waves": json.dumps([dataclasses.asdict(wave) for wave in level.played_waves]),
+        "standard_waves": not level.waves,
+        "exported_routes": json.dumps([dataclasses.asdict(route) for route in routes]),
+        "routes_follow_road": not level.routes,
+    }
+    if level.kit != KIT:
+        values["kit"] = level.kit.name
+    if level.camera != Camera.fitting(level.size):
+        values["camera"] = json.dumps(level.camera.options())
+    if own := dict(
+        entry for entry in level.palette if entry not in palette_of(level.theme, level.kit).items()
+    ):
+        values["palette"] = json.dumps(own)
+    return _properties(values)
+
+
+def _tileset(image: str, sheet: Pixels) -> dict[str, Any]:
+    return {
+        "firstgid": 1,
+        "name": tileset.NAME,
+        "tilewidth": SIDE,
+        "tileheight": SIDE,
+        "margin": 0,
+        "spacing": 0,
+        "columns": tileset.COLUMNS,
+        "image": image,
+        "imagewidth": sheet.shape[1],
+        "imageheight": sheet.shape[0],
+        "tilecount": sheet.shape[0] // SIDE * tileset.COLUMNS,
+        "tiles": [{"id": number, "type": name} for number, name in enumerate(tileset.TILE_NAMES)],
+    }
+
+
+def _tile_object(placement: Placement) -> dict[str, Any]:
+    number = tileset.number_of(placement)
+    return {
+        "name": placement.kind,
+        "type": KIT.objects[placement.kind].statement,
+        "gid": 1 + number,
+        # Tiled anchors a tile object at its bottom left corner.
+        "x": placement.x * SIDE,
+        "y": (placement.z + 1) * SIDE,
+        "width": SIDE,
+        "height": SIDE,
+        "properties": _properties({**dict(placement.attributes), "exported_tile": number}),
+    }
+
+
+def _polyline_object(route: Route, number: int) -> dict[str, Any]:
+    return {
+        "name": f"route {number}",
+        "type": "route",
+        "x": SIDE // 2,
+        "y": SIDE // 2,
+        "width": 0,
+        "height": 0,
+        "properties": _properties({"road_width": route.width, "smooth": route.smooth}),
+        "polyline": [{"x": round(x * SIDE, 3), "y": round(z * SIDE, 3)} for x, z in route.walked],
+    }
+
+
+def _image_layer(level: Level, image: str, data: bytes) -> dict[str, Any]:
+    return {
+        "name": "backdrop",
+        "type": "imagelayer",
+        "properties": _properties({"original": str(level.backdrop), "image_sha256": digest_of(data)}),
+        "image": image,
+        "imagewidth": level.size[0] * SIDE,
+        "imageheight": level.size[1] * SIDE,
+    }
+
+
+def _at_map_size(backdrop: bytes, level: Level) -> bytes:
+    """Tiled cannot stretch an image layer."""
+    pixels = pictures.resized(pictures.decode(backdrop), (level.size[0] * SIDE, level.size[1] * SIDE))
+    Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=90)
+    return file.getvalue()
+
+
+def _properties(values: Mapping[str, str | float]) -> list[dict[str, object]]:
+    types = {bool: "bool", int: "int", float: "float", str: "string"}
+    return [{"name": name, "type": types[type(value)], "value": value} for name, value in values.items()]

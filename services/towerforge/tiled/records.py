@@ -1,0 +1,36 @@
+"""What a Tiled map gives."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PIL import Image
+
+from towerforge.levels import Level
+from towerforge.pictures import Pixels
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TiledMap:
+    level: Level | None
+    """None if the map has no waypoints. There is then a `picture`, from which to read its road."""
+    assets: Mapping[str, bytes] = field(repr=False)
+    """The level's backdrop, if it has one."""
+    picture: Pixels | None = field(repr=False)
+    """The map drawn from above, over exactly the board. None without its tile sets."""
+    size: tuple[int, int]
+    """The board's columns and rows."""
+    warnings: Sequence[str]
+    is_export: bool
+    """Whether it is made of Towerforge's tiles. Another game's map has no waves that suit it yet."""
+    files: frozenset[Path] = frozenset()
+    """The side files that were read from disk."""
+
+
+def backdrop_of(picture: Pixels, stem: str) -> tuple[str, bytes]:
+    """A name that a level can hold, and the file."""
+    Image.fromarray(picture).save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "-", stem).strip("-")[:80]
+    return f"{plain or 'map'}.backdrop.jpg", file.getvalue()

@@ -1,0 +1,34 @@
+"""The tile set of our exports: terrain first, then objects. Stored maps depend on this order."""
+
+import numpy as np
+from PIL import Image
+
+from towerforge.game import tiles
+from towerforge.game.tiles import LOOKS, SIDE
+from towerforge.levels import Level, Placement
+from towerforge.levels.kit import KIT
+from towerforge.pictures import Pixels
+
+NAME = "towerforge"
+COLUMNS = 8
+TILE_NAMES = (*KIT.terrain, *(kind for kind, _ in LOOKS))
+
+
+def sheet_of(level: Level) -> Pixels:
+    images = [*(tiles.terrain_tile(level, name) for name in KIT.terrain), *map(tiles.object_tile, LOOKS)]
+    sheet = Image.new("RGBA", (COLUMNS * SIDE, -(-len(images) // COLUMNS) * SIDE))
+    for number, image in enumerate(images):
+        sheet.paste(image, (number % COLUMNS * SIDE, number // COLUMNS * SIDE))
+    return np.asarray(sheet)
+
+
+def number_of(placement: Placement) -> int:
+    return len(KIT.terrain) + LOOKS.index(tiles.look_of(placement))
+
+
+def symbol_at(number: int) -> str | None:
+    return KIT.symbols[number] if number < len(KIT.terrain) else None
+
+
+def look_at(number: int) -> tiles.Look | None:
+    return LOOKS[number - len(KIT.terrain)] if len(KIT.terrain) <= number < len(TILE_NAMES) else None
