@@ -54,10 +54,13 @@ class LevelText(NamedTuple):
 
     json: str
     object_lines: list[int]
+    load: int
+    """Its objects and the cells under its routes, which take about as long as each other to draw."""
 
     @classmethod
     def of(cls, level: Level) -> Self:
-        return cls(json.dumps(level_to_data(level)), [placement.line for placement in level.objects])
+        lines = [placement.line for placement in level.objects]
+        return cls(json.dumps(level_to_data(level)), lines, len(lines) + len(level.route_cells))
 
 
 _TEST_LEVEL = LevelText.of(Level(["~" * 6] * 6, palette={"water": "#0000ff", "sky": "#ff0000"}))

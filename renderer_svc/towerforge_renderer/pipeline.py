@@ -36,7 +36,7 @@ from towerforge_renderer.sandbox.pool import Sandboxes
 _ATLAS_ROWS = 4096
 # These two keep one draw far below the time at which a browser counts as hung.
 _ATLAS_PIXELS = 32 * 128 * 128
-_ATLAS_OBJECTS = 2048
+_ATLAS_LOAD = 2048
 # These errors depend on the machine as well as on the request.
 _NOT_CACHED = (pb.ERROR_KIND_TIMEOUT, pb.ERROR_KIND_MEMORY, pb.ERROR_KIND_CRASH, pb.ERROR_KIND_CONTEXT_LOST)
 _CACHE_ENTRY_BYTES = KIB
@@ -225,12 +225,12 @@ def _level_result(level: LevelText, drawing: Drawing | ProgramError, look: Look)
 def _atlases(levels: dict[int, LevelText], look: Look) -> Iterator[list[int]]:
     slots = max(1, min(_ATLAS_ROWS // look.height, _ATLAS_PIXELS // look.pixels))
     atlas: list[int] = []
-    objects = 0
+    load = 0
     for index, level in levels.items():
-        if atlas and (len(atlas) == slots or objects + len(level.object_lines) > _ATLAS_OBJECTS):
+        if atlas and (len(atlas) == slots or load + level.load > _ATLAS_LOAD):
             yield atlas
-            atlas, objects = [], 0
+            atlas, load = [], 0
         atlas.append(index)
-        objects += len(level.object_lines)
+        load += level.load
     if atlas:
         yield atlas

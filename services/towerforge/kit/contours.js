@@ -11,6 +11,15 @@ const SQUARE = [
   [1, 1],
   [1, 0],
 ];
+/** Of each sample, from the cell's centre. */
+const OFFSETS = Array.from({ length: (STEPS + 1) ** 2 }, (_, sample) => [
+  (sample % (STEPS + 1)) / STEPS - 0.5,
+  Math.floor(sample / (STEPS + 1)) / STEPS - 0.5,
+]);
+/** The samples at the corners of each small square. */
+const SQUARES = Array.from({ length: STEPS ** 2 }, (_, square) =>
+  SQUARE.map(([i, j]) => sampleAt((square % STEPS) + i, Math.floor(square / STEPS) + j)),
+);
 /** The samples around a cell, anticlockwise. */
 const BORDER = SQUARE.flatMap(([i, j], side) => {
   const [toI, toJ] = SQUARE[(side + 1) % 4];
@@ -28,11 +37,9 @@ const BORDER = SQUARE.flatMap(([i, j], side) => {
 export function regionsOf(x, z, distance) {
   if (typeof distance === "boolean")
     return [{ inside: distance, outline: SQUARE.map(([i, j]) => [x - 0.5 + i, z - 0.5 + j]) }];
-  const points = Array.from({ length: (STEPS + 1) ** 2 }, (_, sample) => [
-    x - 0.5 + (sample % (STEPS + 1)) / STEPS,
-    z - 0.5 + Math.floor(sample / (STEPS + 1)) / STEPS,
-  ]);
-  const values = points.map((point) => distance(point[0], point[1]));
+  const values = OFFSETS.map((offset) => distance(x + offset[0], z + offset[1]));
+  if (values.every((value) => value < 0 === values[0] < 0)) return regionsOf(x, z, values[0] < 0);
+  const points = OFFSETS.map((offset) => [x + offset[0], z + offset[1]]);
   const isInside = (/** @type {number} */ sample) => values[sample] < 0;
 
   /** @type {Map<number, Point>} */
@@ -54,18 +61,15 @@ export function regionsOf(x, z, distance) {
     first.set(points[from], first === second ? points[to] : crossing(from, to));
     if (first !== second) second.set(crossing(from, to), points[to]);
   });
-  for (let j = 0; j < STEPS; j++) {
-    for (let i = 0; i < STEPS; i++) {
-      const corners = SQUARE.map(([di, dj]) => sampleAt(i + di, j + dj));
-      for (let side = 0; side < 4; side++) {
-        const [last, firstOutside] = [corners[side], corners[(side + 1) % 4]];
-        if (!isInside(last) || isInside(firstOutside)) continue;
-        let back = side + 1;
-        while (!isInside(corners[(back + 1) % 4])) back++;
-        const [leaves, returns] = [crossing(last, firstOutside), crossing(corners[back % 4], corners[(back + 1) % 4])];
-        successors[1].set(leaves, returns);
-        successors[0].set(returns, leaves);
-      }
+  for (const corners of SQUARES) {
+    for (let side = 0; side < 4; side++) {
+      const [last, firstOutside] = [corners[side], corners[(side + 1) % 4]];
+      if (!isInside(last) || isInside(firstOutside)) continue;
+      let back = side + 1;
+      while (!isInside(corners[(back + 1) % 4])) back++;
+      const [leaves, returns] = [crossing(last, firstOutside), crossing(corners[back % 4], corners[(back + 1) % 4])];
+      successors[1].set(leaves, returns);
+      successors[0].set(returns, leaves);
     }
   }
   // A hole runs the other way round, and is also the outline of a region of its own.

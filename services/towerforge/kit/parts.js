@@ -27,6 +27,6 @@ export function partGeometry({ shape, size, at, turn = [0, 0, 0], scale = [1, 1,
   geometry.deleteAttribute("uv");
   geometry.computeVertexNormals();
   const rgb = new THREE.Color(color).toArray();
-  const colors = Array.from({ length: geometry.attributes.position.count }, () => rgb).flat();
-  return geometry.setAttribute("color", new THREE.Float32BufferAttribute(colors, 3));
+  const colors = geometry.attributes.position.array.map((_, index) => rgb[index % 3]);
+  return geometry.setAttribute("color", new THREE.BufferAttribute(colors, 3));
 }

@@ -136,7 +136,8 @@ export class Surface {
       outline.map((point) => new Vector2(...point)),
       [],
     ).map((corners) => corners.reverse().map((corner) => outline[corner]));
-    return { .../** @type {Ground} */ (this.#groundAt(x, z, onRoad)), x, z, triangles, edges };
+    const { kind, bridge } = /** @type {Ground} */ (this.#groundAt(x, z, onRoad));
+    return { kind, bridge, x, z, triangles, edges };
   }
 
   /**

@@ -23,6 +23,7 @@ _LAST_FRAME_REPEATS = 15
 # A strip must be drawn well within a program's time.
 _STRIP_FRAMES = 8
 _STRIP_PIXELS = 2 * MIB
+_STRIP_CELLS = 8 * 32 * 32
 
 
 def picture(
@@ -53,7 +54,12 @@ def film(
         files[level.backdrop] = drawable_backdrop(level.backdrop, files, 2 * max(size))
     last = replay(level, actions)["tick"]
     stride = max(_LEAST_TICKS_PER_FRAME, math.ceil(last / _MOST_FRAMES))
-    count = max(1, min(_STRIP_FRAMES, MAX_RENDER_SIDE // size[1], _STRIP_PIXELS // (size[0] * size[1])))
+    bounds = (
+        MAX_RENDER_SIDE // size[1],
+        _STRIP_PIXELS // math.prod(size),
+        _STRIP_CELLS // math.prod(level.size),
+    )
+    count = max(1, min(_STRIP_FRAMES, *bounds))
     # Ticks past the end show the end, so every strip has the same size.
     ticks = [frame * stride for frame in range(math.ceil((last / stride + 1) / count) * count)]
     programs = [

@@ -25,10 +25,10 @@ import * as THREE from "three";
 
 export const level = {level};
 
+const {{ Scenery, addKit, loadLooks, walked }} = {code};
+
 /** The lines that enemies walk, each a list of [x, z] from a spawn to a base. */
 export const routes = {routes};
-
-const {{ Scenery, addKit, loadLooks }} = {code};
 
 {loading}const scenery = new Scenery(level);
 scenery.addTowers();
@@ -83,7 +83,7 @@ def scene_module(level: Level) -> str:
         return _PLAIN_MODULE.format(level=lines_of(level_to_data(level)), code=code, loading=loading)
     return _GAME_MODULE.format(
         level=lines_of(level_to_data(replace(level, waves=level.played_waves))),
-        routes=json.dumps(engine.call("routes", level)),
+        routes="level.routes.map(walked)" if level.routes else json.dumps(engine.call("routes", level)),
         code=on_global_three("looks/scenery.js"),
         loading=loading,
     )

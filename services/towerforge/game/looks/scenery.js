@@ -15,6 +15,7 @@ import { geometryOf, meshOf } from "./solids.js";
 import { THEMES } from "./themes.js";
 
 export { addKit } from "../../kit/kit.js";
+export { walked } from "../../kit/route.js";
 export { loadLooks } from "../../kit/wardrobe.js";
 
 /** @import { LevelData } from "../../kit/kit.js" */
