@@ -39,7 +39,8 @@ def vendor(project: Path, into: Path) -> None:
         source = project / "node_modules" / name
         entries = {f"{name}/{sub}".rstrip("/"): _entry(source, sub) for sub in ("", *_SUBPATHS.get(name, ()))}
         imports |= {specifier: f"{name}/{file}" for specifier, file in entries.items()}
-        for part in {"LICENSE", "package.json", *entries.values(), *_BESIDES.get(name, ())}:
+        (licence,) = source.glob("LICEN[CS]E")
+        for part in {licence.name, "package.json", *entries.values(), *_BESIDES.get(name, ())}:
             (into / name / part).parent.mkdir(parents=True, exist_ok=True)
             copy = shutil.copytree if (source / part).is_dir() else shutil.copyfile
             copy(source / part, into / name / part)
