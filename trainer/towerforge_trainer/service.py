@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 
+import structlog
+
 from towerforge import wire
 from towerforge.channels import is_serving, open_async_channel
 from towerforge.client.configured import client_of
-from towerforge.errors import InputError
+from towerforge.errors import InputError, TowerforgeError
 from towerforge.limits import MIB
 from towerforge.security import Access
 from towerforge.serving import Service
@@ -24,6 +26,8 @@ from towerforge_trainer.runs.manager import Manager
 
 _WATCH_SECONDS = 0.2
 _MODELS_AT_ONCE = 2
+
+log = structlog.get_logger()
 
 
 class _Servicer(rpc.TrainerServiceServicer):
@@ -80,6 +84,14 @@ class _Servicer(rpc.TrainerServiceServicer):
         return await asyncio.wrap_future(self._model_threads.submit(self._models.design, request))
 
 
+async def _preload(models: Models) -> None:
+    """Makes the first build as quick as later ones. A failure comes again to whoever builds a map."""
+    try:
+        await asyncio.to_thread(models.readers.map_reader)
+    except TowerforgeError as error:
+        log.warning(f"maps and sketches cannot be read: {error}")
+
+
 @asynccontextmanager
 async def open_trainer(settings: Settings, port: int) -> AsyncIterator[Service]:
     if (address := settings.reward.address) is None or settings.redis.url is None:
@@ -95,9 +107,8 @@ async def open_trainer(settings: Settings, port: int) -> AsyncIterator[Service]:
             async def healthy() -> bool:
                 return bool(await is_serving(reward, timeout=2))
 
-            add = partial(
-                rpc.add_TrainerServiceServicer_to_server, _Servicer(manager, Models(settings, client, device))
-            )
-            yield Service(
-                {"TrainerService": add}, healthy, wind_down=partial(asyncio.to_thread, manager.close)
-            )
+            models = Models(settings, client, device)
+            add = partial(rpc.add_TrainerServiceServicer_to_server, _Servicer(manager, models))
+            # A trainer that does not resume runs was started for one command, which may read no map.
+            loops = [partial(_preload, models)] if settings.trainer.resume else []
+            yield Service({"TrainerService": add}, healthy, loops, partial(asyncio.to_thread, manager.close))

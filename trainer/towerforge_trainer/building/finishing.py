@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from towerforge.errors import TowerforgeError
 from towerforge.game import balance, playtest
 from towerforge.game.repairs import repaired
 from towerforge.levels import Level
 from towerforge_trainer.building import merging
-from towerforge_trainer.building.sighting import Sighting
+from towerforge_trainer.building.sighting import Kind, Sighting
 from towerforge_trainer.copying.evaluation import faults_of
-from towerforge_trainer.reading.example import Kind
 from towerforge_trainer.reading.search import FROM_ABOVE
 from towerforge_trainer.reading.turning import turned, turns_like
 
@@ -24,21 +25,33 @@ class Finished(NamedTuple):
     unplayable: str = ""
 
 
-def readings(sighting: Sighting, start: Level | None) -> Sequence[Level]:
-    """The sighting's steps, as edits of `start` if there is one. The last is the level as read."""
-    if start is None:
-        return sighting.steps
-    return [start] if sighting.kind == Kind.OTHER else _merged(sighting, start)
+def applied_to(start: Level, sighting: Sighting) -> Sighting:
+    """With its steps as edits of `start`, and its board turned as that of `start`."""
+    if sighting.kind == "other":
+        return sighting._replace(steps=[start])
+    if sighting.kind != "view":
+        read = sighting.steps[-1]
+        if merging.has_road_of(start, read, sighting.is_directed):
+            return sighting._replace(steps=[merging.with_drawing(start, read, keeps_road=True)], gaps=())
+        return sighting._replace(steps=[merging.with_drawing(start, read, keeps_road=False)])
+    if not sighting.has_looks:
+        return sighting._replace(steps=[merging.with_view(start, step) for step in sighting.steps])
+    quarters = _turns_to(start, sighting.steps[-1])
+    steps = (turned(step, quarters) for step in sighting.steps)
+    return sighting._replace(
+        steps=[merging.with_looks(merging.with_view(start, step), step) for step in steps],
+        corners=np.roll(sighting.corners, -quarters, axis=0),
+    )
 
 
 def mended(read: Level, kind: Kind) -> Level:
     """The board that `finish` will give, long before it has found the waves."""
-    return repaired(read)[0] if kind != Kind.OTHER and read.kit.file.game else read
+    return repaired(read)[0] if kind != "other" and read.kit.file.game else read
 
 
 def finish(read: Level, kind: Kind, difficulty: float | None) -> Finished:
     """Without a difficulty, a level that is playable stays as it is."""
-    if kind == Kind.OTHER:
+    if kind == "other":
         return Finished(read, unplayable="the picture does not look like a level")
     if not read.kit.file.game:
         return Finished(read)
@@ -51,17 +64,8 @@ def finish(read: Level, kind: Kind, difficulty: float | None) -> Finished:
     return Finished(balanced.level, balanced.changes, balanced.difficulty)
 
 
-def _merged(sighting: Sighting, start: Level) -> list[Level]:
-    if sighting.kind != Kind.VIEW:
-        return [merging.with_drawing(start, step) for step in sighting.steps]
-    if not sighting.has_looks:
-        return [merging.with_view(start, step) for step in sighting.steps]
-    read = sighting.steps[-1]
+def _turns_to(start: Level, read: Level) -> int:
+    """From above, the top is row 0 unless another side fits much better."""
     quarters = turns_like(read, start)
-    # From above, the top is row 0 unless another side fits much better.
-    if read.camera.elevation >= FROM_ABOVE and len(faults_of(read, start)) < 2 * len(
-        faults_of(turned(read, quarters), start)
-    ):
-        quarters = 0
-    steps = (turned(step, quarters) for step in sighting.steps)
-    return [merging.with_looks(merging.with_view(start, step), step) for step in steps]
+    as_seen, at_best = (len(faults_of(level, start)) for level in (read, turned(read, quarters)))
+    return 0 if read.camera.elevation >= FROM_ABOVE and as_seen < 2 * at_best else quarters

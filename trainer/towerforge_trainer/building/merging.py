@@ -10,18 +10,22 @@ from PIL import ImageColor
 
 from towerforge.game.repairs import ENDS
 from towerforge.levels import Level, Placement
-from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around
+from towerforge.levels.generator import GROUND, HILL, ROAD, WATER
 from towerforge.levels.kit import KIT
 from towerforge.levels.kit_file import SKIN
-from towerforge.levels.level import Cell
-from towerforge_trainer.reading.pose import Pose
+from towerforge_trainer.building.proximity import distances, follow_each_other
+from towerforge_trainer.building.walking import walked_by
+from towerforge_trainer.maps.polylines import resampled
+from towerforge_trainer.reading.pose import Floats, Pose
 
 _SAME_COLOR = 8
 _SAME_VIEW = 0.01
+_SAME_ROAD = 0.9
+"""In cells, between two centre lines."""
 
 
 def with_view(start: Level, read: Level) -> Level:
-    """A view shows every cell, but for its skin."""
+    """A view shows every cell, but for its skin. It shows routes only as road cells."""
     skins = {(o.kind, o.cell): value for o in start.objects for name, value in o.attributes if name == SKIN}
     objects = (
         Placement(o.kind, *o.cell, {**dict(o.attributes), SKIN: skins[o.kind, o.cell]}, kit=start.kit)
@@ -29,7 +33,12 @@ def with_view(start: Level, read: Level) -> Level:
         else o
         for o in read.objects
     )
-    return replace(start, terrain=read.terrain, objects=tuple(objects))
+    if read.routes or not (start.routes and _covers(start, read)):
+        return replace(start, terrain=read.terrain, objects=tuple(objects), routes=read.routes)
+    # The routes are known, and their ends only look like objects.
+    ends = [placed for placed in start.objects if placed.kind in ENDS]
+    beside = (o for o in objects if o.kind not in ENDS and o.cell not in start.cells_of(ROAD))
+    return replace(start, terrain=_terrain(start, read, start, []), objects=(*beside, *ends))
 
 
 def with_looks(start: Level, read: Level) -> Level:
@@ -45,35 +54,74 @@ def with_looks(start: Level, read: Level) -> Level:
     return replace(start, palette=tuple((old | changed).items()))
 
 
-def with_drawing(start: Level, read: Level) -> Level:
+def has_road_of(start: Level, read: Level, is_directed: bool) -> bool:
+    """Whether the two roads lie on each other. With `is_directed`, they must also be walked alike."""
+    ours, theirs = _road_points(start), _road_points(read)
+    if not (len(ours) and len(theirs)):
+        return False
+    reach = _SAME_ROAD * max([1, *(route.width / 2 for route in start.routes)])
+    if max(distances(ours, theirs).max(), distances(theirs, ours).max()) > reach:
+        return False
+    walked = walked_by(start) if is_directed else []
+    return not walked or all(
+        any(follow_each_other(line, other, 1.5 * reach) for other in walked) for line in walked_by(read)
+    )
+
+
+def with_drawing(start: Level, read: Level, keeps_road: bool) -> Level:
     """A kind of thing that is not drawn anywhere is taken to be left out, and not to be gone."""
     left_out = [symbol for symbol in (WATER, HILL) if not read.cells_of(symbol)]
-    terrain = tuple(
-        "".join(old if old in left_out and new == GROUND else new for old, new in zip(*rows, strict=True))
-        for rows in zip(start.terrain, read.terrain, strict=True)
-    )
+    roads = start if keeps_road else read
+    terrain = _terrain(start, read, roads, left_out)
+    ends = {
+        kind: np.array([line[at] for line in walked_by(read)]).reshape(-1, 2)
+        for kind, at in zip(ENDS, (0, -1), strict=True)
+    }
 
     def still_fits(placed: Placement) -> bool:
         under = terrain[placed.z][placed.x]
         if placed.kind not in ENDS:
             return under in (GROUND, HILL)
-        return under == ROAD and (_is_dead_end(read, placed.cell) or not _is_dead_end(start, placed.cell))
+        at_an_end = (np.linalg.norm(ends[placed.kind] - placed.cell, axis=1) <= _SAME_ROAD).any()
+        return keeps_road or (under == ROAD and bool(at_an_end))
 
     drawn, before = set(map(_mark_of, read.objects)), {placed.cell: placed for placed in start.objects}
     objects = {cell: old for cell, old in before.items() if _mark_of(old) not in drawn and still_fits(old)}
     for placed in read.objects:
         old = before.get(placed.cell, placed)
         objects[placed.cell] = old if _mark_of(old) == _mark_of(placed) else placed
-    return replace(start, terrain=terrain, objects=tuple(objects.values()))
+    return replace(start, terrain=terrain, objects=tuple(objects.values()), routes=roads.routes)
+
+
+def _terrain(start: Level, read: Level, roads: Level, left_out: list[str]) -> tuple[str, ...]:
+    """What was read, with the road of `roads`. The symbols in `left_out` stay where bare ground was read."""
+
+    def symbol(old: str, new: str, road: str) -> str:
+        if ROAD in (road, new):
+            return road
+        return old if old in left_out and new == GROUND else new
+
+    rows = zip(start.terrain, read.terrain, roads.terrain, strict=True)
+    return tuple("".join(map(symbol, *row)) for row in rows)
+
+
+def _covers(start: Level, read: Level) -> bool:
+    """Whether each road cell of either has one of the other on or beside it."""
+    ours, theirs = (np.array(sorted(level.cells_of(ROAD)), float) for level in (start, read))
+    return bool(len(theirs) and max(distances(ours, theirs).max(), distances(theirs, ours).max()) < 1.5)
+
+
+def _road_points(level: Level) -> Floats:
+    """On the board: along its routes, or else the centres of its road cells."""
+    if not level.routes:
+        return np.array(sorted(level.cells_of(ROAD)), float)
+    points = np.concatenate([resampled(np.array(route.walked), 0.25) for route in level.routes])
+    return points.clip(0, np.subtract(level.size, 1))
 
 
 def _mark_of(placed: Placement) -> str:
     """All towers are drawn alike."""
     return "tower" if placed.kind in KIT.kinds_by_statement["tower"] else placed.kind
-
-
-def _is_dead_end(level: Level, cell: Cell) -> bool:
-    return len(level.cells_of(ROAD).intersection(around(cell))) <= 1
 
 
 def _apart(one: str, other: str) -> int:

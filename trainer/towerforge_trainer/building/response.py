@@ -1,47 +1,83 @@
 """From a sighting to the answer that a caller gets."""
 
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from towerforge import Client
+from towerforge.backdrops import find_backdrop
+from towerforge.client.trainer import point_messages
 from towerforge.enums import number_of
-from towerforge.levels import parse_program, patch_program, print_program
-from towerforge.pictures import Pixels
+from towerforge.levels import patch_program, print_program
 from towerforge.v1 import trainer_pb2 as pb
 from towerforge_trainer.building import finishing
-from towerforge_trainer.building.files import exports_of, film_of, pictures_of
+from towerforge_trainer.building.backdrop import BACKDROP, backdrop_of
+from towerforge_trainer.building.files import film_of, pictures_of, sources_of
+from towerforge_trainer.building.from_strokes import picture_of
+from towerforge_trainer.building.request import Request
 from towerforge_trainer.building.sighting import Sighting
+from towerforge_trainer.building.walking import walked_by, with_repairs
+from towerforge_trainer.reading.pose import Floats
 
 
-def respond(
-    client: Client,
-    sighting: Sighting,
-    picture: Pixels,
-    source: str,
-    difficulty: float | None,
-    with_files: bool,
-) -> pb.BuildLevelResponse:
-    """`source` is the program to edit, or empty."""
-    start = parse_program(source) if source else None
-    steps, kind = finishing.readings(sighting, start), sighting.kind
-    if difficulty is None and start is None:
+def respond(client: Client, request: Request, sighting: Sighting) -> pb.BuildLevelResponse:
+    start, difficulty = request.start, request.difficulty
+    sighting = _with_backdrop(finishing.applied_to(start, sighting) if start else sighting, request)
+    read, kind = sighting.steps[-1], sighting.kind
+    if difficulty is None and start is None and not read.waves:
         difficulty = finishing.USUAL_DIFFICULTY
-    film = film_of([*steps, finishing.mended(steps[-1], kind)], start)
+    mended = finishing.mended(read, kind)
+    sighting = with_repairs(sighting, mended)
+    film = film_of([*sighting.steps, mended], start)
+    routes = list(map(sighting.in_picture, walked_by(mended)))
     with ThreadPoolExecutor(1) as pool:
-        # The renderer draws while the bots play.
-        drawing = pool.submit(pictures_of, client, film, picture, kind) if with_files else None
-        finished = finishing.finish(steps[-1], kind, difficulty)
-        program = patch_program(source, finished.level) if start else print_program(finished.level)
-        files = exports_of(client, finished, program) | drawing.result() if drawing else {}
+        drawing = None
+        if request.files:
+            # The renderer draws while the bots play. They change only what no picture shows.
+            picture = picture_of(request.strokes, read.size) if request.strokes else request.picture
+            drawing = pool.submit(pictures_of, client, film, sighting, picture, routes)
+        finished = finishing.finish(read, kind, difficulty)
+        program = patch_program(request.source, finished.level) if start else print_program(finished.level)
+        files = sources_of(finished, program, sighting.assets) | drawing.result() if drawing else {}
     return pb.BuildLevelResponse(
         program=program,
         confidence=sighting.confidence,
         renders=sighting.renders,
-        kind=number_of(pb.PictureKind, kind.name.lower()),
+        kind=number_of(pb.PictureKind, kind),
         warnings=sighting.warnings,
-        as_read=print_program(steps[-1]),
-        changes=finished.changes,
+        as_read=print_program(read),
+        changes=[*_gaps_in_words(sighting), *finished.changes],
         difficulty=finished.difficulty,
         unplayable=finished.unplayable,
         files=files,
         steps=map(print_program, film),
+        routes_in_picture=_polylines(routes),
+        gaps=_polylines(sighting.gaps),
+        assets=sighting.assets,
     )
+
+
+def _with_backdrop(sighting: Sighting, request: Request) -> Sighting:
+    """Its last step gets the backdrop that was asked for, and its assets are that one file."""
+    level, name, assets = sighting.steps[-1], sighting.steps[-1].backdrop, request.assets
+    is_usual = sighting.kind == "map" and not (request.start or request.level)
+    if request.backdrop is False:
+        name = None
+    elif (request.backdrop or is_usual) and request.level and request.level.backdrop:
+        name = request.level.backdrop
+    elif (request.backdrop or is_usual) and request.picture is not None:
+        name, assets = BACKDROP, {BACKDROP: backdrop_of(request.picture, sighting.corners)}
+    assets = {name: find_backdrop(name, assets)} if name else {}
+    steps = [replace(step, backdrop=name if name == level.backdrop else None) for step in sighting.steps]
+    return sighting._replace(steps=[*steps[:-1], replace(level, backdrop=name)], assets=assets)
+
+
+def _gaps_in_words(sighting: Sighting) -> Iterator[str]:
+    for gap in sighting.gaps:
+        first, last = sighting.on_board(gap[[0, -1]]).round().clip(0).astype(int).tolist()
+        where = f"at {first}" if first == last else f"from {first} to {last}"
+        yield f"saw no road {where}, so the route there is a guess"
+
+
+def _polylines(lines: Sequence[Floats]) -> list[pb.Polyline]:
+    return [pb.Polyline(points=point_messages(line.tolist())) for line in lines]

@@ -1,1 +1,1 @@
-"""Reads a level from any picture of one: a render from some camera, a tile map, a sketch."""
+"""Reads a level exactly from a view of it: a render from any camera, in any colours."""

@@ -8,15 +8,12 @@ from PIL import Image
 from towerforge import Client
 from towerforge.levels import Level
 from towerforge.limits import BUILD_RENDERS
-from towerforge_trainer.copying.actions import OBJECT, TERRAIN, choices_of
 from towerforge_trainer.copying.evaluation import digest_of, faults_of
 from towerforge_trainer.learning.task import Exam, Split
 from towerforge_trainer.reading.first_reading import read
 from towerforge_trainer.reading.reader import Reader
 from towerforge_trainer.reading.search import search
 from towerforge_trainer.reading.styles.layouts import any_level
-from towerforge_trainer.reading.styles.maps import painted_map
-from towerforge_trainer.reading.styles.sketches import sketch
 from towerforge_trainer.reading.styles.views import staged
 from towerforge_trainer.reading.turning import turned_like
 
@@ -24,23 +21,13 @@ _SIDES = (8, 14)
 
 
 def examine(reader: Reader, client: Client, side: int, split: Split, count: int, in_depth: bool) -> Exam:
-    """Views of unknown size, camera and palette; and drawings in training's styles, whose size is given."""
-    chances = [random.Random(f"reading/{split}/{number}") for number in range(count)]
-    truths = [any_view(rng, side) for rng in chances]
+    """Views of unknown size, camera and palette."""
+    truths = [any_view(random.Random(f"reading/{split}/{number}"), side) for number in range(count)]
     renders = client.render(truths, size=side, quality="fine")
     readings = [read(reader, Image.fromarray(render.pixels)) for render in renders]
     written = [turned_like(reading.level(), truth) for reading, truth in zip(readings, truths, strict=True)]
     wrong = [len(faults_of(level, truth)) for level, truth in zip(written, truths, strict=True)]
-    drawings = (
-        rng.choice((sketch, painted_map))(rng, truth.size) for rng, truth in zip(chances, truths, strict=True)
-    )
-    measures: dict[str, Sequence[float]] = {
-        "exact": [not cells for cells in wrong],
-        "wrong_cells": wrong,
-        "right_in_drawings": [
-            _share_right(read(reader, e.picture, e.level.size).level(), e.level) for e in drawings
-        ],
-    }
+    measures: dict[str, Sequence[float]] = {"exact": [not cells for cells in wrong], "wrong_cells": wrong}
     if in_depth:
         searched = (search(reader, client, reading, BUILD_RENDERS).level for reading in readings)
         measures["exact_after_search"] = [
@@ -58,8 +45,3 @@ def examine(reader: Reader, client: Client, side: int, split: Split, count: int,
 def any_view(rng: random.Random, side: int) -> Level:
     size = rng.randint(*_SIDES), rng.randint(*_SIDES)
     return staged(rng, any_level(rng, size), (side, side), rng.uniform(-180, 180))
-
-
-def _share_right(level: Level, truth: Level) -> float:
-    ours, right = (choices_of(each)[:, [TERRAIN, OBJECT]] for each in (level, truth))
-    return float((ours == right).all(axis=1)[ours.any(axis=1) | right.any(axis=1)].mean())

@@ -1,4 +1,4 @@
-"""The network that looks at a whole picture: what kind it is, and where its board lies."""
+"""The network that looks at a whole picture: whether it is a view of a level, and where its board lies."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -7,17 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from towerforge_trainer.reading.example import Kind
-
 _WIDTHS = (16, 32, 48, 64, 96)
 _DECODED = 32
+_CLASSES = 4
+"""The first is that of views. Stored readers divide all other pictures among the rest."""
 
 
 class Finding(NamedTuple):
     board: Tensor
     """`[batch, side, side]`: logits of lying on the board, taken as flat and bare."""
-    kind: Tensor
-    """`[batch, kind]`: logits."""
+    view: Tensor
+    """`[batch]`: logits of being a view."""
     log_side: Tensor
     """`[batch]`: of the geometric mean of columns and rows."""
 
@@ -33,7 +33,7 @@ class Finder(nn.Module):
             for before, width in pairwise(_WIDTHS)
         )
         self.whole = nn.Sequential(nn.Linear(2 * _WIDTHS[-1], 128), nn.GELU())
-        self.describe = nn.Linear(128, len(Kind) + 1)
+        self.describe = nn.Linear(128, _CLASSES + 1)
         self.tell = nn.Linear(128, _DECODED)
         self.across = nn.ModuleList(nn.Conv2d(width, _DECODED, 1) for width in _WIDTHS[:0:-1])
         self.up = nn.ModuleList(_layer(_DECODED, _DECODED) for _ in self.across)
@@ -55,7 +55,8 @@ class Finder(nn.Module):
             decoded = across(level) + functional.interpolate(decoded, level.shape[2:], mode="bilinear")
             decoded = decoded + up(decoded)
         described = self.describe(whole).float()
-        return Finding(self.write(decoded)[:, 0].float(), described[:, :-1], described[:, -1] + 2.6)
+        view = described[:, 0] - described[:, 1:_CLASSES].logsumexp(dim=1)
+        return Finding(self.write(decoded)[:, 0].float(), view, described[:, -1] + 2.6)
 
 
 def _layer(before: int, width: int, halve: bool = False) -> nn.Module:

@@ -12,30 +12,23 @@ from towerforge.levels import Camera, Level, apply_edits
 from towerforge.levels.kit import KIT
 from towerforge_trainer.copying.actions import Choices, space_of
 from towerforge_trainer.reading import locating, sampling
-from towerforge_trainer.reading.example import Kind
 from towerforge_trainer.reading.pose import Pose, Size
 from towerforge_trainer.reading.reader import Reader
 
 _LARGEST_SIDE = 1024
 _VALUE_WEIGHT = 2
-_MISLED_BELOW = 0.5
 
 
 class Reading(NamedTuple):
     picture: Image.Image
     """The given one, or a smaller copy."""
-    kind: Kind
-    level_chance: float
+    view_chance: float
     pose: Pose
     camera: Camera
     log_probs: Tensor
     """`[cell, head, option]`."""
     value: float
     """The share of marked cells that the reader expects to have right."""
-
-    @property
-    def is_level(self) -> bool:
-        return self.level_chance >= 0.5
 
     @property
     def choices(self) -> Choices:
@@ -59,22 +52,24 @@ class Reading(NamedTuple):
 def read(reader: Reader, picture: Image.Image, grid: Size | None = None) -> Reading:
     """Of the ways in which the board might lie, the value estimate picks one.
 
-    In a view, the side of the board that faces the camera is the last row, so `grid` may come out turned.
+    The side of the board that faces the camera is the last row, so `grid` may come out turned.
     """
-    if max(picture.size) > _LARGEST_SIDE:
-        picture = picture.copy()
-        picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE), Image.Resampling.HAMMING)
+    picture = reduced(picture)
     found = locating.find(reader, picture)
     guesses = list(locating.guesses(picture, found, grid))
-    unread = Reading(picture, found.kind, found.level_chance, *guesses[0][:2], torch.empty(0), 0)
+    unread = Reading(picture, found.view_chance, *guesses[0][:2], torch.empty(0), 0)
     readings = [unread.again(reader, guess.pose, guess.camera) for guess in guesses]
     odds = [
         guess.log_odds + _VALUE_WEIGHT * np.log((reading.value + 0.01) / (1.01 - reading.value))
         for guess, reading in zip(guesses, readings, strict=True)
     ]
-    best = readings[int(np.argmax(odds))]
-    if best.value < _MISLED_BELOW and best.is_level and found.kind != Kind.VIEW and not grid:
-        # Lines that are not the board's, such as those of ruled paper, have suggested the size.
-        others = (unread.again(reader, guess.pose, guess.camera) for guess in locating.flat_guesses(found))
-        return max((best, *others), key=lambda reading: reading.value)
-    return best
+    return readings[int(np.argmax(odds))]
+
+
+def reduced(picture: Image.Image) -> Image.Image:
+    """No larger than a reading needs."""
+    if max(picture.size) <= _LARGEST_SIDE:
+        return picture
+    smaller = picture.copy()
+    smaller.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE), Image.Resampling.HAMMING)
+    return smaller

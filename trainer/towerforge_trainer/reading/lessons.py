@@ -3,7 +3,7 @@
 import itertools
 import random
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -15,35 +15,31 @@ from towerforge import Client
 from towerforge_trainer.copying.actions import OBJECT, TERRAIN, choices_of
 from towerforge_trainer.copying.decisions import Verdict
 from towerforge_trainer.reading import sampling
-from towerforge_trainer.reading.example import Example, Kind
+from towerforge_trainer.reading.example import Example
 from towerforge_trainer.reading.pose import UNIT_SQUARE, Floats, Pose, Size
 from towerforge_trainer.reading.reader import Reader
 from towerforge_trainer.reading.sampling import GLANCE
 from towerforge_trainer.reading.styles.clutter import no_level
-from towerforge_trainer.reading.styles.maps import painted_map
-from towerforge_trainer.reading.styles.sketches import sketch
 from towerforge_trainer.reading.styles.views import views
 
 Pile = Sequence[Example]
 """Examples whose boards are of one size."""
 
 _VIEWS = 16
-_DRAWINGS = (sketch,) * 14 + (painted_map,) * 12 + (no_level,) * 2
+_OTHERS = 2
 _PILES = 32
 _USES = 2
 """How often an example's cells are learned from, on average. The slower finder has twice that."""
 _PART = 6
-_VIEW_WEIGHT = 3
-"""Views have more to be read in them than drawings."""
 _KEPT_SIDE = 1.5 * GLANCE
 _MISPLACED_SHARE = 0.06
 _EDGE_PIXELS = 1.0
 
 
 class Lessons:
-    """Without a client, there are only drawings. Close it after use."""
+    """Close it after use."""
 
-    def __init__(self, client: Client | None, batch_size: int) -> None:
+    def __init__(self, client: Client, batch_size: int) -> None:
         self._client = client
         self._batch_size = batch_size
         self._piles: deque[Pile] = deque(maxlen=_PILES)
@@ -54,17 +50,11 @@ class Lessons:
     def loss(self, reader: Reader, rng: random.Random) -> Tensor:
         parts = self._batch(rng)
         glanced = [rng.choice(rng.choice(self._piles)) for _ in range(2 * self._batch_size)]
-        return finding_loss(reader, glanced, rng) + self._cells(reader, parts, rng)
-
-    def cell_loss(self, reader: Reader, rng: random.Random) -> Tensor:
-        """Leaves the finder alone."""
-        return self._cells(reader, self._batch(rng), rng)
+        cells = torch.stack([self._part_loss(reader, part, rng) for part in parts]).mean()
+        return finding_loss(reader, glanced, rng) + cells
 
     def close(self) -> None:
         self._maker.shutdown(wait=False, cancel_futures=True)
-
-    def _cells(self, reader: Reader, parts: list[Pile], rng: random.Random) -> Tensor:
-        return torch.stack([self._part_loss(reader, part, rng) for part in parts]).mean()
 
     def _batch(self, rng: random.Random) -> list[Pile]:
         while self._uses_left <= 0:
@@ -74,7 +64,7 @@ class Lessons:
             self._uses_left += _USES * len(self._piles[-1])
         self._uses_left -= self._batch_size
         counts = (min(_PART, self._batch_size - start) for start in range(0, self._batch_size, _PART))
-        return [_some_of(rng.choice(self._piles), count, rng) for count in counts]
+        return [rng.sample(rng.choice(self._piles), count) for count in counts]
 
     def _part_loss(self, reader: Reader, part: Pile, rng: random.Random) -> Tensor:
         """Now and then a board is read at a wrong size, so that the value learns to tell."""
@@ -92,19 +82,16 @@ def cell_loss(reader: Reader, part: Pile, shown: Pile, rng: random.Random) -> Te
     planes, lean = zip(*itertools.starmap(sampling.planes, small), strict=True)
     verdict = reader(torch.stack(planes), torch.stack(lean))
     truth = torch.from_numpy(np.stack([choices_of(example.level) for example in part])).to(reader.device)
-    readable = [seen is e and e.kind != Kind.OTHER for e, seen in zip(part, shown, strict=True)]
+    readable = [seen is e and e.is_view for e, seen in zip(part, shown, strict=True)]
     counts = torch.tensor(readable, device=reader.device).float()
     surprise = -verdict.log_likelihood(truth[:, None])[:, 0].mean(dim=1)
     value = functional.binary_cross_entropy_with_logits(verdict.value, counts * share_right(verdict, truth))
     return (surprise * counts).mean() + 0.01 * value
 
 
-def make_pile(rng: random.Random, client: Client | None) -> Pile:
+def make_pile(rng: random.Random, client: Client) -> Pile:
     size = _any_size(rng)
-    examples = [
-        *(views(rng, client, size, _VIEWS) if client else ()),
-        *(draw(rng, size) for draw in _DRAWINGS),
-    ]
+    examples = [*views(rng, client, size, _VIEWS), *(no_level(rng, size) for _ in range(_OTHERS))]
     return list(map(_kept, examples))
 
 
@@ -115,10 +102,6 @@ def _kept(example: Example) -> Example:
         return example
     picture, pose = sampling.reduced(example.picture, example.pose, wanted)
     return example._replace(picture=picture, pose=pose)
-
-
-def _some_of(pile: Pile, count: int, rng: random.Random) -> Pile:
-    return rng.sample(pile, count, counts=[_VIEW_WEIGHT if e.kind == Kind.VIEW else 1 for e in pile])
 
 
 def share_right(verdict: Verdict, truth: Tensor) -> Tensor:
@@ -134,13 +117,15 @@ def finding_loss(reader: Reader, examples: Pile, rng: random.Random) -> Tensor:
         for each in zip(*(_glimpsed(e, rng) for e in examples), strict=True)
     )
     found = reader.finder(glances)
-    kinds = torch.tensor([example.kind for example in examples], device=reader.device)
+    is_view = torch.tensor([example.is_view for example in examples]).to(found.view)
     sides = torch.tensor([np.log(np.prod(e.pose.size)) / 2 for e in examples]).to(found.log_side)
     mistakes = functional.binary_cross_entropy_with_logits(found.board, boards, reduction="none").mean(
         dim=(1, 2)
     )
     placing = 2 * mistakes + 0.2 * (found.log_side - sides).abs()
-    return (placing * (kinds != Kind.OTHER)).mean() + 0.05 * functional.cross_entropy(found.kind, kinds)
+    return (placing * is_view).mean() + 0.05 * functional.binary_cross_entropy_with_logits(
+        found.view, is_view
+    )
 
 
 def _glimpsed(example: Example, rng: random.Random) -> tuple[Tensor, Tensor]:
@@ -152,12 +137,7 @@ def _glimpsed(example: Example, rng: random.Random) -> tuple[Tensor, Tensor]:
         sampling.glance(example.picture, (*first, *last)),
         _mask((corners - first) / (last - first) * GLANCE),
     )
-    changes: list[Callable[[Tensor], Tensor]] = [lambda image: image.flip(-1)]
-    if example.kind != Kind.VIEW:
-        changes += [lambda image: image.flip(-2), lambda image: image.transpose(-1, -2)]
-    for change in changes:
-        pair = (change(pair[0]), change(pair[1])) if rng.random() < 0.5 else pair
-    return pair
+    return (pair[0].flip(-1), pair[1].flip(-1)) if rng.random() < 0.5 else pair
 
 
 def _mask(corners: Floats) -> Tensor:
@@ -171,7 +151,7 @@ def _mask(corners: Floats) -> Tensor:
 
 def _as_found(example: Example, size: Size, rng: random.Random) -> Pose:
     """With the errors that finding a board leaves."""
-    pose, error = example.pose, rng.uniform(0, 0.12 if example.kind == Kind.SKETCH else 0.08)
+    pose, error = example.pose, rng.uniform(0, 0.08)
     astray = np.array([(rng.gauss(0, error), rng.gauss(0, error)) for _ in range(4)])
     corners = pose.project(UNIT_SQUARE * pose.size + astray)
     if size != pose.size or (example.level.camera.elevation > 80 and rng.random() < 0.3):

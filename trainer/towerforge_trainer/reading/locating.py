@@ -12,7 +12,6 @@ from PIL import Image
 from towerforge.levels import Camera
 from towerforge.limits import MIN_BOARD_SIDE
 from towerforge_trainer.reading import cameras, lattice, sampling, silhouette
-from towerforge_trainer.reading.example import Kind
 from towerforge_trainer.reading.lattice import Comb
 from towerforge_trainer.reading.outline import corners_in
 from towerforge_trainer.reading.pose import MAX_VIEW_SIDE, UNIT_SQUARE, Floats, Pose, Size
@@ -26,10 +25,7 @@ _MARGIN = 0.12
 
 
 class Found(NamedTuple):
-    kind: Kind
-    """Never OTHER."""
-    level_chance: float
-    """That it is a picture of a level at all."""
+    view_chance: float
     corners: Floats
     side: float
     """A guess at the geometric mean of columns and rows."""
@@ -54,27 +50,12 @@ def find(reader: Reader, picture: Image.Image) -> Found:
         if (last > first).all() and np.prod((last - first) / whole[2]) < _ZOOM_BELOW:
             nearer = _find_in(reader, picture, first, last)
             found = found if nearer.corners is None else nearer
-    kind = Kind(int(found.kinds[: Kind.OTHER].argmax()))
-    corners = whole if found.corners is None else found.corners
-    return Found(kind, 1 - float(found.kinds[Kind.OTHER]), corners, found.side)
-
-
-def flat_guesses(found: Found) -> Iterator[Guess]:
-    """Every other size that has square cells, whatever lines the picture has."""
-    aspect = aspect_of(found.corners)
-    for longer in _SIDES[2::2]:
-        columns, rows = (max(MIN_BOARD_SIDE, round(longer * min(1, share))) for share in (aspect, 1 / aspect))
-        yield Guess(Pose.flat((columns, rows), found.corners), cameras.overhead(min(columns, rows)), 0)
+    return Found(found.view_chance, whole if found.corners is None else found.corners, found.side)
 
 
 def guesses(picture: Image.Image, found: Found, grid: Size | None) -> Iterator[Guess]:
     columns, rows = lattice.combs(picture, found.corners)
-    is_view = found.kind == Kind.VIEW
-    if grid:
-        sizes = sorted({grid, grid[::-1]}) if is_view else [grid]
-    else:
-        sizes = list(itertools.product(_SIDES, _SIDES))
-    aspect = aspect_of(found.corners)
+    sizes = sorted({grid, grid[::-1]}) if grid else list(itertools.product(_SIDES, _SIDES))
 
     across_odds, down_odds = (
         {cells: _evidence(comb) for cells, comb in own.items()} for own in (columns, rows)
@@ -82,29 +63,17 @@ def guesses(picture: Image.Image, found: Found, grid: Size | None) -> Iterator[G
 
     def odds_of(size: Size) -> float:
         expected = -((math.log(math.sqrt(size[0] * size[1]) / found.side) / 0.2) ** 2) / 2
-        combed = across_odds[size[0]] + down_odds[size[1]]
-        square = 0 if is_view else -((math.log(size[0] / size[1] / aspect) / 0.03) ** 2) / 2
-        return max(expected, -4) + combed + square
+        return max(expected, -4) + across_odds[size[0]] + down_odds[size[1]]
 
     ranked = sorted(((odds_of(size), size) for size in sizes), reverse=True)[:_MOST_SIZES]
-    for odds, size in (each for each in ranked if each[0] > ranked[0][0] - (2.5 if is_view else 4)):
-        across, down = columns[size[0]], rows[size[1]]
-        if is_view:
-            guess = _seen(picture, lattice.snapped(found.corners, across, down), size, odds)
-            other = silhouette.resized(picture, guess.pose)
-            yield _seen(picture, *other, odds) if other and other[1] in sizes else guess
-            continue
-        yield Guess(Pose.flat(size, found.corners), cameras.overhead(min(size)), odds)
-        if all(comb.strength > 0.25 and comb.shift < 0.35 for comb in (across, down)):
-            yield Guess(
-                Pose.flat(size, lattice.snapped(found.corners, across, down)),
-                cameras.overhead(min(size)),
-                odds,
-            )
+    for odds, size in (each for each in ranked if each[0] > ranked[0][0] - 2.5):
+        guess = _seen(picture, lattice.snapped(found.corners, columns[size[0]], rows[size[1]]), size, odds)
+        other = silhouette.resized(picture, guess.pose)
+        yield _seen(picture, *other, odds) if other and other[1] in sizes else guess
 
 
 class _Seen(NamedTuple):
-    kinds: Floats
+    view_chance: float
     corners: Floats | None
     side: float
 
@@ -112,10 +81,10 @@ class _Seen(NamedTuple):
 def _find_in(reader: Reader, picture: Image.Image, first: Floats, last: Floats) -> _Seen:
     """Its mirror image gives a second opinion."""
     glance = sampling.glance(picture, (*first, *last)).to(reader.device)
-    board, kind, log_side = (part.cpu() for part in reader.finder(torch.stack([glance, glance.flip(-1)])))
+    board, view, log_side = (part.cpu() for part in reader.finder(torch.stack([glance, glance.flip(-1)])))
     corners = corners_in(((board[0] + board[1].flip(-1)) / 2).sigmoid().double().numpy(), last - first)
     return _Seen(
-        kind.softmax(dim=1).mean(dim=0).double().numpy(),
+        float(view.sigmoid().mean()),
         None if corners is None else first + corners,
         math.exp(log_side.mean().clamp(0, 5)),
     )
@@ -130,8 +99,3 @@ def _seen(picture: Image.Image, corners: Floats, size: Size, odds: float) -> Gue
 
 def _evidence(comb: Comb) -> float:
     return 20 * comb.strength / (1 + (comb.shift / 0.8) ** 2)
-
-
-def aspect_of(corners: Floats) -> float:
-    top, right, bottom, left = np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1)
-    return float((top + bottom) / (left + right))

@@ -30,7 +30,7 @@ class Pose(NamedTuple):
     plane: Floats
     """`[3, 3]`: takes homogeneous board points to the picture."""
     rise: Floats
-    """`[3]`: what one cell of height adds to the result. All 0 in a drawing."""
+    """`[3]`: what one cell of height adds to the result. All 0 if heights are unknown."""
 
     @classmethod
     def flat(cls, size: Size, corners: Floats) -> Self:

@@ -8,9 +8,10 @@ from PIL import Image
 from towerforge.limits import BUILD_RENDERS, MIN_SCORE_SIDE
 from towerforge_trainer.learning.referee import Referee, Spent
 from towerforge_trainer.reading import sampling
-from towerforge_trainer.reading.example import Example, Kind
+from towerforge_trainer.reading.example import Example
 from towerforge_trainer.reading.first_reading import read
 from towerforge_trainer.reading.reader import Reader
+from towerforge_trainer.reading.recognition import is_explained, may_be_view
 from towerforge_trainer.reading.search import CLOSE, search
 
 _SCORED_SIDE = 192
@@ -28,14 +29,12 @@ class Practice(NamedTuple):
 def practise(reader: Reader, referee: Referee, picture: Image.Image, spent: Spent) -> Practice:
     """Where no render looks like the picture, a higher reward does not mean a better reading."""
     first = read(reader, picture)
-    if not first.is_level:
-        return Practice(failure="not a level")
-    if first.kind != Kind.VIEW or min(first.picture.size) < MIN_SCORE_SIDE:
-        return Practice(failure="a drawing, which no render is like")
+    if not may_be_view(first) or min(first.picture.size) < MIN_SCORE_SIDE:
+        return Practice(failure="not a view")
     result = search(reader, referee.client, first, BUILD_RENDERS)
     spent.renders += result.renders
     spent.render_seconds += result.render_seconds
-    if (result.likeness or 0) < CLOSE:
+    if (result.likeness or 0) < CLOSE or not is_explained(result):
         return Practice(failure="no render came close")
 
     candidates = list(dict.fromkeys([result.history[0][1], result.level]))
@@ -43,5 +42,5 @@ def practise(reader: Reader, referee: Referee, picture: Image.Image, spent: Spen
     if scores[-1].reward < scores[0].reward:
         return Practice(failure="the search lowered the reward", reward=scores[0].reward)
     small, pose = sampling.reduced(first.picture, result.reading.pose)
-    lesson = Example(small, Kind.VIEW, result.reading.level(result.choices), pose)
+    lesson = Example(small, result.reading.level(result.choices), pose)
     return Practice(lesson, corrected=len(candidates) > 1, reward=scores[-1].reward)

@@ -18,11 +18,9 @@ from towerforge.limits import MIN_RENDER_SIDE
 from towerforge_trainer.copying.actions import TERRAIN, Choices
 from towerforge_trainer.reading import palettes, patches, sampling
 from towerforge_trainer.reading.alignment import aligned
-from towerforge_trainer.reading.cameras import overhead
-from towerforge_trainer.reading.example import Kind
 from towerforge_trainer.reading.first_reading import Reading
 from towerforge_trainer.reading.patches import HILL, WATER
-from towerforge_trainer.reading.pose import Floats, Pose, centres
+from towerforge_trainer.reading.pose import Floats, Pose
 from towerforge_trainer.reading.reader import Reader
 from towerforge_trainer.reading.relief import SKY, relief_of
 from towerforge_trainer.reading.trials import Trials, mismatch
@@ -59,7 +57,10 @@ class Result(NamedTuple):
 
     @property
     def confidence(self) -> float:
-        """The reader's value, raised by a render that matches closely, and lowered by one that does not."""
+        """About what share of the marked cells is right.
+
+        It is the reader's value, raised by a render that matches closely, and lowered by one that does not.
+        """
         if self.likeness is None:
             return self.reading.value
         marked = max(float(self.choices.any(axis=1).mean()), 0.01)
@@ -72,23 +73,19 @@ class _OutOfRendersError(Exception):
 
 
 def search(reader: Reader, client: Client, reading: Reading, budget: int) -> Result:
-    """A sketch is not searched, since no render looks like one. A map gives only its colours."""
     state = _Search(client, reading, budget)
     try:
-        if reading.kind == Kind.MAP:
+        state.fit_colors()
+        state.fit_camera_and_colors(blur=1.5)
+        state.choose_turn()
+        state.fit_camera_and_colors(blur=0.7)
+        state.read_again(reader)
+        state.divide_patches()
+        for _ in range(2):
             state.fit_colors()
-        elif reading.kind == Kind.VIEW:
-            state.fit_colors()
-            state.fit_camera_and_colors(blur=1.5)
-            state.choose_turn()
+            if not state.try_cells():
+                break
             state.fit_camera_and_colors(blur=0.7)
-            state.read_again(reader)
-            state.divide_patches()
-            for _ in range(2):
-                state.fit_colors()
-                if not state.try_cells():
-                    break
-                state.fit_camera_and_colors(blur=0.7)
     except _OutOfRendersError:
         pass
     return state.result()
@@ -174,16 +171,15 @@ class _Search:
     def result(self) -> Result:
         level, likeness = self._level, None
         theme, palette = palettes.themed(level, self._light)
-        if self._reading.kind == Kind.VIEW and self._latest is not None:
+        if self._latest is not None:
             board = relief_of(level, self._shape).shows != SKY
             likeness = float(
                 ((mismatch(self._latest, self._target) < _MATCHES) & board).sum() / max(1, board.sum())
             )
         # In a picture from above, the top is row 0 wherever the light comes from.
         quarters = 0 if level.camera.elevation >= FROM_ABOVE else self._quarters
-        camera = level.camera if self._reading.kind == Kind.VIEW else overhead(max(level.size))
         history = [
-            (renders, turned(replace(step, camera=camera, theme=theme, palette=palette), quarters))
+            (renders, turned(replace(step, camera=level.camera, theme=theme, palette=palette), quarters))
             for renders, step in self._history
         ]
         return Result(
@@ -228,11 +224,8 @@ class _Search:
 
 
 def _target_of(reading: Reading) -> Floats:
-    """What renders are compared with: a view as it is, and a drawing's board alone, straightened."""
-    picture, pose = sampling.reduced(reading.picture, reading.pose, _CELL_PIXELS)
-    if reading.kind != Kind.VIEW:
-        flat = sampling.sampled(sampling.tensor_of(picture), pose.project(centres(pose.size, 10))[None])
-        return flat[0].permute(1, 2, 0).numpy()
+    """What renders are compared with."""
+    picture, _ = sampling.reduced(reading.picture, reading.pose, _CELL_PIXELS)
     factor = min(1, _LARGEST_SIDE / max(picture.size))
     shape = [max(MIN_RENDER_SIDE, round(side * factor)) for side in picture.size]
     return np.asarray(picture.resize(shape, Image.Resampling.HAMMING)) / np.float32(255)

@@ -28,7 +28,6 @@ from towerforge_trainer.reading.weights import SHIPPED, load_reader
 
 _CORRECTED_WEIGHT = 3
 """How many times a reading that search corrected is remembered, beside one that it confirmed."""
-_REHEARSED = 4
 
 
 @dataclass(eq=False)
@@ -54,7 +53,6 @@ class ReadingTask(Task[Reader, ReadingRollout]):
         self._tried = 0
         self._memory: deque[Example] = deque(maxlen=self.settings.memory.episodes)
         self._lessons: Lessons | None = None
-        self._drawings = Lessons(None, _REHEARSED)
 
     def prepare(self, policy: Reader) -> None:
         if self._base:
@@ -81,12 +79,10 @@ class ReadingTask(Task[Reader, ReadingRollout]):
         return Counter(unreadable_files=rollout.unreadable, readings_corrected=corrected)
 
     def imitation(self, policy: Reader, referee: Referee, rng: random.Random) -> Tensor | None:
-        """Generated drawings are rehearsed beside the user's pictures, so that they are not forgotten."""
         if not self._memory:
             return None
         chosen = rng.choices(self._memory, k=self.settings.memory.batch_size)
-        own = torch.stack([cell_loss(policy, [example], [example], rng) for example in chosen]).mean()
-        return own + 0.25 * self._drawings.cell_loss(policy, rng)
+        return torch.stack([cell_loss(policy, [example], [example], rng) for example in chosen]).mean()
 
     @classmethod
     def examine(
@@ -101,7 +97,6 @@ class ReadingTask(Task[Reader, ReadingRollout]):
         return evaluation.examine(policy, referee.client, settings.picture_size, split, count, in_depth)
 
     def close(self) -> None:
-        self._drawings.close()
         if self._lessons:
             self._lessons.close()
 

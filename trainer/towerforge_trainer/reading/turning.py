@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from towerforge.levels import Level, Placement
+from towerforge.levels import Level, Placement, Route
 from towerforge_trainer.copying.evaluation import faults_of
 
 
@@ -14,6 +14,9 @@ def turned(level: Level, quarters: int) -> Level:
             level,
             terrain=tuple(map("".join, zip(*level.terrain, strict=True)))[::-1],
             objects=tuple(Placement(o.kind, o.z, last - o.x, o.attributes) for o in level.objects),
+            routes=tuple(
+                Route([(z, last - x) for x, z in r.points], r.width, r.smooth) for r in level.routes
+            ),
             camera=replace(level.camera, azimuth=round(azimuth, 2)),
         )
     return level

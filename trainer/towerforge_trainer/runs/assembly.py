@@ -28,7 +28,7 @@ from towerforge_trainer.runs.folder import RunFolder
 TASKS: Mapping[str, type[Task[Any, Any]]] = {"copy": Copying, "design": Designing, "read": ReadingTask}
 _RULES: Mapping[str, type[Rule]] = {"grpo": Grpo, "ppo": Ppo}
 # Layers draw their first weights from a generator that all threads share.
-_SEEDING = threading.Lock()
+SEEDING = threading.Lock()
 
 
 def kit_for(training: Training, kit: Kit) -> Kit:
@@ -60,7 +60,7 @@ def make_policy(training: Training, kit: Kit, trusted: frozenset[str], device: t
     kind = find_class(
         "training.model.policy", training.model.policy, task.policies, task.policy_base, trusted
     )
-    with _SEEDING, torch.random.fork_rng(devices=[]):
+    with SEEDING, torch.random.fork_rng(devices=[]):
         torch.manual_seed(training.seed)
         return kind(training.model, kit_for(training, kit)).to(device)
 

@@ -1,1 +1,1 @@
-"""Labelled pictures in many styles, made on demand, for the reader to learn from."""
+"""Labelled views, and pictures of no level, made on demand, for the reader to learn from."""

@@ -1,4 +1,4 @@
-"""What is in pictures besides levels, and pictures of no level at all."""
+"""Pictures of no level, from which the finder learns what is not a view."""
 
 import random
 import string
@@ -7,37 +7,11 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from towerforge.levels import Level
-from towerforge_trainer.reading.example import Example, Kind
-from towerforge_trainer.reading.pose import UNIT_SQUARE, Size
+from towerforge_trainer.reading.example import Example
+from towerforge_trainer.reading.pose import Size
 from towerforge_trainer.reading.styles import colors, wear
-from towerforge_trainer.reading.styles.colors import Color
 from towerforge_trainer.reading.styles.sheet import Sheet, polygon
 from towerforge_trainer.reading.styles.textures import noise, tiled
-
-
-def scribble(sheet: Sheet, color: Color, width: float, opacity: float) -> None:
-    rng, reach = sheet.rng, sheet.rng.choice((0.08, 0.3, 0.6, 1.2))
-    steps = [(rng.uniform(-reach, reach), rng.uniform(-reach, reach)) for _ in range(rng.randint(2, 4))]
-    sheet.line(sheet.anywhere() + np.cumsum(steps, axis=0), color, width, opacity)
-
-
-def words(sheet: Sheet, color: Color) -> None:
-    """A title or a note: in the margin if there is room, and else now and then on the board."""
-    rng, room = sheet.rng, -sheet.extent[0, 1]
-    if room > 0.6 or rng.random() < 0.3:
-        x, z = sheet.anywhere()
-        sheet.text((x, -room / 2 if room > 0.6 else z), _nonsense(rng, 14), color, rng.uniform(0.4, 0.8))
-
-
-def panels(sheet: Sheet) -> None:
-    """An editor's toolbars and swatches, for the board to be painted over."""
-    rng = sheet.rng
-    for _ in range(rng.randint(2, 14)):
-        sides = (rng.uniform(0.5, 1.2), rng.choice((0.7, 0.7, 3, 40)))[:: rng.choice((1, -1))]
-        at = sheet.anywhere()
-        axis = rng.randrange(2)
-        at[axis] = rng.choice((sheet.extent[0, axis], sheet.extent[1, axis] - min(sides)))
-        sheet.shape(at + UNIT_SQUARE * sides, rng.choice((colors.grey(rng, (0, 1)), colors.tone(rng))))
 
 
 def no_level(rng: random.Random, size: Size) -> Example:
@@ -73,7 +47,7 @@ def no_level(rng: random.Random, size: Size) -> Example:
         )
     if rng.random() < 0.25:
         picture = picture.convert("L").convert("RGB")
-    return wear.worn(rng, Example(picture, Kind.OTHER, Level.empty(size), sheet.pose), photographed=0.2)
+    return wear.worn(rng, Example(picture, Level.empty(size), sheet.pose, is_view=False))
 
 
 def _nonsense(rng: random.Random, most: int) -> str:

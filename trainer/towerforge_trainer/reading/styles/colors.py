@@ -16,21 +16,8 @@ def tone(
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
-def blue(rng: random.Random) -> Color:
-    return tone(rng, (185, 238), (0.35, 1), (0.5, 1))
-
-
-def green(rng: random.Random) -> Color:
-    return tone(rng, (85, 160), (0.45, 1), (0.25, 0.72))
-
-
 def grey(rng: random.Random, value: _Range) -> Color:
     return tone(rng, saturation=(0, 0.14), value=value)
-
-
-def warm(rng: random.Random) -> Color:
-    """Strong, and neither blue nor green."""
-    return tone(rng, (-90, 55), (0.55, 1), (0.4, 1))
 
 
 def mixed(one: Color, other: Color, share: float) -> Color:

@@ -1,4 +1,4 @@
-"""Noise, hatching and tiles."""
+"""Noise and tiles."""
 
 import random
 from functools import cache
@@ -21,23 +21,6 @@ def noise(rng: random.Random, shape: Shape, grain: float, low: int = 0, high: in
     return patch.point(lambda value: low + value * (high - low) // 255).resize(
         shape, Image.Resampling.BILINEAR
     )
-
-
-def hatching(rng: random.Random, sheet: Sheet, waves: bool = False) -> Image.Image:
-    """A mask of lines over the page: straight or wavy, and perhaps crossed or broken."""
-    y, x = np.ogrid[: sheet.image.height, : sheet.image.width]
-    y, x = y.astype(np.float32) / sheet.scale, x.astype(np.float32) / sheet.scale
-    gap = rng.uniform(0.4, 1) if waves else rng.uniform(0.14, 0.5)
-    if waves:
-        across = y + rng.uniform(0.04, 0.12) * np.sin(x * rng.uniform(6, 16))
-    else:
-        across = y * rng.uniform(0.4, 1) + x * rng.uniform(-1, 1)
-    lines = np.clip((rng.uniform(0.02, 0.09) - abs(across % gap - gap / 2)) * sheet.scale + 0.5, 0, 1)
-    if waves and rng.random() < 0.6:
-        lines = lines * ((x + (across // gap) * rng.random()) % rng.uniform(0.9, 1.5) < 0.7)
-    elif not waves and rng.random() < 0.2:
-        lines = np.maximum(lines, lines[::-1])
-    return Image.fromarray((lines * 255).astype(np.uint8))
 
 
 def tiled(rng: random.Random, sheet: Sheet, color: Color) -> Image.Image:

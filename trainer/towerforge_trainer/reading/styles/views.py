@@ -19,7 +19,7 @@ from towerforge.levels.kit import KIT
 from towerforge.levels.level import palette_of
 from towerforge.look import Quality
 from towerforge.pictures import Pixels, Shape
-from towerforge_trainer.reading.example import Example, Kind
+from towerforge_trainer.reading.example import Example
 from towerforge_trainer.reading.pose import UNIT_SQUARE, Pose, Size
 from towerforge_trainer.reading.styles import colors, wear
 from towerforge_trainer.reading.styles.layouts import any_level
@@ -47,10 +47,10 @@ def views(rng: random.Random, client: Client, size: Size, count: int) -> list[Ex
             render.pixels for render in client.render(levels, size=shape, quality=quality, cache=False)
         ]
     examples = (
-        Example(Image.fromarray(picture), Kind.VIEW, level, Pose.seen_by(level.camera, size, shape))
+        Example(Image.fromarray(picture), level, Pose.seen_by(level.camera, size, shape))
         for picture, level in zip(pictures, upright, strict=True)
     )
-    return [wear.worn(rng, example, photographed=0, untouched=0.65) for example in examples]
+    return [wear.worn(rng, example, untouched=0.65) for example in examples]
 
 
 def any_shape(rng: random.Random, size: Size, cell_pixels: float) -> Shape:

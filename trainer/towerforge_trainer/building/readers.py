@@ -1,0 +1,100 @@
+"""Chooses how a request is read, and holds the networks that are shipped for it."""
+
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import torch
+from PIL import Image
+
+from towerforge import Client
+from towerforge.errors import InputError
+from towerforge.levels.kit import KIT
+from towerforge.pictures import Pixels
+from towerforge.settings.training import Training
+from towerforge_trainer.building.from_map import sight_map
+from towerforge_trainer.building.from_strokes import sight_strokes
+from towerforge_trainer.building.from_view import by_copier, by_reader, cropped
+from towerforge_trainer.building.request import Request
+from towerforge_trainer.building.sighting import Sighting
+from towerforge_trainer.building.view_hints import with_hints
+from towerforge_trainer.reading.pose import UNIT_SQUARE
+from towerforge_trainer.reading.reader import Reader
+from towerforge_trainer.reading.recognition import looks_like_view
+from towerforge_trainer.reading.weights import load_reader
+from towerforge_trainer.runs.assembly import SEEDING
+
+if TYPE_CHECKING:
+    from towerforge_trainer.maps.reading import MapReader
+
+_COPIED = 0.8
+"""A reward that a copy run reaches only on a render."""
+
+
+class Trained(NamedTuple):
+    """A run's policy for reading views."""
+
+    policy: Any
+    settings: Training
+
+
+class Readers:
+    """Methods block, and may be called from any thread."""
+
+    def __init__(self, client: Client, device: torch.device) -> None:
+        self._client, self._device = client, device
+        self._loading = threading.Lock()
+        self._map_reader: MapReader | None = None
+
+    def sight(self, request: Request, trained: Trained | None) -> Sighting:
+        """Views of our own levels are read exactly, and all other pictures as maps."""
+        kit = request.level.kit if request.level else trained.policy.space.kit if trained else KIT
+        if request.start and request.start.kit != kit:
+            raise InputError(
+                f"the level to edit needs a model that was trained for its kit, {request.start.kit.name}"
+            )
+        if request.level:
+            return Sighting([request.level], "map", 1, UNIT_SQUARE, is_directed=True)
+        if request.picture is None:
+            assert request.grid
+            return sight_strokes(request.strokes, request.grid)
+        part, (first, last) = cropped(request.picture, request.hints.crop)
+        if view := self._view(part, request, trained):
+            return with_hints(view._replace(corners=first + view.corners * (last - first)), request.hints)
+        return self._map(request.picture, request)
+
+    def map_reader(self) -> "MapReader":
+        # Importing its libraries takes seconds, which a trainer that only trains need not wait for.
+        from towerforge_trainer.maps.reading import load_map_reader
+
+        with self._loading:
+            if self._map_reader is None:
+                with SEEDING:
+                    self._map_reader = load_map_reader(self._device)
+            return self._map_reader
+
+    def _view(self, picture: Pixels, request: Request, trained: Trained | None) -> Sighting | None:
+        if not trained or trained.settings.task == "read":
+            reader = trained.policy if trained else self._view_reader
+            return by_reader(reader, self._client, picture, request.grid, request.budget)
+        grid = request.grid or trained.settings.board
+        copy = by_copier(trained.policy, trained.settings, self._client, picture, grid, request.budget)
+        # A copy run cannot tell what it is shown. The map reader knows only the built-in kit.
+        is_view = (
+            copy.confidence >= _COPIED
+            or trained.policy.space.kit != KIT
+            or looks_like_view(self._view_reader, Image.fromarray(picture))
+        )
+        return copy if is_view else None
+
+    def _map(self, picture: Pixels, request: Request) -> Sighting:
+        from towerforge_trainer.maps.reading import read_map
+
+        return sight_map(
+            read_map(self.map_reader(), picture, request.hints), picture, request.grid, request.hints
+        )
+
+    @cached_property
+    def _view_reader(self) -> Reader:
+        with SEEDING:
+            return load_reader().to(self._device)
