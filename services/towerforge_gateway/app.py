@@ -11,7 +11,7 @@ from towerforge.settings import Settings
 from towerforge_gateway import failures
 from towerforge_gateway.guard import Guard
 from towerforge_gateway.routes import games, openrlhf, rendering, runs, scoring
-from towerforge_gateway.studio import building, rating, site, watching
+from towerforge_gateway.studio import building, exporting, opening, rating, site, watching
 from towerforge_gateway.studio.backstage import Backstage
 from towerforge_gateway.upstream import Upstream
 
@@ -49,7 +49,7 @@ def make_app(settings: Settings, upstream: Upstream, backstage: Backstage) -> Fa
     app.state.upstream, app.state.backstage = upstream, backstage
     for routes in (rendering, scoring, openrlhf, games, runs):
         app.include_router(routes.router, prefix="/v1")
-    for page in (building, watching, rating):
+    for page in (opening, building, exporting, watching, rating):
         app.include_router(page.router, prefix="/studio/api", include_in_schema=False)
     site.add_to(app)
     app.add_middleware(Guard, settings=settings)

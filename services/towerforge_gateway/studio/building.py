@@ -1,35 +1,33 @@
-"""Routes of the page Build."""
+"""Routes of the page Build that make a level, show it and score it."""
 
-import io
 import itertools
-import zipfile
 from collections import Counter
-from pathlib import PurePath
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
-from fastapi import APIRouter, Response
-from PIL import Image
-from pydantic import Field
+from fastapi import APIRouter
 
-from towerforge import game, pictures
 from towerforge.client.trainer import build_data
-from towerforge.errors import InputError, unknown
-from towerforge.files import decode_text
-from towerforge.game.export import formats, sources
-from towerforge.levels import Level, PlaceObject, RemoveObject, SetTerrain, edits_between, parse_program
+from towerforge.game.export import sources
+from towerforge.levels import (
+    Level,
+    PlaceObject,
+    RemoveObject,
+    SetBackdrop,
+    SetRoutes,
+    SetTerrain,
+    edits_between,
+    parse_program,
+)
 from towerforge.levels.data import level_to_data
-from towerforge.levels.parser import too_large
-from towerforge.limits import MAX_PROGRAM_BYTES, MIN_RENDER_SIDE
+from towerforge.limits import MIN_RENDER_SIDE
 from towerforge_gateway.routes.runs import BuildRequest
-from towerforge_gateway.studio.backstage import Behind
 from towerforge_gateway.studio.statements import effects_of
 from towerforge_gateway.upstream import Reward, Trainer
-from towerforge_gateway.values import Body, Error, Upload, data_url
+from towerforge_gateway.values import Body, Error, data_url, encoded
 
 router = APIRouter()
 
-_KEPT_SIDE = 512
 _PREVIEW_SHAPE = (640, 480)
 
 
@@ -42,16 +40,10 @@ class Weighing(Program):
     """A program, or a picture's data URL."""
 
 
-class Export(Program):
-    name: Annotated[str, Field(pattern=r"^[^/\\\x00-\x1f]{1,200}$")]
-
-
 @router.post("/build")
 def build(request: BuildRequest, trainer: Trainer) -> dict[str, Any]:
-    """The picture comes back upright and small enough for the browser to keep."""
+    """Each step comes ready to show, so that the page can play them without a renderer."""
     built = request.send_to(trainer)
-    picture = Image.fromarray(pictures.decode(request.picture))
-    picture.thumbnail((_KEPT_SIDE, _KEPT_SIDE))
     levels = list(map(parse_program, built.steps))
     captions = [
         "The level so far" if request.start else "An empty board",
@@ -60,7 +52,7 @@ def build(request: BuildRequest, trainer: Trainer) -> dict[str, Any]:
     return build_data(built) | {
         "program": built.program,
         "as_read": built.as_read,
-        "picture": data_url(np.asarray(picture)),
+        "assets": {name: encoded(data) for name, data in built.assets.items()},
         "steps": [
             {"caption": caption, "program": program, "stage": _stage(level)}
             for caption, program, level in zip(captions, built.steps, levels, strict=True)
@@ -68,20 +60,12 @@ def build(request: BuildRequest, trainer: Trainer) -> dict[str, Any]:
     }
 
 
-@router.post("/text")
-def read_text(request: Upload) -> str:
-    """A program's file, in whichever encoding it was saved."""
-    if len(request.file) > 4 * MAX_PROGRAM_BYTES or too_large(text := decode_text(request.file)):
-        raise InputError(f"the program is larger than the limit of {MAX_PROGRAM_BYTES:,} bytes")
-    return text
-
-
 @router.post("/preview")
 async def preview(request: Program, reward: Reward) -> dict[str, Any]:
     """A renderer runs the program. The browser gets only a level's data, or else a picture."""
-    (render,) = await reward.render([request.program], size=MIN_RENDER_SIDE)
+    (render,) = await reward.render([request.program], size=MIN_RENDER_SIDE, backdrop=False)
     if not render.error and render.level is None:
-        (render,) = await reward.render([request.program], size=_PREVIEW_SHAPE)
+        (render,) = await reward.render([request.program], size=_PREVIEW_SHAPE, backdrop=False)
     if render.error:
         return {"error": Error.of(render.error)}
     return {"stage": _stage(level)} if (level := render.level) else {"picture": data_url(render.pixels)}
@@ -93,42 +77,27 @@ async def weigh(request: Weighing, reward: Reward) -> dict[str, Any]:
     return {"reward": score.reward, "effects": [effect._asdict() for effect in effects]}
 
 
-@router.post("/export")
-def export(request: Export, behind: Behind) -> Response:
-    """An export of several files comes as a ZIP archive."""
-    if (suffix := PurePath(request.name).suffix) not in formats.SUFFIXES:
-        raise InputError(unknown("ending", suffix, formats.SUFFIXES))
-    (render,) = behind.client.render([request.program], size=MIN_RENDER_SIDE)
-    if render.error or (level := render.level) is None:
-        raise render.error or InputError(f"this is a {render.form}, not a level made with `new Level(...)`")
-    shape = formats.usual_shape(suffix)
-    files = formats.export(
-        level, request.name, shape, lambda: behind.client, lambda: game.playtest(level, bounded=True)
-    )
-    if len(files) == 1:
-        return Response(files[request.name], media_type="application/octet-stream")
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return Response(packed.getvalue(), media_type="application/zip")
-
-
 def _stage(level: Level) -> dict[str, Any]:
-    """All that the browser needs to show a level."""
-    files = sources.encoded_files_of(level)
+    """All that the browser needs to show a level, but for its backdrop, which the browser has."""
+    files = sources.encoded_files_of(replace(level, backdrop=None))
     return {"level": level_to_data(level), "kit": level.kit.description(), "files": files}
 
 
 def _caption(before: Level, after: Level) -> str:
     if before.size != after.size:
         return "Turned the board"
-    done = Counter[str]()
+    done, backdrop = Counter[str](), []
     for edit in edits_between(before, after):
         match edit:
             case SetTerrain():
                 done[edit.terrain] += 1
+            case SetRoutes():
+                done["route"] = len(edit.routes)
+            case SetBackdrop():
+                backdrop = ["backdrop" if edit.backdrop else "no backdrop"]
             case PlaceObject():
                 done[after.kit.objects[edit.placement.kind].statement] += 1
             case RemoveObject():
                 done["removed"] += 1
-    return ", ".join(f"{what} × {count}" for what, count in done.items()).capitalize() or "Camera and colours"
+    parts = [*(f"{what} × {count}" for what, count in done.items()), *backdrop]
+    return ", ".join(parts).capitalize() or "Camera and colours"

@@ -3,6 +3,9 @@
 /** With base64's third on top, it fits in a request. */
 const LARGEST_BYTES = 32 * 2 ** 20;
 
+/** Some systems do not count these among images. */
+export const PICTURE_TYPES = "image/*,.heic,.heif,.hif,.avif,.tif,.tiff";
+
 /**
  * @param {Blob} file
  * @returns {Promise<string>}
@@ -15,6 +18,16 @@ export async function dataUrlOf(file) {
     reader.onerror = () => reject(new Error("the file cannot be read"));
     reader.readAsDataURL(file);
   });
+}
+
+/**
+ * @param {File[]} files
+ * @returns {Promise<Record<string, string>>} By their names.
+ */
+export async function dataUrlsOf(files) {
+  if (files.length > 1 && files.reduce((sum, { size }) => sum + size, 0) > LARGEST_BYTES)
+    throw new Error("the files are larger than the limit of 32 MiB in all");
+  return Object.fromEntries(await Promise.all(files.map(async (file) => [file.name, await dataUrlOf(file)])));
 }
 
 /**

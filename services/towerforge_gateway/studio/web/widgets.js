@@ -47,15 +47,15 @@ export const Choice = ({ label, options, value, onChange, disabled }) =>
     </select>
   </label>`;
 
-/** @param {{ accept: string, onFile: (file: File) => void, class?: string, children: ComponentChildren }} props */
-export function FileButton({ accept, onFile, children, ...rest }) {
+/** @param {{ accept: string, multiple?: boolean, onFile: (...files: File[]) => void, class?: string, children: ComponentChildren }} props */
+export function FileButton({ accept, multiple, onFile, children, ...rest }) {
   const input = useRef(/** @type {HTMLInputElement | null} */ (null));
   const take = (/** @type {any} */ { target }) => {
-    if (target.files[0]) onFile(target.files[0]);
+    if (target.files[0]) onFile(...target.files);
     target.value = "";
   };
   return html`<button type="button" ...${rest} onClick=${() => input.current?.click()}>${children}</button>
-    <input ref=${input} type="file" accept=${accept} hidden onChange=${take} />`;
+    <input ref=${input} type="file" accept=${accept} multiple=${multiple} hidden onChange=${take} />`;
 }
 
 /** @param {{ state: string }} props */

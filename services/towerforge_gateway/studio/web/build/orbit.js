@@ -8,7 +8,7 @@ import { Stage } from "towerforge/kit/stage.js";
 import { html } from "../html.js";
 import { Problem } from "../widgets.js";
 
-/** @import { StageData } from "./keeping.js" */
+/** @import { StageData } from "./projects.js" */
 
 /** @type {Record<string, [number, number, number]>} Changes of distance, tilt and turn. */
 const KEYS = {
@@ -38,7 +38,7 @@ class Viewer {
     this.#controls = Object.assign(new OrbitControls(this.#camera, canvas), {
       maxPolarAngle: 1.4,
       minDistance: 5,
-      maxDistance: 150,
+      maxDistance: 400,
     });
     this.#controls.addEventListener("start", () => (this.#moved = true));
     this.#controls.addEventListener("change", () => this.#draw());
@@ -83,7 +83,7 @@ class Viewer {
     if (!this.#moved) {
       if (this.#shown instanceof Scenery) this.#shown.frame(aspect);
       const own = this.#shown.camera;
-      Object.assign(camera, { fov: "fov" in own ? own.fov : 30, near: 1, far: 500 }).position.copy(own.position);
+      Object.assign(camera, { fov: "fov" in own ? own.fov : 30, near: 1, far: 1000 }).position.copy(own.position);
       const sight = new THREE.Ray(own.position, own.getWorldDirection(new THREE.Vector3()));
       sight.intersectPlane(new THREE.Plane(camera.up.clone()), this.#controls.target);
     }

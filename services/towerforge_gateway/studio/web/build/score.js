@@ -36,7 +36,7 @@ export function Score({ reward, effects, against, onLine }) {
   };
   return html`<div class="score">
     <p><strong>${reward.toFixed(3)}</strong> against ${against}, where 1 is a perfect match.</p>
-    <p class="faint">Each statement was left out in turn. The editor's margin has what each one adds.</p>
+    <p class="faint">Each statement was left out in turn. The editor's margin has what each one adds. A backdrop is never scored.</p>
     ${list("hurts", "Hurts the score")}${list("helps", "Helps it most")}
   </div>`;
 }

@@ -2,17 +2,17 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { html } from "../html.js";
-import { CELL_PIXELS, EXAMPLE, paint, TOOLS } from "./strokes.js";
+import { ARROWS, pointOn } from "./pointing.js";
+import { Sketch } from "./sketch.js";
+import { EXAMPLE, TOOLS } from "./strokes.js";
 
 /** @import { Stroke } from "./strokes.js" */
 
 const SKETCH = "sketch";
-/** @type {Record<string, number[]>} */
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-/** @param {{ size: number[], onBuild: (picture: string) => void }} props */
+/** @param {{ size: number[], onBuild: (strokes: Stroke[]) => void }} props */
 export function SketchPad({ size, onBuild }) {
-  const canvas = useRef(/** @type {any} */ (null));
+  const sheet = useRef(/** @type {any} */ (null));
   // Each earlier sketch is kept, so that Clear can be undone too.
   const [history, setHistory] = useState(
     () => /** @type {Stroke[][]} */ ([JSON.parse(sessionStorage.getItem(SKETCH) ?? "[]")]),
@@ -23,7 +23,6 @@ export function SketchPad({ size, onBuild }) {
     useState(false),
   ];
   const strokes = history[history.length - 1];
-  useLayoutEffect(() => paint(canvas.current, strokes), [strokes]);
   // A plain effect waits for the next frame, which a reload can beat.
   useLayoutEffect(() => {
     if (!penDown) sessionStorage.setItem(SKETCH, JSON.stringify(strokes));
@@ -36,17 +35,19 @@ export function SketchPad({ size, onBuild }) {
   };
   const begin = (/** @type {number[]} */ point) => {
     become([...strokes, { tool, points: [point] }]);
-    setPenDown(Boolean(TOOLS[tool].width));
+    setPenDown(TOOLS[tool].isLine);
   };
-  const extend = (/** @type {number[]} */ point) =>
+  const extend = (/** @type {number[][]} */ points) =>
     setHistory((all) => {
       const now = all[all.length - 1];
       const last = now[now.length - 1];
-      return [...all.slice(0, -1), [...now.slice(0, -1), { ...last, points: [...last.points, point] }]];
+      return [...all.slice(0, -1), [...now.slice(0, -1), { ...last, points: [...last.points, ...points] }]];
     });
-  const pointOf = (/** @type {PointerEvent} */ { clientX, clientY }) => {
-    const { left, top, width, height } = canvas.current.getBoundingClientRect();
-    return [(clientX - left) / width, (clientY - top) / height];
+  const pointOf = (/** @type {PointerEvent} */ event) => pointOn(sheet.current, event);
+  /** A browser merges the moves of one frame, which would cut the corners of a quick stroke. */
+  const follow = (/** @type {PointerEvent} */ event) => {
+    const moves = event.getCoalescedEvents?.() ?? [];
+    if (penDown && event.buttons && event.isPrimary) extend((moves.length ? moves : [event]).map(pointOf));
   };
   const middleOf = (/** @type {number[]} */ cell) => cell.map((at, axis) => (at + 0.5) / size[axis]);
 
@@ -55,7 +56,7 @@ export function SketchPad({ size, onBuild }) {
     if (ARROWS[event.key]) {
       const moved = cursor.map((at, axis) => Math.max(0, Math.min(size[axis] - 1, at + ARROWS[event.key][axis])));
       setCursor(moved);
-      if (penDown) extend(middleOf(moved));
+      if (penDown) extend([middleOf(moved)]);
     } else if (event.key === " " || event.key === "Enter") {
       if (penDown) setPenDown(false);
       else begin(middleOf(cursor));
@@ -77,24 +78,24 @@ export function SketchPad({ size, onBuild }) {
         <button type="button" disabled=${!strokes.length} onClick=${() => become([])}>Clear</button>
       </div>
     </div>
-    <div class="sheet" style=${{ "--columns": size[0], "--rows": size[1], "--x": cursor[0], "--z": cursor[1] }}
-      tabindex="0" role="application" aria-label="Sheet" aria-describedby="pad-keys" onKeyDown=${press}
+    <div ref=${sheet} class="sheet" style=${{ "--columns": size[0], "--rows": size[1], "--x": cursor[0], "--z": cursor[1] }}
+      tabindex="0" role="application" aria-label="Sheet" aria-describedby="pad-help" onKeyDown=${press}
       onBlur=${() => setPenDown(false)} onPointerUp=${() => setPenDown(false)} onPointerCancel=${() => setPenDown(false)}
-      onPointerMove=${(/** @type {PointerEvent} */ event) => penDown && event.buttons && extend(pointOf(event))}
+      onPointerMove=${follow}
       onPointerDown=${(/** @type {any} */ event) => {
         event.currentTarget.setPointerCapture(event.pointerId);
-        if (event.button === 0) begin(pointOf(event));
+        if (event.button === 0 && event.isPrimary) begin(pointOf(event));
       }}>
-      <canvas ref=${canvas} width=${size[0] * CELL_PIXELS} height=${size[1] * CELL_PIXELS} />
+      <${Sketch} strokes=${strokes} size=${size} />
       <span class="cursor ${penDown ? "down" : ""}" />
-      ${!strokes.length && html`<p>Draw a road across the sheet</p>`}
+      ${!strokes.length && html`<p>Draw a road, from its start to its end</p>`}
     </div>
     <div class="row spread">
-      <p class="faint" id="pad-keys"><span class="with-keys">With keys: arrows move, and <kbd>Space</kbd> sets the pen down or lifts it.</span></p>
+      <p id="pad-help">${TOOLS[tool].help} <span class="faint with-keys">With keys: arrows move, and <kbd>Space</kbd> sets the pen down or lifts it.</span></p>
       <div class="row">
         <button type="button" onClick=${() => become(EXAMPLE)}>Draw an example</button>
         <button type="button" class="primary" disabled=${!strokes.some((stroke) => stroke.tool === "road")}
-          onClick=${() => onBuild(canvas.current.toDataURL())}>Build it</button>
+          onClick=${() => onBuild(strokes)}>Build it</button>
       </div>
     </div>
   </section>`;

@@ -3,35 +3,43 @@
 import { useEffect, useState } from "preact/hooks";
 import { call } from "../api.js";
 import { useLoaded } from "../hooks.js";
-import { html, percent, sentence } from "../html.js";
+import { html, sentence } from "../html.js";
 import { amend, link } from "../route.js";
 import { Await, Problem, Segments } from "../widgets.js";
+import { MissingBackdrop, useBackdrop } from "./backdrop.js";
+import { useRebuild } from "./building.js";
 import { Editor } from "./editor.js";
 import { Downloads, Game } from "./exports.js";
-import { takeBuild } from "./keeping.js";
 import { Orbit } from "./orbit.js";
+import { PicturePanel, refusalOf } from "./picture.js";
+import { newId, saveProject, withoutStages } from "./projects.js";
+import { Reading, summaryOf } from "./reading.js";
 import { Score } from "./score.js";
 
-/** @import { Build, StageData } from "./keeping.js" */
+/** @import { Version } from "./page.js" */
+/** @import { Build, Project, StageData } from "./projects.js" */
 
 const VIEWS = { orbit: "Orbit", play: "Play", score: "Score", download: "Download" };
 const TYPING_MILLISECONDS = 300;
 const STEP_MILLISECONDS = 550;
-const DOUBTFUL = 0.7;
 
-/** @param {{ initial: string, params: import("../route.js").Params, onEdit: (program: string) => void }} props */
-export function Workbench({ initial, params: { name = "level", level = "", view: wanted = "" }, onEdit }) {
-  const view = Object.hasOwn(VIEWS, wanted) ? wanted : "orbit";
-  const [[build], [program, setProgram]] = [useState(() => takeBuild(level)), useState(initial)];
+/**
+ * @param {object} props
+ * @param {Version & { project: Project }} props.initial
+ * @param {import("../route.js").Params} props.params
+ * @param {(version: Version, earlier?: Version) => Promise<void>} props.onChange
+ */
+export function Workbench({ initial, params: { name = "level", view: wanted = "" }, onChange }) {
+  const { program, setProgram, project, addAssets, rebuild } = useOpenLevel(initial, onChange);
+  const { build, request, assets } = project;
+  const views = request?.picture ? { picture: "Picture", ...VIEWS } : VIEWS;
+  const [usualView] = useState(request?.picture && build?.kind !== "view" ? "picture" : "orbit");
+  const view = Object.hasOwn(views, wanted) ? wanted : usualView;
   const [goTo, setGoTo] = useState(/** @type {{ line: number } | undefined} */ (undefined));
   const arrived = useArrivals(build);
   const step = build?.steps[arrived];
-  useEffect(() => {
-    const timer = setTimeout(onEdit, TYPING_MILLISECONDS, program);
-    return () => clearTimeout(timer);
-  }, [program]);
 
-  const typing = { after: program === initial ? 0 : TYPING_MILLISECONDS, keep: true };
+  const typing = { after: [initial.program, build?.program].includes(program) ? 0 : TYPING_MILLISECONDS, keep: true };
   const preview = useLoaded((signal) => call("preview", { program }, signal), [program], typing);
   const error = preview.data?.error;
   // What was last drawn stays in view while the program is broken.
@@ -47,20 +55,27 @@ export function Workbench({ initial, params: { name = "level", level = "", view:
   );
 
   const isView = build?.kind === "view";
-  const target = isView ? build.picture : (build?.as_read ?? (first.sound || program));
-  const against = isView
-    ? "your picture"
-    : build
-      ? "your drawing as the agent read it"
-      : "the program as it first ran here";
+  const target = isView ? (request?.picture ?? project.preview) : (build?.as_read ?? (first.sound || program));
+  const against = isView ? "your picture" : build ? "the level as it was read" : "the program as it first ran here";
   const weighing = useLoaded(
     async (signal) => (view === "score" && !step ? call("weigh", { program, target }, signal) : undefined),
     [view === "score" && !step, program],
     { after: typing.after },
   );
 
-  const stage = step?.stage ?? drawn.stage;
+  const backdrop = useBackdrop(step?.stage ?? drawn.stage, assets);
+  const { stage } = backdrop;
+  const exported = { program, name, assets };
   const panels = {
+    picture: () =>
+      html`<${PicturePanel} project=${project} rebuild=${rebuild}>${build && summaryOf(build)}<//>
+        <label class="row switch">
+          <input type="checkbox" role="switch"
+            checked=${rebuild.request?.backdrop ?? Boolean(build?.backdrop)}
+            onChange=${(/** @type {any} */ { target }) => rebuild.change({ backdrop: target.checked })} />
+          Use the picture as the level's ground
+        </label>
+        ${program !== build?.program && html`<p class="doubt">A change here writes a new program. Your browser's Back button returns to the one you edited.</p>`}`,
     orbit: () => {
       if (stage) return html`<${Orbit} stage=${stage} />`;
       if (drawn.picture) return html`<img src=${drawn.picture} alt="What the program draws" />`;
@@ -68,12 +83,12 @@ export function Workbench({ initial, params: { name = "level", level = "", view:
         ? html`<p class="state">There is nothing to show until the program runs.</p>`
         : html`<${Await} loaded=${{ busy: true }} waiting="Drawing…" />`;
     },
-    play: () => html`<${Game} program=${program} name=${name} />`,
+    play: () => html`<${Game} ...${exported} />`,
     score: () =>
       html`<${Await} loaded=${weighing} waiting="Weighing each statement…">
         ${(/** @type {any} */ found) => html`<${Score} ...${found} against=${against} onLine=${(/** @type {number} */ line) => setGoTo({ line })} />`}
       <//>`,
-    download: () => html`<${Downloads} program=${program} name=${name} />`,
+    download: () => html`<${Downloads} ...${exported} backdrop=${stage?.level.backdrop} />`,
   };
   const where = error?.line ? `Line ${error.line}: ` : "";
   return html`
@@ -82,13 +97,18 @@ export function Workbench({ initial, params: { name = "level", level = "", view:
       <a class="button" href=${link("build")}>New level</a>
     </div>
     <${Problem} error=${preview.error} again=${preview.again} />
+    ${project.unsaved && html`<p class="notice" role="status">This browser could not store the level's picture, so a reload will lose it. The program is safe in the address.</p>`}
+    ${project.warnings.map((warning) => html`<p class="notice">${sentence(warning)}.</p>`)}
+    ${backdrop.isMissing && html`<${MissingBackdrop} name=${backdrop.name} error=${backdrop.error} onAssets=${addAssets} />`}
+    ${view !== "picture" && html`<${Problem} error=${rebuild.error} again=${rebuild.again} />`}
     <div class="bench">
       <section aria-label="Result">
-        <${Segments} label="View" options=${VIEWS} value=${view} onChange=${(/** @type {string} */ value) => amend({ view: value })} />
+        <${Segments} label="View" options=${views} value=${view} onChange=${(/** @type {string} */ value) => amend({ view: value })} />
         <div class="viewport ${view}">${panels[/** @type {keyof typeof panels} */ (view)]()}</div>
-        ${build && html`<${Reading} build=${build} arrived=${arrived} />`}
+        ${build && html`<${Reading} project=${project} build=${build} arrived=${arrived} brief=${view === "picture"} />`}
       </section>
       <section aria-label="Code">
+        ${view === "picture" && html`<div class="viewport orbit small">${panels.orbit()}</div>`}
         <div class="verdict" role="status">
           ${
             error
@@ -100,6 +120,35 @@ export function Workbench({ initial, params: { name = "level", level = "", view:
           effects=${weighing.data?.effects} goTo=${goTo} />
       </section>
     </div>`;
+}
+
+/**
+ * The program and its project, which edits and new builds change.
+ * @param {Version & { project: Project }} initial
+ * @param {(version: Version, earlier?: Version) => Promise<void>} onChange
+ */
+function useOpenLevel(initial, onChange) {
+  const [{ id, program, project }, setState] = useState(initial);
+  useEffect(() => {
+    const timer = setTimeout(onChange, TYPING_MILLISECONDS, { id, program });
+    return () => clearTimeout(timer);
+  }, [id, program]);
+  const rebuild = useRebuild(project, async (result) => {
+    if (result.build.kind === "other") throw refusalOf(result.build);
+    // An edited program keeps its own project and its own entry in the browser's history.
+    const isEdited = program !== project.build?.program;
+    const next = { id: isEdited ? newId() : id, program: result.build.program };
+    setState({ ...next, project: await saveProject(next.id, result) });
+    await onChange(next, isEdited ? { id, program } : undefined);
+  });
+  const addAssets = async (/** @type {Record<string, string>} */ assets) => {
+    const own = id || newId();
+    const saved = await saveProject(own, withoutStages({ ...project, assets: { ...project.assets, ...assets } }));
+    setState((old) => ({ ...old, id: own, project: saved }));
+    await onChange({ id: own, program });
+  };
+  const setProgram = (/** @type {string} */ text) => setState((old) => ({ ...old, program: text }));
+  return { program, setProgram, project, addAssets, rebuild };
 }
 
 /**
@@ -115,7 +164,7 @@ function useArrivals(build) {
     const timer = arrived < count ? setTimeout(setArrived, STEP_MILLISECONDS, arrived + 1) : undefined;
     return () => clearTimeout(timer);
   }, [arrived]);
-  return arrived;
+  return build?.steps[0].stage ? arrived : count;
 }
 
 /** @param {{ playtest?: { playable: boolean, difficulty: number, reason: string, cell: number[] | null } }} props */
@@ -125,23 +174,4 @@ function Verdict({ playtest }) {
   return playable
     ? html`<span class="badge serving">Playable, at difficulty ${difficulty.toFixed(2)}</span>`
     : html`<span class="badge unhealthy">Not playable: ${reason}${cell && ` at [${cell.join(", ")}]`}</span>`;
-}
-
-/** @param {{ build: Build, arrived: number }} props */
-function Reading({ build: { picture, kind, confidence, steps, changes, warnings }, arrived }) {
-  const doubts = [
-    ...warnings,
-    ...(confidence < DOUBTFUL ? ["it was hard to read. Choosing the board's size may help"] : []),
-  ];
-  return html`<div class="card reading">
-    <img src=${picture} alt="Your picture" />
-    <div>
-      <h2>Read as a ${kind}, with ${percent(confidence)} confidence</h2>
-      <ol class="steps" aria-label="The agent's edits">
-        ${steps.slice(0, arrived + 1).map(({ caption }, index) => html`<li aria-current=${index === arrived ? "step" : undefined}>${caption}</li>`)}
-      </ol>
-      ${arrived >= steps.length && changes.length > 0 && html`<p class="faint">To make it playable, the agent ${changes.join("; ")}.</p>`}
-      ${doubts.map((doubt) => html`<p class="doubt">${sentence(doubt)}.</p>`)}
-    </div>
-  </div>`;
 }

@@ -1,7 +1,7 @@
 /** A run's best, worst or failed episodes. */
 
 import { call, query } from "../api.js";
-import { pack } from "../build/keeping.js";
+import { pack } from "../build/packing.js";
 import { useLoaded } from "../hooks.js";
 import { html, sentence } from "../html.js";
 import { link } from "../route.js";

@@ -1,0 +1,66 @@
+/** The user's picture with the routes that were read from it, and the controls that build it again. */
+
+import { useState } from "preact/hooks";
+import { useLoaded } from "../hooks.js";
+import { html, sentence } from "../html.js";
+import { amend, link } from "../route.js";
+import { Await, Empty, Problem } from "../widgets.js";
+import { useRebuild } from "./building.js";
+import { HintEditor } from "./hint-editor.js";
+import { NO_HINTS } from "./hints.js";
+import { pack } from "./packing.js";
+import { loadProject, saveProject } from "./projects.js";
+import { TracedPicture } from "./routes.js";
+
+/** @import { Build, Project } from "./projects.js" */
+
+/** @param {Build} build */
+export const refusalOf = ({ warnings: [cause] }) =>
+  new Error(
+    `this does not look like a level${cause ? `: ${cause}` : ""}. If it is one, mark where its road starts and ends`,
+  );
+
+/**
+ * @param {object} props
+ * @param {Project} props.project
+ * @param {ReturnType<typeof useRebuild>} props.rebuild
+ * @param {import("preact").ComponentChildren} props.children What the status line says between builds.
+ */
+export function PicturePanel({ project: { preview, build }, rebuild, children }) {
+  return html`<div class="picture-panel">
+    <${HintEditor} hints=${rebuild.request?.hints ?? NO_HINTS}
+      onChange=${(/** @type {import("./hints.js").Hints} */ hints) => rebuild.change({ hints })}
+      status=${rebuild.busy ? html`<span class="spinner" />Building again…` : children}>
+      <${TracedPicture} picture=${preview} build=${build?.kind === "other" ? undefined : build} />
+    <//>
+    <${Problem} error=${rebuild.error} again=${rebuild.again} />
+  </div>`;
+}
+
+/**
+ * A picture in which no level was seen. Hints can still make one of it.
+ * @param {{ params: import("../route.js").Params }} props
+ */
+export function Refused({ params: { name = "picture", level = "" } }) {
+  const loaded = useLoaded(() => loadProject(level), [level]);
+  return html`<div class="heading"><h1>${name}</h1><a class="button" href=${link("build")}>New level</a></div>
+    <${Await} loaded=${loaded} waiting="Opening the picture…">
+      ${(/** @type {Project} */ project) =>
+        project.request?.picture
+          ? html`<${Hinting} id=${level} initial=${project} />`
+          : html`<${Empty} title="This browser does not have the picture">Choose New level, and drop it again.<//>`}
+    <//>`;
+}
+
+/** @param {{ id: string, initial: Project }} props */
+function Hinting({ id, initial }) {
+  const [project, setProject] = useState(initial);
+  const rebuild = useRebuild(project, async (result) => {
+    const [saved, code] = await Promise.all([saveProject(id, result), pack(result.build.program)]);
+    if (result.build.kind === "other") setProject(saved);
+    else if (location.hash.includes(`level=${id}`)) amend({ code });
+  });
+  return html`<${Problem} error=${project.build && refusalOf(project.build)} />
+    ${project.warnings.map((warning) => html`<p class="notice">${sentence(warning)}.</p>`)}
+    <div class="card"><${PicturePanel} project=${project} rebuild=${rebuild} /></div>`;
+}
