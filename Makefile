@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated promise skins reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-calibration bench-ablation bench-memory bench-scaling
+.PHONY: demo test setup lint format generated promise skins reader map-reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-calibration bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
@@ -51,6 +51,10 @@ skins: setup
 reader: setup
 	$(BIN)/towerforge train --profile reader --out runs/reader
 	$(BIN)/python deploy/ship_reader.py runs/reader
+
+map-reader: setup
+	$(BIN)/towerforge train --profile maps --set trainer.art=$(ART) --out runs/map-reader
+	$(BIN)/python deploy/ship_reader.py runs/map-reader
 
 # Pins what is installed. CUDA's libraries follow from torch's own pins, and differ between platforms.
 constraints:

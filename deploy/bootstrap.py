@@ -56,8 +56,11 @@ def main() -> None:
                 install_playwrights_browser()
     with step(VENV / ".stamp-weights", "constraints.txt") as needed:
         if needed:
-            say("looking for the perceptual term's weights, and downloading them if they are not cached")
+            say(
+                "looking for the reward's and the map reader's weights, and downloading them if they are not cached"
+            )
             run([PYTHON, "-m", "towerforge_reward.fetch_weights"])
+            run([PYTHON, "-m", "towerforge_trainer.maps.fetch_weights"])
 
 
 def missing_system_packages() -> "list[system.Need]":

@@ -1,25 +1,33 @@
-"""Makes the reader of a finished run the one that is shipped: `ship_reader.py RUN`."""
+"""Makes the view reader or the map reader of a finished run the one that is shipped: `ship_reader.py RUN`."""
 
 import shutil
 import sys
 from pathlib import Path
 
-from towerforge_trainer.reading.weights import SHIPPED
+from towerforge_trainer.maps import weights as map_weights
+from towerforge_trainer.reading import weights as view_weights
 from towerforge_trainer.runs import checkpoints
 from towerforge_trainer.runs.progress import Progress
+
+_FOLDERS = {"read": view_weights.SHIPPED, "map": map_weights.SHIPPED}
 
 
 def main(run: Path) -> None:
     checkpoint = checkpoints.load_latest(run / "checkpoints")
-    if checkpoint is None or checkpoint.settings.task != "read":
+    if checkpoint is None or (folder := _FOLDERS.get(checkpoint.settings.task)) is None:
         sys.exit(f"{run} holds no reader")
-    weights = {name: tensor for name, tensor in checkpoint.tensors.items() if name.startswith("policy.")}
+    # Matrices are nearly all of the file, and half precision halves it.
+    weights = {
+        name: tensor.half() if tensor.ndim > 1 else tensor
+        for name, tensor in checkpoint.tensors.items()
+        if name.startswith("policy.")
+    }
     progress = Progress(
         phase="report", warm_start=checkpoint.progress.warm_start, proxy=checkpoint.progress.proxy
     )
-    shutil.rmtree(SHIPPED, ignore_errors=True)
+    shutil.rmtree(folder, ignore_errors=True)
     checkpoints.save(
-        SHIPPED / "checkpoints", checkpoint._replace(tensors=weights, progress=progress, memories=())
+        folder / "checkpoints", checkpoint._replace(tensors=weights, progress=progress, memories=())
     )
 
 

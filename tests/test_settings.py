@@ -26,7 +26,9 @@ def test_each_layer_overrides_the_one_before(tmp_path):
     assert training.rl.group_size == Settings().training.rl.group_size
 
 
-@pytest.mark.parametrize("profile", ["development", "testing", "production", "design", "reader", "adapt"])
+@pytest.mark.parametrize(
+    "profile", ["development", "testing", "production", "design", "reader", "adapt", "maps"]
+)
 def test_profiles_survive_a_file_and_an_environment(profile, tmp_path):
     settings = load_settings(
         profile, assignments=["training.objects=3,5", "trainer.runs_dir=my rüns"], environment={}

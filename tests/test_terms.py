@@ -20,7 +20,7 @@ from skimage.measure import block_reduce
 from skimage.metrics import structural_similarity
 
 from benchmarks.trunks import reference_lpips, trunk_file
-from towerforge import ConflictError, InputError
+from towerforge import ConflictError, InputError, downloads
 from towerforge.levels import generate_level
 from towerforge.presets import Presets
 from towerforge.settings import Settings
@@ -191,7 +191,7 @@ async def test_backends_take_over_in_turn_and_the_fingerprint_follows(trunk, mon
 @pytest.fixture
 def no_cached_weights(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
-    monkeypatch.setattr(trunks.huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(downloads.huggingface_hub, "try_to_load_from_cache", lambda *_: None)
 
 
 def started(**settings):
@@ -212,7 +212,7 @@ def test_resnet_stands_in_under_its_own_name_with_one_warning(tmp_path, monkeypa
     net = torchvision.models.resnet18()
     net(torch.rand(4, 3, 64, 64))  # Moves the batch norms off their neutral start.
     safetensors.torch.save_file(net.eval().state_dict(), file := tmp_path / "resnet.safetensors")
-    monkeypatch.setattr(trunks.huggingface_hub, "try_to_load_from_cache", lambda *_: str(file))
+    monkeypatch.setattr(downloads.huggingface_hub, "try_to_load_from_cache", lambda *_: str(file))
 
     weights, (warning,), recipes = started(download=False)
     assert "reward.lpips_trunk" in warning
@@ -236,7 +236,7 @@ def test_a_network_that_never_answers_leaves_ssim_and_colour(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/weights-0.pth"
         alexnet_at(url, monkeypatch)
-        monkeypatch.setattr(trunks.huggingface_hub, "hf_hub_url", lambda *_: url)
+        monkeypatch.setattr(downloads.huggingface_hub, "hf_hub_url", lambda *_: url)
         monkeypatch.setattr(trunks, "_REACH_SECONDS", 0.2)
         weights, (warning,), recipes = started()
     assert set(weights) == {"ssim", "color"}

@@ -22,6 +22,7 @@ _OUT_HELP = "The run's folder. The same command resumes it."
 _STAGES = {"untrained": "untrained", "warm_start": "warm start", "rl": "after RL"}
 _HEADLINES = {
     "exact": "Exactly right, of {} unseen levels:",
+    "walks_right": "Walk right, of {} unseen levels:",
     "playable_and_distinct": "Playable and distinct, of {} levels as written:",
 }
 _SMOKE = (

@@ -34,6 +34,8 @@ class Trainer(Section):
     """A folder of pictures, on which runs of the task `read` practise. They start from `base_model`."""
     base_model: Location | None = None
     """The run whose reader those start from. Unset: the one that is shipped."""
+    art: Location | None = None
+    """The folder of pictures and fonts from which runs of the task `map` compose their scenes."""
     device: Device = "auto"
     """Where the policy is trained. `auto` takes CUDA when it is present."""
     threads: int | None = Field(None, ge=1, le=256)

@@ -135,8 +135,8 @@ class Evaluation(Section):
 
 
 class Training(Section):
-    task: Annotated[Literal["copy", "design", "read"], AnyCase] = "copy"
-    """`copy` writes the level in a render, `read` that in any picture, and `design` new ones."""
+    task: Annotated[Literal["copy", "design", "read", "map"], AnyCase] = "copy"
+    """`copy` writes the level in a render, `read` that in any view; `map` traces maps; `design` invents."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the weights, the training levels and the sampling."""
     board: Annotated[tuple[_Side, _Side], Listed] = (12, 12)
@@ -182,6 +182,6 @@ class Training(Section):
             raise ValueError("the random policy only copies; an untrained one already writes at random")
         if self.task == "design" and self.preset:
             raise ValueError("a design has no target to compare with, so it keeps the preset `design`")
-        if self.task == "read" and self.deterministic:
+        if self.task in ("read", "map") and self.deterministic:
             raise ValueError("a reader's pictures are not kept in checkpoints, so it cannot be deterministic")
         return self

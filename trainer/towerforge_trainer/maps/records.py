@@ -22,6 +22,11 @@ class Hints(NamedTuple):
     crop: tuple[float, float, float, float] | None = None
     """Left, top, right and bottom."""
 
+    @property
+    def points(self) -> Floats:
+        """All that the route visits, in order."""
+        return np.reshape([point for point in (self.start, *self.through, self.end) if point], (-1, 2))
+
 
 class MapReading(NamedTuple):
     kind: MapKind

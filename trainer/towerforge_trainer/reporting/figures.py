@@ -23,6 +23,7 @@ _SIDE = 288
 _HEADER = 52
 _CAPTION = 22
 _MOST_FRAMES = 16
+_SCORES = {"playable": "playable as written", "walks_right": "walk right"}
 _PAPER = "#1b2433"
 _INK, _FAINT, _GOOD, _BAD = "#f2f4f8", "#9aa7bd", "#7fd98a", "#ff6b6b"
 
@@ -69,7 +70,7 @@ def ringed(picture: Pixels, level: Level, truth: Level) -> Image.Image:
 
 
 def _sheet(client: Client, evaluation: Evaluation, progress: Progress, picks: Sequence[int]) -> Image.Image:
-    """Targets above copies, or two rows of designs."""
+    """Targets above copies, or two rows of levels that have no target."""
     written, captions = (
         [parse_program(evaluation.shown[n]) for n in picks],
         [evaluation.captions[n] for n in picks],
@@ -87,10 +88,8 @@ def _sheet(client: Client, evaluation: Evaluation, progress: Progress, picks: Se
             for picture, level, truth, caption in zip(drawn[across:], written, truths, captions, strict=True)
         ]
     else:
-        across, score = (
-            min(len(written), _SHOWN),
-            f"{evaluation.held_out['playable']:.0%} playable as written",
-        )
+        measure = next(name for name in _SCORES if name in evaluation.held_out)
+        across, score = min(len(written), _SHOWN), f"{evaluation.held_out[measure]:.0%} {_SCORES[measure]}"
         tiles = [
             (Image.fromarray(picture), caption, _INK)
             for picture, caption in zip(drawn, captions, strict=True)

@@ -26,6 +26,7 @@ _HELD_OUT_CHARTS = {
         "Unseen levels exactly right",
         {"exact": "whole episode", "exact_first_step": "first step alone"},
     ),
+    "walks_right": ("Unseen levels that walk right", {"walks_right": ""}),
     "playable_and_distinct": (
         "Levels as written",
         {"playable_and_distinct": "playable and distinct", "near_difficulty": "within 0.2 of the difficulty"},

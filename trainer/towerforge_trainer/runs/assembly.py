@@ -20,12 +20,18 @@ from towerforge_trainer.learning.learner import restore_weights
 from towerforge_trainer.learning.plugins import find_class
 from towerforge_trainer.learning.ppo import Ppo
 from towerforge_trainer.learning.task import Task
+from towerforge_trainer.maps.task import MapTask
 from towerforge_trainer.reading.task import ReadingTask
 from towerforge_trainer.runs import checkpoints
 from towerforge_trainer.runs.checkpoints import Checkpoint
 from towerforge_trainer.runs.folder import RunFolder
 
-TASKS: Mapping[str, type[Task[Any, Any]]] = {"copy": Copying, "design": Designing, "read": ReadingTask}
+TASKS: Mapping[str, type[Task[Any, Any]]] = {
+    "copy": Copying,
+    "design": Designing,
+    "read": ReadingTask,
+    "map": MapTask,
+}
 _RULES: Mapping[str, type[Rule]] = {"grpo": Grpo, "ppo": Ppo}
 # Layers draw their first weights from a generator that all threads share.
 SEEDING = threading.Lock()

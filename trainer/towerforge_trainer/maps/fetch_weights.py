@@ -1,0 +1,10 @@
+"""Fills the cache with the backbone's weights, so that maps can be read offline."""
+
+from towerforge.errors import TowerforgeError
+from towerforge_trainer.maps.backbone import MODEL, weights_folder
+
+if __name__ == "__main__":
+    try:
+        print(f"map reader: {MODEL} is in {weights_folder()}")
+    except TowerforgeError as error:
+        print(f"warning: {error}")

@@ -1,0 +1,126 @@
+"""From a segmentation to routes. Points are its pixels, with a pixel's middle at whole numbers."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+from skimage.feature import peak_local_max
+
+from towerforge_trainer.maps.direction import runs_backwards, sampled
+from towerforge_trainer.maps.polylines import frechet_distance, length_of, resampled, smoothed, unit
+from towerforge_trainer.maps.records import Floats, Hints
+from towerforge_trainer.maps.road_graph import SEEN, Edge, Node, road_graph
+from towerforge_trainer.maps.routing import Explanation, Router
+
+_LEAST_END = 0.02
+_END_AT_THE_EDGE = 0.25
+SAME_ROUTE = 0.1
+"""Routes that stay this near each other, as a share of the longer side, count as one."""
+
+
+class Trace(NamedTuple):
+    routes: list[Floats]
+    """The longest first, or the one that the hints describe."""
+    width: float
+    support: list[Floats]
+    """For each point of each route, the probability that a centre line passes there."""
+    ends: tuple[float, float] = (0, 0)
+    """The probabilities that the first route's ends are ends."""
+    share: float = 0
+    """Of the probability of all explanations, what those have that hold the first route."""
+    unexplained: float = 0
+    """The length of clear road that no route covers, as a share of the longer side."""
+
+
+def trace(planes: dict[str, Floats], hints: Hints) -> Trace:
+    centre, size = planes["centre"], np.array(planes["centre"].shape[::-1])
+    side, width = float(size.max()), _width(planes)
+    anchors = hints.points * size - 0.5
+    graph = road_graph(
+        centre, width, peak_local_max(planes["end"], 5, 0.2, exclude_border=False)[:, ::-1], anchors
+    )
+    board = ndimage.binary_fill_holes(planes["board"] > 0.5)
+    edge_distance = ndimage.distance_transform_edt(np.pad(board | (planes["road"] > 0.5), 1))[1:-1, 1:-1]
+    ends = np.maximum(ndimage.maximum_filter(planes["end"], 7), _END_AT_THE_EDGE * (edge_distance < 3)).clip(
+        _LEAST_END
+    )
+    hinted = {graph.anchors[at] for at, point in ((0, hints.start), (-1, hints.end)) if point is not None}
+
+    def end_probability(node: Node) -> float:
+        return 1 if node in hinted else min(1, float(ends[node[1], node[0]]) / 0.7)
+
+    router = Router(graph, side, width, lambda node: math.log(end_probability(node)))
+    if not (found := router.explanations(hints.start is not None, hints.end is not None)):
+        return Trace([], width, [])
+    chosen = (
+        found[0].routes
+        if len(anchors)
+        else sorted(found[0].routes, key=lambda edges: -length_of(_line(edges)))
+    )
+    routes = [
+        _to_the_edge(smoothed(resampled(_line(edges), 1), 1.5), edge_distance, width) for edges in chosen
+    ]
+    for at, point in ((0, hints.start), (-1, hints.end)):
+        if point is not None:
+            routes[0] = resampled(np.insert(routes[0], at and len(routes[0]), anchors[at], axis=0), 1)
+    if (
+        hints.start is None
+        and hints.end is None
+        and len(anchors) < 2
+        and runs_backwards(routes, planes, width, edge_distance)
+    ):
+        routes = [route[::-1] for route in routes]
+    clear = np.concatenate([edge.points[edge.support > 0.5] for edge in graph.edges])
+    unexplained = (KDTree(np.concatenate(routes)).query(clear)[0] > width / 2 + 3).sum() / side
+    return Trace(
+        routes,
+        width,
+        [sampled(ndimage.maximum_filter(centre, 3), route) for route in routes],
+        (end_probability(chosen[0][0].start), end_probability(chosen[0][-1].end)),
+        _share_holding(routes[0], found, side),
+        float(unexplained),
+    )
+
+
+def are_alike(one: Floats, other: Floats, side: float, tolerance: float = SAME_ROUTE) -> bool:
+    """In either direction."""
+    one, other = (resampled(line, tolerance * side / 3) for line in (one, other))
+    return any(
+        np.linalg.norm(one[[0, -1]] - way[[0, -1]], axis=1).max() < tolerance * side
+        and frechet_distance(one, way) < tolerance * side
+        for way in (other, other[::-1])
+    )
+
+
+def _width(planes: dict[str, Floats]) -> float:
+    centre = planes["centre"]
+    ridge = (centre > max(SEEN, 0.5 * centre.max())) & (centre > 0.9 * ndimage.maximum_filter(centre, 5))
+    depths = ndimage.maximum_filter(ndimage.distance_transform_edt(planes["road"] > 0.5), 3)[ridge]
+    return max(1, 2 * float(np.median(depths)) - 0.5) if ridge.any() else 1
+
+
+def _line(edges: list[Edge]) -> Floats:
+    return np.concatenate([edge.points for edge in edges])
+
+
+def _to_the_edge(route: Floats, edge_distance: Floats, width: float) -> Floats:
+    """An end that all but leaves the board does."""
+    for _ in range(2):
+        heading = unit(route[-1] - route[max(0, len(route) - 8)])
+        ahead = route[-1] + np.arange(0.5, 4 + 0.5 * width, 0.5)[:, None] * heading
+        depth = ndimage.map_coordinates(edge_distance, ahead.T[::-1], order=0, mode="grid-constant")
+        if (depth == 0).any():
+            route = np.vstack([route, ahead[np.argmax(depth == 0)]])
+        route = route[::-1]
+    return resampled(route, 1)
+
+
+def _share_holding(route: Floats, explanations: list[Explanation], side: float) -> float:
+    weights = np.exp([each.score - explanations[0].score for each in explanations])
+    holding = [
+        weight > 0.005 and any(are_alike(route, _line(edges), side) for edges in each.routes)
+        for each, weight in zip(explanations, weights, strict=True)
+    ]
+    return float(weights[holding].sum() / weights[weights > 0.005].sum())
