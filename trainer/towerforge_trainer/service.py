@@ -1,10 +1,11 @@
 """The trainer as a gRPC service."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
+from typing import TypeVar
 
 import structlog
 
@@ -26,6 +27,10 @@ from towerforge_trainer.runs.manager import Manager
 
 _WATCH_SECONDS = 0.2
 _MODELS_AT_ONCE = 2
+_IDLE_SECONDS = 0.5
+
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
 
 log = structlog.get_logger()
 
@@ -36,8 +41,28 @@ class _Servicer(rpc.TrainerServiceServicer):
         self._models = models
         # Their own threads, because the work of a cancelled call goes on, and must not hold up a stop.
         self._model_threads = ThreadPoolExecutor(_MODELS_AT_ONCE, "model")
+        self._was_asked = False
+
+    async def preload(self, healthy: Callable[[], Awaitable[bool]]) -> None:
+        """Makes the first build of a map as quick as later ones, if the trainer is idle once it is up.
+
+        One that was started for a single command gets its work at once, and may never need the map reader.
+        """
+        while not await healthy():
+            await asyncio.sleep(_WATCH_SECONDS)
+        await asyncio.sleep(_IDLE_SECONDS)
+        try:
+            if not (self._was_asked or self._manager.is_training):
+                await asyncio.to_thread(self._models.readers.warm_up)
+        except TowerforgeError as error:
+            log.warning(f"maps and sketches cannot be read: {error}")
+
+    async def _in_model_thread(self, method: Callable[[Request], Reply], request: Request) -> Reply:
+        self._was_asked = True
+        return await asyncio.wrap_future(self._model_threads.submit(method, request))
 
     async def StartRun(self, request: pb.StartRunRequest, context: object) -> pb.StartRunResponse:
+        self._was_asked = True
         await asyncio.to_thread(self._manager.start, request.name, list(request.settings))
         return pb.StartRunResponse(run=self._manager.describe(request.name))
 
@@ -75,21 +100,13 @@ class _Servicer(rpc.TrainerServiceServicer):
                     yield pb.FetchFilesResponse(path=path, data=data[start : start + wire.CHUNK_BYTES])
 
     async def BuildLevel(self, request: pb.BuildLevelRequest, context: object) -> pb.BuildLevelResponse:
-        return await asyncio.wrap_future(self._model_threads.submit(self._models.build, request))
+        return await self._in_model_thread(self._models.build, request)
 
     async def EvaluateRun(self, request: pb.EvaluateRunRequest, context: object) -> pb.EvaluateRunResponse:
-        return await asyncio.wrap_future(self._model_threads.submit(self._models.evaluate, request))
+        return await self._in_model_thread(self._models.evaluate, request)
 
     async def DesignLevels(self, request: pb.DesignLevelsRequest, context: object) -> pb.DesignLevelsResponse:
-        return await asyncio.wrap_future(self._model_threads.submit(self._models.design, request))
-
-
-async def _preload(models: Models) -> None:
-    """Makes the first build as quick as later ones. A failure comes again to whoever builds a map."""
-    try:
-        await asyncio.to_thread(models.readers.map_reader)
-    except TowerforgeError as error:
-        log.warning(f"maps and sketches cannot be read: {error}")
+        return await self._in_model_thread(self._models.design, request)
 
 
 @asynccontextmanager
@@ -107,8 +124,10 @@ async def open_trainer(settings: Settings, port: int) -> AsyncIterator[Service]:
             async def healthy() -> bool:
                 return bool(await is_serving(reward, timeout=2))
 
-            models = Models(settings, client, device)
-            add = partial(rpc.add_TrainerServiceServicer_to_server, _Servicer(manager, models))
-            # A trainer that does not resume runs was started for one command, which may read no map.
-            loops = [partial(_preload, models)] if settings.trainer.resume else []
-            yield Service({"TrainerService": add}, healthy, loops, partial(asyncio.to_thread, manager.close))
+            servicer = _Servicer(manager, Models(settings, client, device))
+            yield Service(
+                {"TrainerService": partial(rpc.add_TrainerServiceServicer_to_server, servicer)},
+                healthy,
+                loops=[partial(servicer.preload, healthy)],
+                wind_down=partial(asyncio.to_thread, manager.close),
+            )

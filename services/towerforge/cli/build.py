@@ -4,23 +4,26 @@ import json
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from towerforge.cli import options, output
+from towerforge.cli import hint_options, options, output
 from towerforge.cli.batch import Outcomes
 from towerforge.errors import InputError
 from towerforge.limits import BUILD_RENDERS, MAX_BUILD_RENDERS
 
 if TYPE_CHECKING:
+    from towerforge.cli.build_order import Job, Order
     from towerforge.client.trainer import TrainerClient
 
 _DOUBTFUL = 0.7
 
-Pictures = Annotated[list[Path], typer.Argument(metavar="PICTURE", help="Sketches, maps or screenshots.")]
+Pictures = Annotated[
+    list[Path], typer.Argument(metavar="PICTURE", help="Sketches, maps, screenshots or Tiled maps.")
+]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder <stem> for each picture.")]
 Grid = Annotated[str | None, typer.Option(metavar="12x12", help="Columns and rows. Default: inferred.")]
 Difficulty = Annotated[
@@ -36,6 +39,14 @@ Start = Annotated[
     Path | None,
     typer.Option("--from", metavar="LEVEL", help="A level to edit. Its other lines stay as they are."),
 ]
+Backdrop = Annotated[
+    bool | None,
+    typer.Option(
+        "--backdrop/--no-backdrop",
+        help="Whether the picture becomes the level's ground. Default: for a map, unless with --from.",
+        show_default=False,
+    ),
+]
 
 
 def build(
@@ -45,6 +56,11 @@ def build(
     difficulty: Difficulty = None,
     start: Start = None,
     budget: Budget = BUILD_RENDERS,
+    backdrop: Backdrop = None,
+    spawn: hint_options.Start = None,
+    base: hint_options.End = None,
+    through: hint_options.Through = None,
+    crop: hint_options.Crop = None,
     model: Annotated[
         Path | None, typer.Option(metavar="RUN", help="A run's folder. Default: the shipped reader.")
     ] = None,
@@ -56,9 +72,14 @@ def build(
 ) -> None:
     """Turn a sketch, a map or a screenshot into a playable level."""
     from towerforge.cli import services
+    from towerforge.cli.build_order import Order
 
     settings = options.resolve(profile, config, changes, server)
-    order = Order.of(services.run_name(model) if model else "", grid, difficulty, start, budget)
+    run, hints = (
+        services.run_name(model) if model else "",
+        hint_options.GivenHints.of(spawn, base, through, crop),
+    )
+    order = Order.of(settings, run, grid, difficulty, start, budget, backdrop, hints)
     if settings.kit and not model:
         output.complain("the shipped reader knows only the built-in kit; for yours, give --model", "warning")
     build_all(
@@ -70,34 +91,9 @@ def build(
     )
 
 
-@dataclass(frozen=True)
-class Order:
-    options: dict[str, Any]
-    """For `TrainerClient.build`."""
-    start: Path | None
-
-    @classmethod
-    def of(
-        cls, run: str, grid: str | None, difficulty: float | None, start: Path | None, budget: int
-    ) -> Self:
-        """Refuses what it can before any service starts."""
-        from towerforge.cli.level_files import editable_source
-        from towerforge.levels import parse_program
-        from towerforge.levels.level import board_for, checked_size
-
-        size = checked_size(list(options.pair("--grid", grid))) if grid else None
-        if difficulty is not None and not 0 <= difficulty <= 1:
-            raise InputError(f"--difficulty must be from 0 to 1, not {difficulty:g}")
-        source = editable_source(start) if start else ""
-        size = board_for(size, parse_program(source) if source else None)
-        return cls(
-            {"run": run, "grid": size, "difficulty": difficulty, "budget": budget, "start": source}, start
-        )
-
-
 def build_all(
     open_trainer: Callable[[], AbstractContextManager["TrainerClient"]],
-    order: Order,
+    order: "Order",
     pictures: list[Path],
     out: Path,
     as_json: bool,
@@ -105,9 +101,11 @@ def build_all(
     from towerforge.cli import inputs
 
     outcomes, stems, readable = Outcomes(pictures, as_json), inputs.distinct_stems(pictures), []
+    # Only the latest is kept, so many pictures take no more memory than one, and one is read only once.
+    job_for = lru_cache(maxsize=1)(order.job_for)
     for index, path in enumerate(pictures):
         try:
-            inputs.read_picture(path)
+            job_for(path)
             readable.append(index)
         except InputError as error:
             outcomes.fail(index, error)
@@ -118,7 +116,7 @@ def build_all(
             bar = bars.add_task("Building", total=len(readable), note="")
             for index in readable:
                 try:
-                    _build_one(trainer, order, pictures[index], out / stems[index], outcomes, index)
+                    _build_one(trainer, order, job_for(pictures[index]), out / stems[index], outcomes, index)
                 except InputError as error:
                     outcomes.fail(index, error)
                 bars.advance(bar)
@@ -126,49 +124,59 @@ def build_all(
 
 
 def _build_one(
-    trainer: "TrainerClient", order: Order, picture: Path, folder: Path, outcomes: Outcomes, index: int
+    trainer: "TrainerClient", order: "Order", job: "Job", folder: Path, outcomes: Outcomes, index: int
 ) -> None:
-    from towerforge.cli import built_folder, inputs
+    from towerforge.cli import built_folder
     from towerforge.client.trainer import build_data
 
-    built = trainer.build(inputs.read_picture(picture), files=True, **order.options)
+    built = trainer.build(files=True, **job.arguments)
     facts = build_data(built) | {"size": json.loads(built.files["level.json"])["size"]}
+    facts["warnings"] = [*job.warnings, *built.warnings]
     if facts["kind"] == "other":
         # The guess may still be of use, but not in place of an earlier level.
         if is_new := not (folder / "level.js").exists():
-            built_folder.write(folder, built.files, facts, picture, order.start)
+            built_folder.write(folder, built.files, built.assets, facts, job.files, order.edited)
         cause = (
-            f": {built.warnings[0]}" if built.warnings else ", which has a road on a board that shows whole"
+            built.warnings[0]
+            if built.warnings
+            else "no road was found; if it has one, give --start and --end"
         )
-        problem = f"this does not look like a level{cause}"
+        problem = f"this does not look like a level: {cause}"
         outcomes.fail(index, InputError(problem + f"; the best guess is in {folder}" * is_new), **facts)
         return
-    kept = built_folder.write(folder, built.files, facts, picture, order.start)
+    kept = built_folder.write(folder, built.files, built.assets, facts, job.files, order.edited)
     notes = [
-        *_edits(order.options["start"], built.as_read),
+        *_edits(order.arguments.get("start", ""), built.as_read),
         *facts["changes"],
         *(f"kept the earlier file as {path}" for path in kept),
     ]
     outcomes.succeed(index, "\n  ".join([_account(folder, facts), *notes]), output=str(folder), **facts)
-    warnings = [*built.warnings, built.unplayable, output.PROXY_WARNING * built.proxy]
+    warnings = [*facts["warnings"], built.unplayable, output.PROXY_WARNING * built.proxy]
     if built.confidence < _DOUBTFUL:
         warnings.append(
-            "it was hard to read, so look at comparison.png"
-            + "; --grid may help" * (not order.options["grid"])
+            "the route may be wrong: see comparison.png, "
+            "and correct it with --start, --end, --through or --crop"
         )
     for warning in filter(None, warnings):
-        output.complain(f"{picture}: {warning}", "warning")
+        output.complain(f"{job.files[0]}: {warning}", "warning")
 
 
 def _edits(start: str, read: str) -> list[str]:
-    from towerforge.levels import PlaceObject, RemoveObject, SetTerrain, edits_between, parse_program
+    from towerforge.levels import (
+        PlaceObject,
+        RemoveObject,
+        SetRoutes,
+        SetTerrain,
+        edits_between,
+        parse_program,
+    )
 
     if not start:
         return []
     counts = Counter(map(type, edits_between(parse_program(start), parse_program(read))))
     return [
         f"cells of terrain changed: {counts[SetTerrain]}; objects placed: {counts[PlaceObject]}; "
-        f"removed: {counts[RemoveObject]}"
+        f"removed: {counts[RemoveObject]}" + "; the routes changed" * counts[SetRoutes]
     ]
 
 

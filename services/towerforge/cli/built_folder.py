@@ -3,46 +3,94 @@
 import hashlib
 import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from towerforge.errors import InputError
+from towerforge.cli.level_outputs import is_among
+from towerforge.errors import InputError, quote
 from towerforge.files import write_atomically
+from towerforge.levels.level import checked_backdrop
 
 FORMAT = 1
 _RECORD = "build.json"
 _SOURCES = ("level.js", "level.json")
 _FILES = (*_SOURCES, "render.png", "comparison.png", "edits.gif", "level.glb", "game.html")
+_LEVEL_SUFFIXES = (".js", ".json", ".tmj", ".tmx")
 
 
 def write(
-    folder: Path, files: Mapping[str, bytes], facts: Mapping[str, object], picture: Path, start: Path | None
+    folder: Path,
+    files: Mapping[str, bytes],
+    assets: Mapping[str, bytes],
+    facts: Mapping[str, object],
+    read: Collection[Path],
+    edited: Collection[Path],
 ) -> list[Path]:
-    """A source that was edited since it was built, or is `start`, is set aside. Returns where."""
-    present = {name: folder / name for name in _FILES if (folder / name).is_file()}
-    if any(path.samefile(picture) for path in present.values()):
+    """Sets aside what the user changed or still needs, and returns where.
+
+    `read` are the files that the level was built from, and `edited` those of the level that it edits.
+    """
+    if taken := [name for name in assets if name.lower() in _FILES]:
+        raise InputError(f"the backdrop is named {quote(taken[0])}, as a file of the result is; rename it")
+    replaced = [name for name, data in assets.items() if _holds_other(folder / name, data)]
+    if any(is_among(folder / name, read) for name in (*_FILES, *replaced)):
         raise InputError("the result would replace this picture; choose another --out")
-    kept, built = [], _built_digests(folder)
-    for path in (present[name] for name in _SOURCES if name in present):
-        old = path.read_bytes()
-        if old != files[path.name] and (_digest(old) not in built or (start and path.samefile(start))):
-            names = (path.with_name(f"level.old-{number}{path.suffix}") for number in itertools.count(1))
-            kept.append(path.rename(next(name for name in names if not name.exists())))
-    for name in _FILES:
+    built = _built_digests(folder)
+
+    def is_users(name: str) -> bool:
+        path = folder / name
+        return _digest(path.read_bytes()) not in built.values() or is_among(path, [*read, *edited])
+
+    kept = [
+        _set_aside(folder / name)
+        for name in _SOURCES
+        if _holds_other(folder / name, files[name]) and is_users(name)
+    ]
+    kept += [_set_aside(folder / name) for name in replaced if is_users(name) or _is_used(folder, name)]
+    for name in built.keys() - {*_FILES, *assets}:
+        with suppress(InputError):
+            if (folder / checked_backdrop(name)).is_file() and not (is_users(name) or _is_used(folder, name)):
+                (folder / name).unlink()
+
+    # A backdrop that was there already is the user's, unless an earlier build wrote it.
+    own = [
+        name
+        for name in assets
+        if not (folder / name).is_file() or _digest((folder / name).read_bytes()) in built.values()
+    ]
+    for name in (*assets, *_FILES):
         if name in files:
             write_atomically(folder / name, files[name])
         else:
             (folder / name).unlink(missing_ok=True)
-    record = {"format": FORMAT, **facts, "sha256": {name: _digest(files[name]) for name in _SOURCES}}
+    record = {"format": FORMAT, **facts, "sha256": {name: _digest(files[name]) for name in (*_SOURCES, *own)}}
     write_atomically(folder / _RECORD, json.dumps(record, indent=2) + "\n")
     return kept
 
 
-def _built_digests(folder: Path) -> list[str]:
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        return list(json.loads((folder / _RECORD).read_bytes())["sha256"].values())
-    return []
+def _holds_other(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() != content
+
+
+def _set_aside(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}.old-{number}") for number in itertools.count(1))
+    return path.rename(next(name for name in names if not name.exists()))
+
+
+def _is_used(folder: Path, backdrop: str) -> bool:
+    """By a level in the folder that is not about to be replaced."""
+    return any(
+        backdrop.encode() in path.read_bytes().replace(b"\0", b"")
+        for path in folder.iterdir()
+        if path.suffix.lower() in _LEVEL_SUFFIXES and path.name not in (*_SOURCES, _RECORD) and path.is_file()
+    )
+
+
+def _built_digests(folder: Path) -> dict[str, str]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return dict(json.loads((folder / _RECORD).read_bytes())["sha256"])
+    return {}
 
 
 def _digest(data: bytes) -> str:

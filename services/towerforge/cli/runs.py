@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from towerforge.cli import build as building
-from towerforge.cli import evaluate, options, output
+from towerforge.cli import evaluate, hint_options, options, output
 from towerforge.cli.train import print_summary
 from towerforge.errors import TowerforgeError, UnavailableError, quote
 from towerforge.files import write_atomically
@@ -152,12 +152,23 @@ def build(
     difficulty: building.Difficulty = None,
     start: building.Start = None,
     budget: building.Budget = BUILD_RENDERS,
+    backdrop: building.Backdrop = None,
+    spawn: hint_options.Start = None,
+    base: hint_options.End = None,
+    through: hint_options.Through = None,
+    crop: hint_options.Crop = None,
     address: _Trainer = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     """Turn pictures into level programs with a run's latest checkpoint."""
-    order = building.Order.of(name, grid, difficulty, start, budget)
+    from towerforge.cli.build_order import Order
+
+    settings, hints = (
+        options.resolve(None, config, None),
+        hint_options.GivenHints.of(spawn, base, through, crop),
+    )
+    order = Order.of(settings, name, grid, difficulty, start, budget, backdrop, hints)
     building.build_all(lambda: _trainer(address, config), order, pictures, out, as_json)
 
 

@@ -63,7 +63,12 @@ class Readers:
             return with_hints(view._replace(corners=first + view.corners * (last - first)), request.hints)
         return self._map(request.picture, request)
 
-    def map_reader(self) -> "MapReader":
+    def warm_up(self) -> None:
+        """Loads all that the first build of a map would wait for."""
+        looks_like_view(self._view_reader, Image.new("RGB", (64, 64)))
+        self._loaded_map_reader()
+
+    def _loaded_map_reader(self) -> "MapReader":
         # Importing its libraries takes seconds, which a trainer that only trains need not wait for.
         from towerforge_trainer.maps.reading import load_map_reader
 
@@ -91,7 +96,7 @@ class Readers:
         from towerforge_trainer.maps.reading import read_map
 
         return sight_map(
-            read_map(self.map_reader(), picture, request.hints), picture, request.grid, request.hints
+            read_map(self._loaded_map_reader(), picture, request.hints), picture, request.grid, request.hints
         )
 
     @cached_property

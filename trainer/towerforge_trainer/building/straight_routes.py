@@ -9,9 +9,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from towerforge_trainer.building.proximity import distances, follow_each_other
-from towerforge_trainer.maps.polylines import resampled
+from towerforge_trainer.maps.polylines import resampled, smoothed, tangents
 from towerforge_trainer.reading.pose import Floats
 
 _STEP = 0.2
@@ -27,6 +28,9 @@ _LONGEST_LEG = 500
 """In points. It is more than any board's diagonal."""
 _SNAP = 0.15
 _LEAST_TURN = math.sin(math.radians(20))
+_SLIGHT_TURN = math.radians(60)
+_SHORT_LEG = 2.5
+_MOST_WOBBLE = math.radians(4.2)
 _AXES = np.array([(0.0, 1.0), (1.0, 0.0)])
 
 
@@ -55,7 +59,7 @@ def straight_fit(lines: Sequence[Floats], width: float) -> list[Floats] | None:
                 break
             fits.append(corners)
         else:
-            return fits
+            return fits if _look_straight(fits, lines, width) else None
     return None
 
 
@@ -136,6 +140,27 @@ def _stays_close(corners: Floats, line: Floats, width: float) -> bool:
         if (distances(ours, theirs) > width * np.where(at_corner, _CORNER_TOLERANCE, _TOLERANCE)).any():
             return False
     return follow_each_other(fit, line, width)
+
+
+def _look_straight(fits: Sequence[Floats], lines: Sequence[Floats], width: float) -> bool:
+    """Enough legs stay close to any curve. But a curve turns along them, and little at each corner."""
+    wobble = np.concatenate([_angles_off(*pair, width) for pair in zip(fits, lines, strict=True)])
+    for corners in fits:
+        legs = np.diff(corners, axis=0)
+        is_slight = abs(np.diff(np.unwrap(np.arctan2(*legs.T)))) < _SLIGHT_TURN
+        is_short = np.linalg.norm(legs, axis=1) < _SHORT_LEG * width
+        if (is_slight & (is_short[:-1] | is_short[1:])).any():
+            return False
+        if is_slight.any() and wobble.sum() > _MOST_WOBBLE / 2 * len(wobble):
+            return False
+    return bool(wobble.sum() <= _MOST_WOBBLE * len(wobble))
+
+
+def _angles_off(corners: Floats, line: Floats, width: float) -> Floats:
+    """Between the line and the legs, away from the corners."""
+    fit, line = resampled(corners, _STEP * width / 4), smoothed(line, 1)
+    alike = abs((tangents(fit)[KDTree(fit).query(line)[1]] * tangents(line)).sum(axis=1))
+    return np.asarray(np.arccos(alike.clip(max=1))[distances(line, corners) > _CORNER_REACH * width])
 
 
 def _cross(one: Floats, other: Floats) -> float:

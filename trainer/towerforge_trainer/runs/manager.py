@@ -52,6 +52,10 @@ class Manager:
         self._latest: _Active | None = None
         self._closing = False
 
+    @property
+    def is_training(self) -> bool:
+        return self._latest is not None and not self._latest.ended.is_set()
+
     def folder(self, name: str) -> RunFolder:
         return RunFolder(self._settings.trainer.runs_dir, name)
 
