@@ -20,7 +20,7 @@ from towerforge.levels import (
 )
 
 
-@given(strategies.levels())
+@given(strategies.routed_levels())
 def test_json_round_trip(level):
     assert level_from_json(level_to_json(level)) == level
 
@@ -65,7 +65,11 @@ def test_json_as_people_edit_it():
     assert level_from_json(edited + "// end") == level
 
 
-@given(strategies.sizes.flatmap(lambda size: st.tuples(strategies.levels(size), strategies.levels(size))))
+@given(
+    strategies.sizes.flatmap(
+        lambda size: st.tuples(strategies.routed_levels(size), strategies.routed_levels(size))
+    )
+)
 def test_edits_between_two_levels_turn_one_into_the_other(pair):
     before, after = pair
     assert apply_edits(before, edits_between(before, after)) == after

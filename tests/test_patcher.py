@@ -15,7 +15,10 @@ from towerforge.levels import (
     Placement,
     PlaceObject,
     RemoveObject,
+    Route,
+    SetBackdrop,
     SetColor,
+    SetRoutes,
     SetTerrain,
     SetWaves,
     Wave,
@@ -93,7 +96,7 @@ def typed(level, rng):
 
 
 @settings(max_examples=30)
-@given(strategies.levels((7, 6)), strategies.levels((7, 6)), st.integers())
+@given(strategies.routed_levels((7, 6)), strategies.routed_levels((7, 6)), st.integers())
 def test_any_level_is_reached_and_no_comment_is_lost(before, after, seed):
     rng = random.Random(seed)
     source = typed(before, rng)
@@ -108,6 +111,28 @@ def test_any_level_is_reached_and_no_comment_is_lost(before, after, seed):
 )
 def test_a_level_with_no_statement_of_its_own_is_chained_to(source):
     assert "water([1, 1])" in patched(source, SetTerrain(1, 1, "water"), SetTerrain(0, 0, "ground"))
+
+
+ROUTED = """const map = new Level({ size: [8, 8] })
+map.water([3, 0], [4, 7]) // the river
+map.route([[0, 1], [7, 1]]) // north
+map.route([[0, 6], [7, 6]]) // south
+"""
+NORTH, SOUTH = parse_program(ROUTED).routes
+MIDDLE, MIDDLE_LINE = Route([(0, 3.5), (7, 3.5)], 2), "map.route([[0, 3.5], [7, 3.5]], { width: 2 });\n"
+
+
+@pytest.mark.parametrize(
+    ("edit", "old", "new"),
+    [
+        (SetRoutes((MIDDLE, NORTH, SOUTH)), "river\n", f"river\n{MIDDLE_LINE}"),
+        (SetRoutes((NORTH, MIDDLE, SOUTH)), "north\n", f"north\n{MIDDLE_LINE}"),
+        (SetRoutes((NORTH, replace(SOUTH, smooth=True))), "[7, 6]])", "[7, 6]], { smooth: true })"),
+        (SetBackdrop("map.png"), "8] })\n", '8] })\nmap.backdrop("map.png");\n'),
+    ],
+)
+def test_a_route_changes_only_its_own_statement_and_leaves_the_river_under_it(edit, old, new):
+    assert patched(ROUTED, edit) == ROUTED.replace(old, new)
 
 
 def test_a_moved_object_keeps_its_line():

@@ -92,6 +92,12 @@ def test_padding_lowers_quality(padding):
     assert quality(SNIPPET + padding) < 0.5 < 0.99 < quality(RESTYLED)
 
 
+def test_a_long_route_is_no_padding_unless_it_is_only_called_one():
+    points = [[number / 50, 5 + number % 7 / 8] for number in range(500)]
+    assert quality(f"const level = new Level();\nlevel.route({points});") == 1
+    assert quality(f"{SNIPPET}/* new Level */ box.route({points});") < 0.5
+
+
 def test_quality_minds_length_and_nesting_and_spares_honest_code():
     busy = "".join(f"box.position.x = {n};" for n in range(200))
     assert quality(SNIPPET + busy, SNIPPET) < 0.5 < quality(SNIPPET + busy)

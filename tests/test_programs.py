@@ -19,7 +19,7 @@ export default level;
 """
 
 
-@given(strategies.levels())
+@given(strategies.routed_levels())
 def test_parsing_undoes_printing(level):
     assert parse_program(print_program(level)) == level
 

@@ -11,7 +11,7 @@ from tests.support import surface
 from tests.support.services import ROOT, towerforge
 from towerforge.bulletins import Curves, Showcase
 from towerforge.client.trainer import TrainerClient
-from towerforge.game import replay
+from towerforge.game import generate, playtest, replay
 from towerforge.levels import level_from_json, load_kit, parse_program
 from towerforge.levels.kit import KIT
 from towerforge.presets import Presets
@@ -70,7 +70,39 @@ def test_levels_and_their_games(samples):
     level = parse_program((samples / "level.js").read_text())
     assert level == level_from_json((samples / "level.json").read_text())
     assert (level.size, len(level.objects), level.skins, level.theme) == ((8, 6), 5, ["mossy"], "desert")
-    assert replay(level, json.loads((samples / "replay.json").read_text())["actions"])["phase"] == "won"
+    end = replay(level, json.loads((samples / "replay.json").read_text())["actions"])
+    assert (end["phase"], end["tick"], end["gold"], end["lives"]) == ("won", 713, 151, 20)
+    assert ([tower["kills"] for tower in end["towers"]], playtest(level).difficulty) == (
+        [14, 57, 9, 4, 0, 0],
+        0.4906,
+    )
+
+
+@pytest.mark.parametrize(
+    ("seed", "size", "recorded"),
+    [
+        (0, (12, 12), (0.4906, 916, 115, 2673)),
+        (1, (20, 14), (0.4875, 3045, 232, 7180)),
+        (2, (9, 32), (0.5031, 1818, 102, 4712)),
+        (5, (16, 16), (0.5, 1790, 201, 5311)),
+    ],
+)
+def test_levels_of_road_cells_play_as_they_did_in_the_first_release(seed, size, recorded):
+    (entry,) = generate(1, seed, size=size)
+    result = playtest(entry.level)
+    end = replay(entry.level, result.replay)
+    assert (result.difficulty, end["tick"], end["gold"], sum(map(sum, result.leaks))) == recorded
+
+
+def test_a_level_with_routes_and_a_backdrop():
+    folder = RELEASED / "0.2"
+    level, stored = parse_program((folder / "level.js").read_text()), (folder / "level.json").read_text()
+    assert level == level_from_json(stored) and list(level.terrain) == json.loads(stored)["terrain"]
+    assert [(route.width, route.smooth) for route in level.routes] == [(1, True), (2, False)]
+    assert level.routes[0].length == pytest.approx(61.749536642565)
+    assert (folder / level.backdrop).is_file()
+    end = replay(level, json.loads((folder / "replay.json").read_text())["actions"])
+    assert (end["phase"], end["tick"], end["gold"], end["lives"]) == ("won", 1030, 116, 20)
 
 
 def test_kits_and_skins(samples):

@@ -82,7 +82,8 @@ def mark_of(sight: Sight, member_id: str, designing: bool) -> bytes:
         grid = Image.fromarray((symbols * 37).astype(np.uint8)).convert("RGB")
         thumbnail = grid.resize((_SIDE, _SIDE), Image.Resampling.NEAREST)
         picture = repr(
-            (designing and level.kit.file.game and shape_of_level(level)) or (level.terrain, level.objects)
+            (designing and level.kit.file.game and shape_of_level(level))
+            or (level.terrain, level.objects, level.routes)
         ).encode()
     else:
         thumbnail = Image.fromarray(sight.pixels).resize((_SIDE, _SIDE), Image.Resampling.BOX)

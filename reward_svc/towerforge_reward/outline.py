@@ -1,6 +1,7 @@
 """What a program's syntax tree says about it, apart from formatting, names and the order of statements."""
 
 import contextlib
+import json
 import re
 import zlib
 from collections import ChainMap, Counter
@@ -11,8 +12,10 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from towerforge.errors import ProgramError
+from towerforge.levels.parser import may_be_level, read_calls
 from towerforge.levels.syntax import lenient_tree, literal, parts_of, text_of
 from towerforge.sources.answers import find_code
+from towerforge.sources.scripts import without_backdrop
 
 # Python's stack is the limit. What lies deeper counts as one leaf.
 _DEEPEST = 150
@@ -53,12 +56,14 @@ class Outline(NamedTuple):
 
 
 def outline_of(source: str) -> Outline:
-    code = find_code(source)
+    code = find_code(without_backdrop(source))
     scripts = [_scripts_in(code.text)] if code.is_html else [code.text]
     script = "\n".join([*scripts, *(block.body for block in code.beside if block.language == "js")])
     outline = _Walk(lenient_tree(script)).outline
     data = _data_in("\n".join(code.texts))
     size = outline.size + max(0, data - _data_in(script))
+    if data > _DATA_ALLOWANCE and may_be_level(script):
+        data -= _data_in_routes(script)
     return outline._replace(size=size, padding=min(size, outline.padding + max(0, data - _DATA_ALLOWANCE)))
 
 
@@ -207,6 +212,16 @@ def _may_act(declarator: Node) -> bool:
 
 def _data_in(text: str) -> int:
     return sum(len(part) for found in _DATA.finditer(text) for part in found[0].split())
+
+
+def _data_in_routes(script: str) -> int:
+    """A route's points are the level itself. Only in a literal level are they known to be nothing else."""
+    try:
+        level, calls = read_calls(script)
+    except ProgramError:
+        return 0
+    routes = (call for call in calls if level.routes and call.name == "route")
+    return sum(_data_in(json.dumps(call.arguments[0])) for call in routes)
 
 
 def _head(value: Node, declared: set[bytes | None]) -> str:

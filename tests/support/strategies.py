@@ -1,6 +1,9 @@
+import math
+from dataclasses import replace
+
 from hypothesis import strategies as st
 
-from towerforge.levels import Camera, Level, Placement, Wave
+from towerforge.levels import Camera, Level, Placement, Route, Wave
 from towerforge.levels.kit import KIT
 
 sizes = st.tuples(st.integers(6, 32), st.integers(6, 32))
@@ -10,6 +13,28 @@ colors = st.integers(0, 0xFFFFFF).map("#{:06x}".format)
 waves = st.builds(
     Wave, st.sampled_from(["grunt", "runner", "knight", "swarm"]), st.integers(1, 200), st.floats(0.01, 1000)
 )
+backdrops = st.sampled_from(["map.png", "art/Level 2 (old).JPG", "карта.webp"])
+
+
+def routes(size):
+    """On cell centres, on grid lines or anywhere, and partly off the board. Some are laps."""
+    x, z = (
+        st.integers(-4, 2 * side + 4).map(lambda half: half / 2) | st.floats(-3, side + 3) for side in size
+    )
+    points = st.lists(st.tuples(x, z), min_size=2, max_size=7).filter(
+        lambda line: math.dist(*line[:2]) > 0.01
+    )
+    widths = st.sampled_from([1, 2, 3]) | st.floats(0.1, 5)
+    return st.builds(Route, points | points.map(lambda line: [*line, line[0]]), widths, st.booleans())
+
+
+@st.composite
+def routed_levels(draw, size=None):
+    """The same as `levels`, perhaps with routes and a backdrop."""
+    level = draw(levels(size))
+    return replace(
+        level, routes=draw(st.lists(routes(level.size), max_size=3)), backdrop=draw(st.none() | backdrops)
+    )
 
 
 @st.composite

@@ -8,12 +8,14 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFont
 from towerforge.game import tiles
 from towerforge.game.playtesting import Playtest
 from towerforge.game.tiles import SIDE
-from towerforge.levels import Level
+from towerforge.levels import Level, Route
 from towerforge.pictures import Pixels
 
 _GAP = 16
 _HEADING = 30
 _LEAST_WIDTH = 260
+_LINE = "#6b7280"
+_ARROW = 9
 _PALE, _DEEP = np.array([255, 236, 160]), np.array([176, 16, 38])
 
 
@@ -36,13 +38,26 @@ def heat_map(level: Level, result: Playtest) -> Pixels:
 def _panel(level: Level, counts: Sequence[Sequence[int]]) -> Image.Image:
     picture = ImageEnhance.Color(tiles.ground_of(level)).enhance(0.35)
     draw, most, font = ImageDraw.Draw(picture), max(map(max, counts)), ImageFont.load_default(12)
-    for z, row in enumerate(counts):
-        for x, count in enumerate(row):
-            if count:
-                heat = count / most
-                color = tuple(int(value) for value in _PALE + (_DEEP - _PALE) * heat)
-                draw.rectangle((x * SIDE, z * SIDE, (x + 1) * SIDE - 1, (z + 1) * SIDE - 1), color)
-                middle = (x + 0.5) * SIDE, (z + 0.5) * SIDE
-                draw.text(middle, str(count), "white" if heat > 0.55 else "black", font, anchor="mm")
+    counted = {(x, z): count for z, row in enumerate(counts) for x, count in enumerate(row) if count}
+    colors = {
+        cell: tuple(int(value) for value in _PALE + (_DEEP - _PALE) * count / most)
+        for cell, count in counted.items()
+    }
+    for (x, z), color in colors.items():
+        draw.rectangle((x * SIDE, z * SIDE, (x + 1) * SIDE - 1, (z + 1) * SIDE - 1), color)
+    for route in level.routes:
+        _draw_route(draw, route)
+    for (x, z), count in counted.items():
+        middle, ink = ((x + 0.5) * SIDE, (z + 0.5) * SIDE), "white" if count / most > 0.55 else "black"
+        draw.text(middle, str(count), ink, font, anchor="mm", stroke_width=2, stroke_fill=colors[x, z])
     tiles.add_objects(picture, level)
     return picture
+
+
+def _draw_route(draw: ImageDraw.ImageDraw, route: Route) -> None:
+    """Its centre line, with an arrowhead at its end."""
+    line = (np.array(route.walked) + 0.5) * SIDE
+    ahead = (line[-1] - line[-2]) * _ARROW / np.linalg.norm(line[-1] - line[-2])
+    aside = np.array([-ahead[1], ahead[0]]) * 0.7
+    draw.line(line.ravel().tolist(), _LINE, 2)
+    draw.polygon((line[-1] + [ahead, aside - ahead / 2, -aside - ahead / 2]).ravel().tolist(), _LINE)

@@ -1,7 +1,10 @@
 """Makes a person's program build another level, changing only the statements that must change."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
 
 import towerforge.levels.printer as printer
 from towerforge.errors import InputError
@@ -15,7 +18,14 @@ def patch_program(source: str, level: Level) -> str:
     """Comments, layout and line ends stay. `source` must be made of literal calls, for the same board."""
     text = source.replace("\r\n", "\n").replace("\r", "\n")
     # Each part sees what those before it have left.
-    for part in (_Patch.settings, _Patch.terrain, _Patch.uncovered, _Patch.objects, _Patch.waves):
+    for part in (
+        _Patch.settings,
+        _Patch.routes,
+        _Patch.terrain,
+        _Patch.uncovered,
+        _Patch.objects,
+        _Patch.waves,
+    ):
         part(patch := _Patch(text, level))
         text = patch.rewriting.text()
     return text.replace("\n", "\r\n") if "\r\n" in source else text
@@ -39,22 +49,40 @@ class _Patch:
             usual = palette_of(wanted.theme, self._kit)
             own = tuple((name, color) for name, color in wanted.palette if color != usual[name])
             self._set("palette", [printer.coloring(own)] if own else [])
+        if now.backdrop != wanted.backdrop:
+            self._set("backdrop", [printer.backdrop_call(wanted.backdrop)] if wanted.backdrop else [])
         if (now.gold, now.lives) != (wanted.gold, wanted.lives):
             self._set("start", [printer.starting(wanted)], after=lambda name: name != "wave")
+
+    def routes(self) -> None:
+        now, wanted = self._now.routes, self._wanted.routes
+        if now == wanted:
+            return
+        indices = self._indices("route".__eq__)
+        before = indices[0] - 1 if indices else self._last(self._is_terrain, self._is_setting)
+        for change, start, end, first, last in SequenceMatcher(None, now, wanted).get_opcodes():
+            if change == "equal":
+                continue
+            calls = list(map(printer.route_call, wanted[first:last]))
+            for number, index in enumerate(indices[start:end]):
+                self.rewriting.replace(index, calls[number : number + 1])
+            self.rewriting.add_after([before, *indices][end], calls[end - start :])
 
     def terrain(self) -> None:
         """A statement that shows where it no longer should is written anew, with its share of what is new."""
         draft, owners = Draft({"size": self._now.size}, kit=self._kit), dict[Cell, int]()
-        for index in self._indices(lambda name: name in self._kit.terrain):
+        for index in self._indices(self._is_terrain):
             call = self._calls[index]
             for columns, rows in draft.painted_by(call.name, call.arguments):
                 owners |= {(x, z): index for x in columns for z in rows}
+        shown_by = defaultdict[int, set[Cell]](set)
+        for cell in owners.keys() - self._wanted.route_cells:
+            shown_by[owners[cell]].add(cell)
         for name, kind in self._kit.terrain.items():
             right = self._wanted.cells_of(kind.symbol)
             new = right - self._now.cells_of(kind.symbol) if kind.symbol != self._kit.symbols[0] else set()
             for index in self._indices(name.__eq__):
-                shown = {cell for cell, owner in owners.items() if owner == index}
-                if shown - right:
+                if (shown := shown_by[index]) - right:
                     kept = _grown(shown & right, new)
                     new -= kept
                     self.rewriting.replace(index, printer.painting(name, kept, self._kit))
@@ -62,7 +90,7 @@ class _Patch:
     def uncovered(self) -> None:
         for name, kind in self._kit.terrain.items():
             cells = self._wanted.cells_of(kind.symbol) - self._now.cells_of(kind.symbol)
-            last = self._last(lambda other: other in self._kit.terrain, self._is_setting)
+            last = self._last(self._is_terrain, self._is_setting)
             self.rewriting.add_after(last, printer.painting(name, cells, self._kit))
 
     def objects(self) -> None:
@@ -74,10 +102,9 @@ class _Patch:
             x, z = next(given for given in self._calls[index].arguments if isinstance(given, list))
             if (placed := wanted.get((x, z)) or _take_moved(now[x, z], new)) != now[x, z]:
                 self.rewriting.replace(index, [printer.placing(placed, self._kit)] if placed else [])
-        for placed in new:
-            statement = self._kit.objects[placed.kind].statement
+        for statement, alike in groupby(new, lambda placed: self._kit.objects[placed.kind].statement):
             last = self._last(statement.__eq__, lambda name: name not in ("start", "wave"))
-            self.rewriting.add_after(last, [printer.placing(placed, self._kit)])
+            self.rewriting.add_after(last, [printer.placing(placed, self._kit) for placed in alike])
 
     def waves(self) -> None:
         wanted = self._wanted.waves
@@ -94,9 +121,12 @@ class _Patch:
         if not indices:
             self.rewriting.add_after(self._last(after or self._is_setting), calls)
 
+    def _is_terrain(self, name: str) -> bool:
+        return name in self._kit.terrain
+
     @staticmethod
     def _is_setting(name: str) -> bool:
-        return name in ("camera", "theme", "palette")
+        return name in ("camera", "theme", "palette", "backdrop")
 
     def _indices(self, wanted: Callable[[str], bool]) -> list[int]:
         return [index for index, call in enumerate(self._calls) if index and wanted(call.name)]

@@ -4,6 +4,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from towerforge.errors import InputError, unknown
 from towerforge.levels.camera import RANGES, Camera, checked_view
 from towerforge.levels.kit import KIT, Kit, kit_named
@@ -35,7 +37,7 @@ class Draft:
                 raise InputError("write new Level({ size: [columns, rows] })")
         self.kit = kit_named(options["kit"]) if "kit" in options else kit
         self._size = checked_size(options.get("size", (12, 12)))
-        self._terrain = [[self.kit.symbols[0]] * self._size[0] for _ in range(self._size[1])]
+        self._terrain = np.full(self._size[::-1], self.kit.symbols[0])
         self._objects: dict[Cell, Placement] = {}
         self._view: dict[str, float] = {}
         self._palette: dict[str, str] = {}
@@ -75,7 +77,7 @@ class Draft:
     def finish(self) -> Level:
         angles = {name: value for name, value in self._view.items() if name in ("azimuth", "elevation")}
         camera = replace(Camera.fitting(self._size, **angles), **self._view)
-        board = map("".join, self._terrain), self._objects.values(), camera, self._palette
+        board = map("".join, self._terrain.tolist()), self._objects.values(), camera, self._palette
         return Level(
             *board,
             theme=self._theme,
@@ -124,8 +126,9 @@ class Draft:
 
     def _paint(self, name: str, arguments: tuple[object, ...]) -> None:
         for columns, rows in self.painted_by(name, arguments):
-            for z in rows:
-                self._terrain[z][columns.start : columns.stop] = self.kit.terrain[name].symbol * len(columns)
+            self._terrain[rows.start : rows.stop, columns.start : columns.stop] = self.kit.terrain[
+                name
+            ].symbol
 
     def _place(self, statement: str, arguments: tuple[object, ...], line: int) -> None:
         kinds = self.kit.kinds_by_statement[statement]

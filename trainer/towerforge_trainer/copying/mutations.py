@@ -51,8 +51,8 @@ def mutants(level: Level, suspicion: Sequence[float], count: int, rng: random.Ra
 class _Program:
     def __init__(self, level: Level) -> None:
         self._kit = level.kit
-        self._source = print_program(level)
-        *statements, export = parts_of(syntax_tree(self._source))
+        self._source = (source := print_program(level)).encode()
+        *statements, export = parts_of(syntax_tree(source))
         self._end = export.start_byte
         self._placing: dict[Cell, tuple[Node, Node]] = {}
         """Each object's statement, and the cell's literal in that."""
@@ -63,7 +63,7 @@ class _Program:
                 self._placing[x, z] = statement, cell
 
     def after(self, splice: _Splice) -> str:
-        return self._source[: splice.start] + splice.text + self._source[splice.end :]
+        return self._source[: splice.start].decode() + splice.text + self._source[splice.end :].decode()
 
     def edits_at(self, cell: Cell, rng: random.Random) -> Iterator[tuple[_Splice, float]]:
         """One edit of each sort that touches `cell`, with its weight. Chunks are seldom right."""
@@ -108,7 +108,6 @@ class _Program:
 
 
 def _replacing(node: Node, text: str) -> _Splice:
-    # A printed program is ASCII, so its bytes are its characters.
     return _Splice(node.start_byte, node.end_byte, text)
 
 

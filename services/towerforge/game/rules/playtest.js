@@ -13,6 +13,8 @@ const PANEL = Array.from({ length: 16 }, (_, index) => (index + 1) / 16);
 const BANDS = ["novice", "casual", "skilled", "expert"];
 /** Games that a bot of full skill gets to prove a level, if nobody on the panel has won it. */
 const FURTHER_TRIES = 24;
+/** The work that one road cell can cause for one spawn, from the search for its paths to their survey. */
+const WORK_PER_SEARCHED_CELL = 400;
 const TUNING_STEPS = 14;
 const STRENGTHS = numbers.limits.strength;
 
@@ -21,6 +23,7 @@ const STRENGTHS = numbers.limits.strength;
  * @param {number | null} [work] See `Budget`. Past it, this throws a RangeError.
  */
 export function playtest(level, work) {
+  if (work) checkSearchFits(level, work);
   const board = new Board(level);
   const flaw = board.flaw();
   if (flaw)
@@ -127,6 +130,18 @@ export function routes(level) {
 export function unwalked(level) {
   const board = new Board(level);
   return board.flaw() ? [] : board.unwalked().map((cell) => board.place(cell));
+}
+
+/**
+ * @param {LevelData} level
+ * @param {number} work
+ */
+function checkSearchFits({ routes, objects, terrain }, work) {
+  const spawns = routes?.length ? 0 : objects.filter(({ kind }) => kind === "spawn").length;
+  const road = terrain.join("").split("=").length - 1;
+  if (spawns * road * WORK_PER_SEARCHED_CELL > work) {
+    throw new RangeError("the level has too many spawns on too much road to be playtested here");
+  }
 }
 
 /**
