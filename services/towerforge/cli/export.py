@@ -8,7 +8,6 @@ import typer
 from towerforge.cli import options, output
 from towerforge.cli.game import verdict
 from towerforge.errors import InputError, unknown
-from towerforge.files import write_atomically
 
 if TYPE_CHECKING:
     from towerforge.game import Playtest
@@ -23,8 +22,8 @@ def export(
         Path,
         typer.Option(
             metavar="FILE",
-            help=".html: the game. .glb: a model. .tmj: a Tiled map. .js: plain Three.js. .json: data. "
-            ".png: a picture. .gif: the bot's game.",
+            help=".html: the game. .glb: a model. .tmj, .tmx: a Tiled map. .js: plain Three.js. "
+            ".json: data. .png: a picture. .gif: the bot's game.",
         ),
     ],
     size: Annotated[
@@ -38,7 +37,8 @@ def export(
     changes: options.Set = None,
 ) -> None:
     """Write a level as a game, a model, a map, source code or a picture."""
-    from towerforge.cli.level_files import Workshop, refuse_to_overwrite
+    from towerforge.cli.level_files import Workshop
+    from towerforge.cli.level_outputs import refuse_to_overwrite, with_free_backdrop_name, write_files
     from towerforge.game import road_warnings
     from towerforge.game.export import formats
     from towerforge.look import Look
@@ -52,20 +52,22 @@ def export(
     refuse_to_overwrite(level, out, printed_too=True)
 
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:
-        read = workshop.read(level)
-        made = formats.export(read, out.name, shape, lambda: workshop.client, lambda: _played(read, level))
-    for warning in road_warnings(read):
+        read = with_free_backdrop_name(workshop.read(level), out)
+        made = formats.export(
+            read.level,
+            out.name,
+            shape,
+            lambda: workshop.client,
+            lambda: _played(read.level, level),
+            read.assets,
+        )
+    for warning in road_warnings(read.level):
         output.complain(f"{level}: {warning}", "warning")
-    files = {out.parent / name: content for name, content in made.items()}
-    for path, content in files.items() if suffix == ".js" else ():
-        if path != out and path.exists() and path.read_bytes() != content:
-            raise InputError(f"{path} already holds something else; choose another --out, or move it")
-    for path, content in files.items():
-        write_atomically(path, content)
-        if not as_json:
-            output.results.print(str(path))
+    files = write_files(out, made, read)
     if as_json:
         output.print_json({"output": str(out), "files": [str(path) for path in files]})
+    else:
+        output.results.print("\n".join(map(str, files)))
 
 
 def _played(level: "Level", path: Path) -> "Playtest":

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,9 +13,11 @@ from towerforge.errors import InputError
 from towerforge.files import write_atomically
 
 if TYPE_CHECKING:
+    from towerforge.cli.level_files import LevelFile
     from towerforge.game import Playtest
 
 _REPLAY_FORMAT = 1
+_LEVEL_SUFFIXES = (".js", ".json", ".tmj", ".tmx")
 
 
 def playtest(
@@ -38,7 +39,7 @@ def playtest(
     from towerforge.pictures import encode_png
 
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:
-        read = workshop.read(level)
+        read = workshop.read(level).level
     result = game.playtest(read)
     for warning in result.warnings:
         output.complain(f"{level}: {warning}", "warning")
@@ -72,7 +73,9 @@ def playtest(
 
 def balance(
     level: options.LevelFile,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The balanced level: a .js or .json file.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The balanced level: a .js, .json, .tmj or .tmx file.")
+    ],
     difficulty: options.Difficulty = 0.5,
     server: options.Server = None,
     as_json: options.Json = False,
@@ -82,21 +85,20 @@ def balance(
 ) -> None:
     """Mend a level's roads, and set its waves and gold for a difficulty, changing as little as possible."""
     from towerforge import game
-    from towerforge.cli.level_files import Workshop, editable_source, refuse_to_overwrite
+    from towerforge.cli.level_files import Workshop
+    from towerforge.cli.level_outputs import refuse_to_overwrite, with_free_backdrop_name, write_files
     from towerforge.game.balancing import TOLERANCE
-    from towerforge.levels import level_to_json, patch_program, print_program
 
-    if not (write := {".js": print_program, ".json": level_to_json}.get(out.suffix.lower())):
-        raise InputError(f"--out must end in .js or .json, and {out.name} does not")
+    if out.suffix.lower() not in _LEVEL_SUFFIXES:
+        raise InputError(f"--out must end in .js, .json, .tmj or .tmx, and {out.name} does not")
     refuse_to_overwrite(level, out, printed_too=False)
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:
-        read = workshop.read(level)
-    # A program that has to be run cannot be patched, and is printed anew.
-    with suppress(InputError):
-        write = partial(patch_program, editable_source(level)) if write is print_program else write
+        read = with_free_backdrop_name(workshop.read(level, with_waves=False), out)
+    if read.level.backdrop and not read.assets:
+        output.complain(f"{level}: its backdrop {read.level.backdrop} is missing", "warning")
     with output.messages.status("Bots are playing"):
-        balanced = game.balance(read, difficulty)
-    write_atomically(out, write(balanced.level))
+        balanced = game.balance(read.level, difficulty)
+    write_files(out, _files_of(dataclasses.replace(read, level=balanced.level), level, out), read)
     for warning in game.road_warnings(balanced.level):
         output.complain(f"{out}: {warning}", "warning")
     if abs(balanced.difficulty - difficulty) > TOLERANCE:
@@ -113,6 +115,21 @@ def balance(
             f"{out}: playable, difficulty {balanced.difficulty:.2f}",
         ]:
             output.results.print(line)
+
+
+def _files_of(balanced: "LevelFile", source: Path, out: Path) -> dict[str, bytes]:
+    from towerforge import tiled
+    from towerforge.cli.level_files import editable_source
+    from towerforge.levels import level_to_json, patch_program, print_program
+
+    if (suffix := out.suffix.lower()) in tiled.SUFFIXES:
+        return tiled.export_tiled(balanced.level, out.name, balanced.assets)
+    text = level_to_json(balanced.level) if suffix == ".json" else print_program(balanced.level)
+    # A program that has to be run cannot be patched, and is printed anew.
+    with suppress(InputError):
+        if suffix == ".js" and not tiled.is_tiled_file(source):
+            text = patch_program(editable_source(source), balanced.level)
+    return {out.name: text.encode(), **balanced.assets}
 
 
 def verdict(result: "Playtest") -> str:

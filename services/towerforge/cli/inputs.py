@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from towerforge import limits, pictures
+from towerforge import limits, pictures, tiled
 from towerforge.assets import check_assets
 from towerforge.errors import InputError
 from towerforge.files import decode_text, read_bytes
@@ -19,7 +19,11 @@ _PICTURE_START = re.compile(
 
 
 def read_program(path: Path) -> str:
-    """The source in a program's file, or the program for a `level.json`."""
+    """The source in a program's file, or the program for a `level.json` or a Tiled map with waypoints."""
+    if tiled.is_tiled_file(path):
+        if (level := tiled.read_tiled(path).level) is None:
+            raise InputError("the map has no waypoints; `towerforge build` reads its road from its tiles")
+        return print_program(level)
     data = read_bytes(path, _MAX_TEXT_BYTES)
     if _PICTURE_START.match(data):
         raise InputError("this is a picture, not a program; `towerforge build` turns one into the other")

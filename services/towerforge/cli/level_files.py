@@ -1,17 +1,44 @@
 """Reads a level's file for the commands that work on one, and gets them a renderer if they need it."""
 
+import re
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from towerforge import limits
-from towerforge.cli import inputs, services
+from towerforge import game, limits, pictures, tiled
+from towerforge.backdrops import drawable_backdrop
+from towerforge.cli import inputs, output, services
 from towerforge.client import Client
+from towerforge.client.trainer import build_data
 from towerforge.errors import InputError, ProgramError
 from towerforge.files import decode_text, read_bytes
-from towerforge.levels import Level, level_from_json, parse_program, patch_program, print_program
-from towerforge.levels.parser import may_be_level
+from towerforge.levels import Level, level_from_json, parse_program, print_program
+from towerforge.levels.level import checked_backdrop
 from towerforge.settings import Settings
+from towerforge.tiled.records import backdrop_name
+
+_MAP_DIFFICULTY = 0.5
+_BACKDROP_CALL = re.compile(r"""\.\s*backdrop\s*\(\s*["'`]([^"'`\n]{1,200})["'`]""")
+
+
+@dataclass(frozen=True)
+class LevelFile:
+    level: Level
+    assets: Mapping[str, bytes] = field(default_factory=dict)
+    """Its backdrop, unless it has none or that is missing."""
+    side_files: frozenset[Path] = frozenset()
+    """Those that it was read from besides its own, which no output may replace."""
+
+
+@dataclass(frozen=True)
+class ProgramFile:
+    """The same for any program, which is not run."""
+
+    source: str
+    assets: Mapping[str, bytes]
+    side_files: frozenset[Path]
 
 
 class Workshop(ExitStack):
@@ -24,14 +51,40 @@ class Workshop(ExitStack):
         """Starting a renderer takes seconds, and most levels need none."""
         return self.enter_context(services.client_for(self._settings, ["renderer"]))
 
-    def read(self, path: Path) -> Level:
-        """Errors name the file."""
+    def read(self, path: Path, with_waves: bool = True) -> LevelFile:
+        """`with_waves` balances another game's map. Errors name the file."""
         try:
+            if tiled.is_tiled_file(path):
+                return self._from_map(path, _read_map(path), with_waves)
             if path.suffix.lower() == ".json":
-                return level_from_json(decode_text(read_bytes(path, 4 * limits.MAX_PROGRAM_BYTES)))
-            return self._level_of(inputs.read_program(path))
+                level = level_from_json(decode_text(read_bytes(path, 4 * limits.MAX_PROGRAM_BYTES)))
+            else:
+                level = self._level_of(inputs.read_program(path))
+            return LevelFile(level, *_backdrops_beside(path, [level.backdrop] if level.backdrop else []))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+
+    def read_program(self, path: Path) -> ProgramFile:
+        """To be rendered, so a backdrop is made small enough to send."""
+        if tiled.is_tiled_file(path):
+            read = self._from_map(path, _read_map(path), with_waves=False)
+            return ProgramFile(print_program(read.level), read.assets, read.side_files)
+        source = inputs.read_program(path)
+        assets, files = _backdrops_beside(path, _BACKDROP_CALL.findall(source)[: limits.MAX_ASSETS])
+        return ProgramFile(source, {name: drawable_backdrop(name, assets) for name in assets}, files)
+
+    def read_either(self, path: Path) -> str | bytes:
+        """To be scored: a program, or a picture, as a map with no waypoints is. Errors name the file."""
+        try:
+            if tiled.is_tiled_file(path):
+                if (read := _read_map(path)).level is None and read.picture is not None:
+                    return pictures.encode_png(read.picture)
+                return print_program(
+                    replace(self._from_map(path, read, with_waves=True).level, backdrop=None)
+                )
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return inputs.read_either(path)
 
     def _level_of(self, source: str) -> Level:
         try:
@@ -39,35 +92,60 @@ class Workshop(ExitStack):
         except ProgramError as error:
             if error.kind != "unsupported" and "```" not in source:
                 raise
-        (render,) = self.client.render([source], size=16)
+        (render,) = self.client.render([source], size=16, backdrop=False)
         if render.level is None:
             raise InputError(f"this is a {render.form}, not a level made with `new Level(...)`")
         return render.level
+
+    def _from_map(self, path: Path, read: tiled.TiledMap, with_waves: bool) -> LevelFile:
+        if (level := read.level) is None:
+            return self._built_from_picture(path, read)
+        if with_waves and not read.is_export:
+            with output.messages.status("Bots are playing"):
+                level = game.balance(level, _MAP_DIFFICULTY).level
+            output.complain(f"{path}: the map has no waves, so it gets ones of medium difficulty", "note")
+        return LevelFile(level, read.assets, read.files)
+
+    def _built_from_picture(self, path: Path, read: tiled.TiledMap) -> LevelFile:
+        assert read.picture is not None
+        with output.messages.status("Looking for the road"), services.any_trainer(self._settings) as trainer:
+            built = trainer.build(pictures.encode_png(read.picture), grid=read.size, backdrop=True)
+        if build_data(built)["kind"] == "other":
+            raise InputError('the map has no waypoints and shows no road; draw a polyline named "path" on it')
+        found = f"with no waypoints, the road was read from the tiles (confidence {built.confidence:.0%})"
+        for warning in filter(None, [found, *built.warnings]):
+            output.complain(f"{path}: {warning}", "warning")
+        if (level := parse_program(built.program)).backdrop is None:
+            return LevelFile(level, {}, read.files)
+        name = backdrop_name(path.stem, Path(level.backdrop).suffix)
+        return LevelFile(replace(level, backdrop=name), {name: built.assets[level.backdrop]}, read.files)
 
 
 def editable_source(path: Path) -> str:
     """A program that can be patched, with the line ends that its file has. Errors name the file."""
     try:
         parse_program(source := inputs.read_program(path))
-        has_returns = b"\r\n" in read_bytes(path, 4 * limits.MAX_PROGRAM_BYTES).replace(b"\0", b"")
+        has_returns = b"\r\n" in read_bytes(path, limits.MAX_TILED_BYTES).replace(b"\0", b"")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return source.replace("\n", "\r\n") if has_returns else source
 
 
-def refuse_to_overwrite(source: Path, out: Path, printed_too: bool) -> None:
-    """Protects the input, and any other level program. A printed or patched one has nothing to lose."""
-    if out.exists() and source.exists() and out.samefile(source):
-        raise InputError(f"--out would replace {source}, with its comments and loops; name another file")
-    if out.suffix.lower() != ".js" or not out.is_file():
-        return
-    text = ""
-    with suppress(InputError):
-        text = inputs.read_program(out)
-        level = parse_program(text)
-        if not printed_too and (
-            print_program(level) == text or patch_program(inputs.read_program(source), level) == text
-        ):
-            return
-    if may_be_level(text) and "towerforge/kit" in text:
-        raise InputError(f"--out would replace the level program {out}; name another file, or remove it")
+def _read_map(path: Path) -> tiled.TiledMap:
+    read = tiled.read_tiled(path)
+    for warning in read.warnings:
+        output.complain(f"{path}: {warning}", "warning")
+    return read
+
+
+def _backdrops_beside(path: Path, names: list[str]) -> tuple[dict[str, bytes], frozenset[Path]]:
+    """Only under a name that a level may give, which cannot lead out of its folder."""
+    files: dict[str, Path] = {}
+    for name in names:
+        with suppress(InputError):
+            if (file := path.parent / checked_backdrop(name)).is_file():
+                files[name] = file
+    try:
+        return {name: inputs.read_picture(file) for name, file in files.items()}, frozenset(files.values())
+    except InputError as error:
+        raise InputError(f"its backdrop {', '.join(files)}: {error}") from None

@@ -30,7 +30,7 @@ Server = Annotated[
     str | None, typer.Option("--server", metavar="HOST:PORT", help="A running stack's reward service.")
 ]
 Json = Annotated[bool, typer.Option("--json", metavar="", help="Print one JSON value on standard output.")]
-LevelFile = Annotated[Path, typer.Argument(metavar="LEVEL", help="A level.js or level.json file.")]
+LevelFile = Annotated[Path, typer.Argument(metavar="LEVEL", help="A level.js, a level.json, or a Tiled map.")]
 Difficulty = Annotated[
     float, typer.Option(metavar="0..1", help="The share of their lives that the bots should lose.")
 ]

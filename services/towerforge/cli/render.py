@@ -1,6 +1,8 @@
 """`towerforge render`."""
 
 import re
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,6 +13,8 @@ from towerforge.cli.batch import Outcomes
 from towerforge.errors import InputError, quote
 
 if TYPE_CHECKING:
+    from towerforge.cli.level_files import ProgramFile
+    from towerforge.client import Render
     from towerforge.look import Orbit, Pose
 
 _PIXELS_AT_ONCE = 64 * 256 * 256
@@ -21,7 +25,7 @@ _MORE = "More than a picture"
 def render(
     programs: Annotated[
         list[Path],
-        typer.Argument(metavar="PROGRAM", help="Levels, snippets, pages, or models' answers that hold one."),
+        typer.Argument(metavar="PROGRAM", help="Levels, Tiled maps, snippets, pages, or models' answers."),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.png for each program.")],
     size: Annotated[str, typer.Option(metavar="PIXELS", help="A side, or WIDTHxHEIGHT.")] = "256",
@@ -67,7 +71,9 @@ def render(
     changes: options.Set = None,
 ) -> None:
     """Draw Three.js programs as PNG files."""
-    from towerforge.cli import inputs, render_files, services
+    from towerforge.cli import inputs
+    from towerforge.cli.level_files import ProgramFile, Workshop
+    from towerforge.cli.level_outputs import is_among
     from towerforge.look import Look
 
     settings, shape = options.resolve(profile, config, changes, server), options.pair("--size", size)
@@ -81,33 +87,52 @@ def render(
         "turntable_frames": turntable_frames,
     }
     look = Look(*shape, **wanted).checked()
-    wanted |= {"size": shape, "assets": inputs.read_assets(assets or ())}
-    outcomes, stems, sources = Outcomes(programs, as_json), inputs.distinct_stems(programs), {}
-    for index, path in enumerate(programs):
-        try:
-            sources[index] = inputs.read_program(path)
-        except InputError as error:
-            outcomes.fail(index, error)
+    given, stems = inputs.read_assets(assets or ()), inputs.distinct_stems(programs)
+    outcomes, read = Outcomes(programs, as_json), dict[int, ProgramFile]()
+    with Workshop(settings) as workshop:
+        for index, path in enumerate(programs):
+            try:
+                read[index] = workshop.read_program(path)
+            except InputError as error:
+                outcomes.fail(index, error)
+        used = {file for program in read.values() for file in program.side_files}
+        for index in [index for index in read if is_among(out / f"{stems[index]}.png", used)]:
+            problem = f"its picture would replace {out / stems[index]}.png, which a level uses"
+            outcomes.fail(index, InputError(f"{problem}; choose another --out"))
+            del read[index]
 
-    if sources:
-        inputs.make_folder(out)
-        indices, at_once = list(sources), max(2, min(_MOST_AT_ONCE, _PIXELS_AT_ONCE // look.all_pixels))
-        with services.client_for(settings, ["renderer"]) as client, output.progress_bars() as bars:
-            bar = bars.add_task("Rendering", total=len(indices), note="")
-            for start in range(0, len(indices), at_once):
-                part = indices[start : start + at_once]
-                drawn = client.render([sources[index] for index in part], **wanted)
-                for index, result in zip(part, drawn, strict=True):
-                    for line in () if as_json else result.console:
-                        output.complain(f"{programs[index]}: {line}", "console")
-                    facts = render_files.facts(result)
-                    if result.error:
-                        outcomes.fail(index, result.error, **facts)
-                    else:
-                        files = [str(file) for file in render_files.write(result, out, stems[index])]
-                        outcomes.succeed(index, "\n".join(files), output=files[0], files=files, **facts)
-                bars.advance(bar, len(part))
+        if read:
+            inputs.make_folder(out)
+            client, at_once = workshop.client, max(2, min(_MOST_AT_ONCE, _PIXELS_AT_ONCE // look.all_pixels))
+            with output.progress_bars() as bars:
+                bar = bars.add_task("Rendering", total=len(read), note="")
+                for part in _requests(read, at_once):
+                    sources, sent = [read[index].source for index in part], {**read[part[0]].assets, **given}
+                    drawn = client.render(sources, size=shape, assets=sent, **wanted)
+                    for index, result in zip(part, drawn, strict=True):
+                        for line in () if as_json else result.console:
+                            output.complain(f"{programs[index]}: {line}", "console")
+                        _save(result, out, stems[index], outcomes, index)
+                    bars.advance(bar, len(part))
     outcomes.finish()
+
+
+def _requests(read: Mapping[int, "ProgramFile"], at_once: int) -> Iterator[list[int]]:
+    """A request's programs share its assets, and two levels may give different backdrops one name."""
+    for _, group in groupby(read, key=lambda index: read[index].assets):
+        indices = list(group)
+        yield from (indices[start : start + at_once] for start in range(0, len(indices), at_once))
+
+
+def _save(result: "Render", out: Path, stem: str, outcomes: Outcomes, index: int) -> None:
+    from towerforge.cli import render_files
+
+    facts = render_files.facts(result)
+    if result.error:
+        outcomes.fail(index, result.error, **facts)
+    else:
+        files = [str(file) for file in render_files.write(result, out, stem)]
+        outcomes.succeed(index, "\n".join(files), output=files[0], files=files, **facts)
 
 
 def _camera(text: str) -> "Orbit | Pose":

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
 
 def score(
-    candidate: Annotated[Path, typer.Argument(metavar="CANDIDATE", help="A picture or a program.")],
+    candidate: Annotated[
+        Path, typer.Argument(metavar="CANDIDATE", help="A picture, a program or a Tiled map.")
+    ],
     target: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The picture or program to match.")
+        Path | None, typer.Option(metavar="FILE", help="The picture, program or map to match.")
     ] = None,
     terms: Annotated[str, typer.Option(metavar="A,B", help="Only these, such as ssim,lpips.")] = "",
     preset: Annotated[str, typer.Option(metavar="NAME", help="picture, fast, code, level or design.")] = "",
@@ -41,14 +43,16 @@ def score(
     changes: options.Set = None,
 ) -> None:
     """Say how closely a candidate matches a target: 1 is perfect, 0 the baseline, -1 a broken program."""
-    from towerforge.cli import inputs, services
+    from towerforge.cli import services
+    from towerforge.cli.level_files import Workshop
 
     names = terms.lower().replace(",", " ").split()
     if not (target or names or preset):
         raise InputError("give --target, or with --terms or --preset name terms that need none")
     settings = options.resolve(profile, config, changes, server)
-    sources = [inputs.read_either(path) if path else None for path in (target, baseline)]
-    source = inputs.read_either(candidate)
+    with Workshop(settings) as workshop:
+        sources = [workshop.read_either(path) if path else None for path in (target, baseline)]
+        source = workshop.read_either(candidate)
     has_program = any(isinstance(each, str) for each in (source, *sources))
     roles: list[Role] = ["redis", "renderer", "reward"] if has_program else ["reward"]
     asked: ScoreOptions = {"baseline": sources[1], "size": size, "terms": names, "preset": preset.lower()}

@@ -45,7 +45,7 @@ Data = Annotated[str | list[Gid], Field(union_mode="left_to_right")]
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
 
 
 class Point(Part):
@@ -72,7 +72,7 @@ class Tileset(Part):
     spacing: Count = 0
     image: str = ""
     transparentcolor: Color = ""
-    tileoffset: Point = Point()
+    tileoffset: Point = Field(default_factory=Point)
     objectalignment: str = "unspecified"
     tilerendersize: str = "tile"
     fillmode: str = "stretch"

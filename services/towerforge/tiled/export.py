@@ -10,9 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
-from towerforge import pictures
+from towerforge import limits, pictures
 from towerforge.assets import NO_ASSETS
 from towerforge.backdrops import find_backdrop
 from towerforge.errors import InputError, unknown
@@ -23,6 +24,7 @@ from towerforge.levels.kit import KIT
 from towerforge.levels.level import palette_of
 from towerforge.pictures import Pixels
 from towerforge.tiled import tileset, tmx
+from towerforge.tiled.polylines import simplified
 
 FORMAT = 2
 SUFFIXES = (".tmj", ".tmx")
@@ -72,7 +74,7 @@ def _with_checksum(data: bytes) -> bytes:
 
 
 def _document(level: Level, image_layers: Sequence[dict[str, Any]], tiles: dict[str, Any]) -> dict[str, Any]:
-    routes = level.routes or [Route(cells) for cells in engine.call("routes", level) if len(cells) > 1]
+    routes = level.routes or _ways_along_road(level)
     things = list(map(_tile_object, level.objects))
     lines = [_polyline_object(route, number) for number, route in enumerate(routes, 1)]
     for number, thing in enumerate([*things, *lines], 1):
@@ -109,6 +111,12 @@ def _document(level: Level, image_layers: Sequence[dict[str, Any]], tiles: dict[
             for number, layer in enumerate(layers, 1)
         ],
     }
+
+
+def _ways_along_road(level: Level) -> list[Route]:
+    """From cell to cell, or from corner to corner where that would be more points than a route takes."""
+    ways = (np.array(cells, float) for cells in engine.call("routes", level) if len(cells) > 1)
+    return [Route(way if len(way) <= limits.MAX_ROUTE_POINTS else simplified(way, 0.01)) for way in ways]
 
 
 def _map_properties(level: Level, routes: Iterable[Route]) -> list[dict[str, object]]:

@@ -37,7 +37,7 @@ def read_foreign(loaded: LoadedMap, stem: str) -> TiledMap:
 
     seen = _seen_width(picture, board, lines)
     styles = [RouteStyle.of(line.properties) for line in lines]
-    widths = [style.road_width or seen or board.tiles_per_cell for style in styles]
+    widths = [style.road_width or seen or _guessed_width(board, lines) for style in styles]
     board = Board.over(extent, max(widths, default=1) / _WIDEST_ROAD)
     if board.tiles_per_cell > 1:
         warnings.append(f"a cell of the board is {board.tiles_per_cell:.3g} tiles of the map across")
@@ -65,6 +65,13 @@ def _seen_width(picture: Pixels | None, board: Board, lines: list[Line]) -> floa
         return None
     cells = road_width(board.padded(picture), board.size, [board.cells_of(line.points) for line in lines])
     return cells and cells * board.tiles_per_cell
+
+
+def _guessed_width(board: Board, lines: list[Line]) -> float:
+    """In tiles: one cell, or more for lines between cells, where the road takes from both sides."""
+    points = np.concatenate([polylines.sampled(board.cells_of(line.points), 200) for line in lines])
+    share_between = (np.abs(points % 1 - 0.5).min(axis=1) < 0.1).mean()
+    return board.tiles_per_cell * (1.5 if share_between > 0.7 else 1)
 
 
 def _routes(board: Board, lines: list[Line], widths: list[float], styles: list[RouteStyle]) -> list[Route]:

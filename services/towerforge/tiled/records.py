@@ -29,8 +29,13 @@ class TiledMap:
     """The side files that were read from disk."""
 
 
-def backdrop_of(picture: Pixels, stem: str) -> tuple[str, bytes]:
-    """A name that a level can hold, and the file."""
-    Image.fromarray(picture).save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
+def backdrop_name(stem: str, suffix: str) -> str:
+    """One that a level can hold, whatever the map is called."""
     plain = re.sub(r"[^A-Za-z0-9_-]+", "-", stem).strip("-")[:80]
-    return f"{plain or 'map'}.backdrop.jpg", file.getvalue()
+    return f"{plain or 'map'}.backdrop{suffix}"
+
+
+def backdrop_of(picture: Pixels, stem: str) -> tuple[str, bytes]:
+    """Its name and its file."""
+    Image.fromarray(picture).save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
+    return backdrop_name(stem, ".jpg"), file.getvalue()

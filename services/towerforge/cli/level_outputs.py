@@ -1,0 +1,91 @@
+"""Writes a level's files so that none of the user's own is lost."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from towerforge import tiled
+from towerforge.cli import inputs
+from towerforge.cli.level_files import LevelFile
+from towerforge.errors import InputError
+from towerforge.files import write_atomically
+from towerforge.levels import parse_program, patch_program, print_program
+from towerforge.levels.parser import may_be_level
+from towerforge.tiled.replacing import unedited_files
+
+_NAMING_THEIR_BACKDROP = (".js", ".json", *tiled.SUFFIXES)
+
+
+def refuse_to_overwrite(source: Path, out: Path, printed_too: bool) -> None:
+    """Protects the input, and any other level program or Tiled map.
+
+    A printed or patched program has nothing to lose, and nor has a map that is as it was exported.
+    """
+    if is_among(out, [source]):
+        raise InputError(f"--out would replace {source}, which the level is read from; name another file")
+    if not out.is_file():
+        return
+    if _is_map(out) and not unedited_files(out):
+        raise InputError(f"--out would replace the Tiled map {out}; name another file, or remove it")
+    if out.suffix.lower() != ".js":
+        return
+    text = ""
+    with suppress(InputError):
+        text = inputs.read_program(out)
+        level = parse_program(text)
+        if not printed_too and (
+            print_program(level) == text or patch_program(inputs.read_program(source), level) == text
+        ):
+            return
+    if may_be_level(text) and "towerforge/kit" in text:
+        raise InputError(f"--out would replace the level program {out}; name another file, or remove it")
+
+
+def with_free_backdrop_name(read: LevelFile, out: Path) -> LevelFile:
+    """Levels from many folders share a backdrop's name, so beside `out` it may be another picture's."""
+    name = read.level.backdrop
+    if not (name and name in read.assets and out.suffix.lower() in _NAMING_THEIR_BACKDROP):
+        return read
+    if not _holds_other(out.parent / name, data := read.assets[name]):
+        return read
+    path = PurePosixPath(name)
+    free = f"{path.stem[:100]}-{hashlib.sha256(data).hexdigest()[:8]}{path.suffix}"
+    return replace(read, level=replace(read.level, backdrop=free), assets={free: data})
+
+
+def write_files(out: Path, made: Mapping[str, bytes], read: LevelFile) -> list[Path]:
+    """`made` is `out` and the files beside it, by name. If one would replace the user's, none is written."""
+    files = {out.parent / name: content for name, content in made.items()}
+    if is_among(out, read.side_files):
+        raise InputError(f"--out would replace {out}, which the level uses; name another file")
+    replaceable = {out, *(unedited_files(out) if out.suffix.lower() in tiled.SUFFIXES else ())}
+    for path, content in files.items():
+        if (
+            _holds_other(path, content)
+            and path != out
+            and (path not in replaceable or is_among(path, read.side_files))
+        ):
+            raise InputError(f"{path} already holds something else; choose another --out, or move it")
+    for path, content in files.items():
+        if not path.is_file() or _holds_other(path, content):
+            write_atomically(path, content)
+    return list(files)
+
+
+def is_among(path: Path, others: Iterable[Path]) -> bool:
+    """However either is spelled or linked."""
+    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
+
+
+def _holds_other(path: Path, content: bytes) -> bool:
+    return path.is_file() and (path.stat().st_size != len(content) or path.read_bytes() != content)
+
+
+def _is_map(path: Path) -> bool:
+    """A file that is too large to tell may be one."""
+    try:
+        return tiled.is_tiled_file(path)
+    except InputError:
+        return True
