@@ -1,17 +1,24 @@
 """The exported game, in real Chromium, with the test in charge of its clock."""
 
+import json
+import mimetypes
 from dataclasses import replace
+from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.plain_browser import launch_options
 from towerforge.game import balance, playtest, replay
-from towerforge.game.export.sources import game_page
-from towerforge.levels import Level, Placement, Wave
+from towerforge.game.export.sources import game_page, scene_module
+from towerforge.levels import Level, Placement, Route, Wave
+from towerforge.levels.kit import KIT_FOLDER, THREE_FOLDER
+from towerforge.pictures import decode, encode_png
 
 BOARD = ["........", "======..", ".....=..", ".^^..=..", ".....===", "~~......"]
 WAVES = [Wave("runner", 10), Wave("swarm", 16), Wave("runner", 8, 2)]
+PINK = (230, 60, 160)
 DEVICES = {
     "desktop": {"viewport": {"width": 800, "height": 520}},
     "phone": {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True},
@@ -152,3 +159,74 @@ def test_a_skin_is_in_the_page_and_on_its_tower(browser, level, tmp_path):
             page.clock.run_for(20)
             pictures.append(page.locator("canvas").screenshot())
     assert pictures[0] != pictures[1]
+
+
+def picture_of(color):
+    return encode_png(np.full((8, 8, 3), color, np.uint8))
+
+
+def share_of(color, png):
+    return (decode(png) == color).all(axis=-1).mean()
+
+
+def test_the_largest_board_is_played_on_its_backdrop_with_the_building_sites_marked(browser, tmp_path):
+    route = Route([(-3, 2), (30, 20), (66, 60)], 2, smooth=True)
+    level = replace(Level.empty((64, 64)), routes=[route], backdrop="map.png")
+    (file := tmp_path / "game.html").write_text(game_page(level, "Map", [], {"map.png": picture_of(PINK)}))
+    with browser.new_context(offline=True, **DEVICES["desktop"]) as context:
+        page = context.new_page()
+        page.clock.install(time=0)
+        page.clock.pause_at(1)
+        page.goto(file.as_uri())
+        expect(page.locator("#hint")).to_contain_text("Choose a dot")
+        page.clock.run_for(20)
+        marked = share_of(PINK, page.screenshot())
+
+        for x, z in ((0, 63), (63, 0), (30, 23)):
+            choose(page, x, z)
+            press(page, "#offers [name=archer]")
+        assert [(tower["x"], tower["z"]) for tower in state(page)["towers"]] == [(0, 63), (63, 0), (30, 23)]
+
+        press(page, "#watch")
+        page.clock.run_for(20)
+        assert 0.1 < marked + 0.01 < share_of(PINK, page.screenshot())
+
+
+@pytest.mark.parametrize(
+    ("script", "backdrop"),
+    [
+        (
+            """import { Level } from "/kit/index.js";
+            const { scene, camera, loaded } = new Level().backdrop("art/map.png").build();
+            await loaded;""",
+            "/app/art/map.png",
+        ),
+        ('import { scene, camera } from "/levels/one.js";', "/levels/art/map.png"),
+    ],
+    ids=["beside the page", "beside an exported module"],
+)
+def test_a_backdrop_loads_in_an_app_of_one_s_own(browser, script, backdrop):
+    imports = {"three": "/three/build/three.module.js", "three/addons/": "/three/examples/jsm/"}
+    files = {
+        "/app/index.html": f"""<script type="importmap">{json.dumps({"imports": imports})}</script>
+            <body><script type="module">import {{ WebGLRenderer }} from "three"; {script}
+            const renderer = new WebGLRenderer({{ preserveDrawingBuffer: true }});
+            renderer.render(scene, camera);
+            document.body.append(renderer.domElement);</script>""",
+        "/levels/one.js": scene_module(replace(Level.empty(), backdrop="art/map.png")),
+        backdrop: picture_of(PINK),
+    }
+
+    def serve(route):
+        path = urlsplit(route.request.url).path
+        _, folder, name = path.split("/", 2)
+        if path in files:
+            route.fulfill(body=files[path], content_type=mimetypes.guess_type(path)[0])
+        else:
+            route.fulfill(path={"kit": KIT_FOLDER, "three": THREE_FOLDER}[folder] / name)
+
+    with browser.new_context() as context:
+        context.route("**/*", serve)
+        page = context.new_page()
+        page.goto("http://app.invalid/app/index.html")
+        assert share_of(PINK, page.locator("canvas").screenshot()) > 0.1

@@ -121,7 +121,7 @@ class _Task:
         return outcomes
 
     def _photograph(self, levels: Sequence[Level]) -> list[Pixels]:
-        return [render.pixels for render in self.client.render(levels, size=self._size)]
+        return [render.pixels for render in self.client.render(levels, size=self._size, backdrop=False)]
 
     def _edit(self, action: Any) -> Edit:
         if np.asarray(action) not in self.action_space:

@@ -7,14 +7,15 @@ import { CanvasTexture, Mesh, MeshBasicMaterial, PlaneGeometry, SRGBColorSpace }
 
 const MAX_SIDE = 4096;
 const PNG_FIRST_BYTE = 0x89;
+/** A global, since an exported module or game brings its own copy of this file. */
+const SKIPPING = Symbol.for("towerforge.skipBackdrops");
 
 /** @type {Map<string, Entry>} The latest picture that was asked for under each name. */
 const entries = new Map();
-let skipping = false;
 
 /** No backdrop is loaded from now on, and so none is drawn. */
 export function skipBackdrops() {
-  skipping = true;
+  Object.defineProperty(globalThis, SKIPPING, { value: true });
 }
 
 /**
@@ -22,7 +23,7 @@ export function skipBackdrops() {
  * @param {string} url
  */
 export async function loadBackdrop(name, url) {
-  if (skipping) return;
+  if (SKIPPING in globalThis) return;
   if (entries.get(name)?.url !== url) {
     releaseBackdrop(name);
     /** @type {Entry} */

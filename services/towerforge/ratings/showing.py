@@ -28,7 +28,7 @@ def show(client: Client, question: Question, side: int) -> Shown:
     sources = [*question.programs, *([question.target] if question.target and not is_picture else [])]
     drawn = [
         np.zeros((side, side, 3), np.uint8) if render.error else render.pixels
-        for render in client.render(sources, size=side, quality="fine")
+        for render in client.render(sources, size=side, quality="fine", backdrop=False)
     ]
     if is_picture:
         drawn.append(pictures.decode(from_base64(question.target)))

@@ -38,7 +38,7 @@ class Referee:
 
     def photograph(self, levels: Sequence[Level], side: int, spent: Spent | None = None) -> list[Pixels]:
         start = time.monotonic()
-        pictures = [render.pixels for render in self.client.render(levels, size=side)]
+        pictures = [render.pixels for render in self.client.render(levels, size=side, backdrop=False)]
         if spent:
             spent.render_seconds += time.monotonic() - start
         return pictures

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from towerforge.assets import NO_ASSETS
 from towerforge.backdrops import drawable_backdrop
 from towerforge.client import Client
-from towerforge.game.export.sources import files_of, film_program, scene_module
+from towerforge.game.export.sources import files_of, film_script, scene_module
 from towerforge.game.playtesting import Action, replay
 from towerforge.levels import Level
 from towerforge.limits import MAX_RENDER_SIDE, MIB
@@ -24,19 +24,24 @@ _LAST_FRAME_REPEATS = 15
 _STRIP_FRAMES = 8
 _STRIP_PIXELS = 2 * MIB
 _STRIP_CELLS = 8 * 32 * 32
+# A large level with the code that draws it is past a program's limit, so both are sent as an asset.
+_SCRIPT = "towerforge-export.js"
+_SCENE = f'export {{ default }} from "./{_SCRIPT}";'
+_STRIP = f'<!doctype html><body style="margin: 0"><script src="{_SCRIPT}"></script><script>film(%s)</script>'
 
 
 def picture(
     client: Client, level: Level, size: Shape, assets: Mapping[str, bytes] = NO_ASSETS.files
 ) -> bytes:
-    files = files_of(level, assets)
-    return client.render([scene_module(level)], size=size, quality="fine", assets=files)[0].png()
+    files = files_of(level, assets) | {_SCRIPT: scene_module(level).encode()}
+    return client.render([_SCENE], size=size, quality="fine", assets=files)[0].png()
 
 
 def model(client: Client, level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> bytes:
     # The stage holds one mesh for each kind of thing, where the level's own output names each thing.
-    program = scene_module(level) if level.kit.file.game else level
-    glb = client.render([program], size=16, outputs=["glb"], assets=files_of(level, assets))[0].glb
+    program = _SCENE if level.kit.file.game else level
+    files = files_of(level, assets) | {_SCRIPT: scene_module(level).encode()}
+    glb = client.render([program], size=16, outputs=["glb"], assets=files)[0].glb
     assert glb is not None
     return glb
 
@@ -48,7 +53,7 @@ def film(
     size: Shape,
     assets: Mapping[str, bytes] = NO_ASSETS.files,
 ) -> bytes:
-    files = files_of(level, assets)
+    files = files_of(level, assets) | {_SCRIPT: film_script(level, actions, size).encode()}
     if level.backdrop:
         # Every strip loads it anew.
         files[level.backdrop] = drawable_backdrop(level.backdrop, files, 2 * max(size))
@@ -62,10 +67,7 @@ def film(
     count = max(1, min(_STRIP_FRAMES, *bounds))
     # Ticks past the end show the end, so every strip has the same size.
     ticks = [frame * stride for frame in range(math.ceil((last / stride + 1) / count) * count)]
-    programs = [
-        film_program(level, actions, ticks[start : start + count], size)
-        for start in range(0, len(ticks), count)
-    ]
+    programs = [_STRIP % ticks[start : start + count] for start in range(0, len(ticks), count)]
     frames: list[Pixels] = []
     for strip in client.render(
         programs, size=(size[0], size[1] * count), capture="window", cache=False, assets=files

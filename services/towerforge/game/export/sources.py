@@ -106,11 +106,10 @@ def encoded_files_of(level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files
     return {name: base64.b64encode(data).decode() for name, data in files_of(level, assets).items()}
 
 
-def film_program(level: Level, replay: Sequence[Action], ticks: Sequence[int], size: tuple[int, int]) -> str:
-    """A page that shows the game at each of `ticks`, one below the other. It loads `files_of(level)`."""
-    arguments = f"{_in_html(level.kit.description())}, {_data(level, replay)}, {list(ticks)}, {list(size)}"
-    film = f"{on_global_three('looks/film.js')}.film({arguments})"
-    return f'<!doctype html><body style="margin: 0"><script>{film}</script>'
+def film_script(level: Level, replay: Sequence[Action], size: tuple[int, int]) -> str:
+    """Defines `film(ticks)`, which shows the game at each, in a column. It loads `files_of(level)`."""
+    arguments = f"{json.dumps(level.kit.description())}, {_data(level, replay)}, ticks, {list(size)}"
+    return f"const film = (ticks) => {on_global_three('looks/film.js')}.film({arguments});"
 
 
 @cache

@@ -53,7 +53,7 @@ export function landOf(level, theme) {
       ]);
       const overhang = symbol === "^" ? 1.04 + 0.004 * ((x + z) % 2) : 1;
       ground.push(["box", [overhang, TURF, overhang], [cx, top - TURF / 2 + (overhang - 1) / 4, cz], color]);
-      for (let count = taken.has(z * columns + x) ? 0 : Math.floor(random() * 3.2); count > 0; count--) {
+      for (let count = taken.has(z * columns + x) ? 0 : speckCount(size, random); count > 0; count--) {
         ground.push(speckAt(somewhere, symbol === "=", color, theme, random));
       }
     }
@@ -98,6 +98,15 @@ export function waterAt(x, z, color, random) {
     ["box", [1, surface - BED, 1], [x, (surface + BED) / 2, z], shaded(color, shade)],
     ["box", [0.12 + 0.2 * random(), 0.01, 0.03], ripple, `#${new Color(color).lerp(new Color(), 0.5).getHexString()}`],
   ];
+}
+
+/**
+ * For one cell. The largest boards have fewer, which would be most of their triangles.
+ * @param {number[]} size
+ * @param {() => number} random
+ */
+export function speckCount([columns, rows], random) {
+  return Math.floor(random() * 3.2 * Math.min(1, 32 / Math.sqrt(columns * rows)));
 }
 
 /**

@@ -6,7 +6,7 @@ import { Surface } from "../../kit/surface.js";
 import { chance } from "../rules/chance.js";
 import { Path } from "../rules/path.js";
 import { Faces } from "./faces.js";
-import { BED, bedrockOf, HEIGHTS, scatter, shaded, speckAt, TURF, terrainOf, waterAt } from "./land.js";
+import { BED, bedrockOf, HEIGHTS, scatter, shaded, speckAt, speckCount, TURF, terrainOf, waterAt } from "./land.js";
 import { geometryOf, meshOf } from "./solids.js";
 
 /** @import { Point } from "../../kit/contours.js" */
@@ -39,7 +39,7 @@ export function routedLandOf(level, theme) {
       if (bridge) addBridgeSide(faces, edge, kind.height);
       else addBank(faces, edge, kind.height, color, shaded(theme.soil[0], 1 - 0.15 * shades[z][x]));
     }
-    for (let count = bridge || taken.has(z * size[0] + x) ? 0 : Math.floor(random() * 3.2); count > 0; count--) {
+    for (let count = bridge || taken.has(z * size[0] + x) ? 0 : speckCount(size, random); count > 0; count--) {
       const place = [x + scatter(random), z + scatter(random)];
       if (!holds(patch, place)) continue;
       const at = () => faces.point(place, kind.height + 0.02).toArray();
