@@ -134,7 +134,7 @@ def test_tiles_that_lack_the_road_are_no_backdrop():
 
 def test_a_map_without_waypoints_is_a_picture():
     read = parse_tiled(map_of(tile_layer(), object_layer("collisions", line())), FILES)
-    assert read.level is None and shows_the_road(read)
+    assert read.level is None and shows_the_road(read) and 'name it "path"' in read.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -365,6 +365,7 @@ BAD = {
     "'ground' is damaged: invalid literal": tmx('<data encoding="csv">1;2</data>'),
     "unknown compression 'lzma'": tmx('<data encoding="base64" compression="lzma">AAAA</data>'),
     "limit of 2,000,000 tiles": map_of(tile_layer(width=100_000, height=100_000)),
+    "limit of 1,000 layers": map_of(*[PATH] * 1001),
     "limit of 2,048 tiles a side": map_of(PATH, width=100_000),
     "too much to draw": map_of(object_layer("", {"gid": 1, "width": 1e6, "height": 1e6})),
     "33 of the map's lines could be routes": map_of(object_layer("", *[line()] * 33)),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from towerforge import limits
 from towerforge.errors import InputError
@@ -18,12 +18,13 @@ from towerforge.tiled.grid import Points, box_corners
 from towerforge.tiled.loading import LoadedMap
 
 _DECIMALS = 4
+_MOST_POINTS_TO_SIMPLIFY = 5 * limits.MAX_ROUTE_POINTS
 
 
 class RouteStyle(Part):
     """A polyline's custom properties. pytmx refuses one named `width`."""
 
-    road_width: float | None = None
+    road_width: float | None = Field(None, ge=limits.MIN_ROUTE_WIDTH, le=limits.MAX_ROUTE_WIDTH)
     """In tiles."""
     smooth: bool = False
 
@@ -82,7 +83,7 @@ class Board:
         margin = np.full(2, limits.MAX_ROUTE_MARGIN)
         parts = [polylines.clamped(points, -margin, margin + self.size - 1) for points, _, _ in lines]
         for tolerance in (0.01, 0.03, 0.1):
-            if sum(map(len, parts)) > most_points:
+            if most_points < sum(map(len, parts)) <= _MOST_POINTS_TO_SIMPLIFY:
                 parts = [polylines.simplified(points, tolerance) for points in parts]
         return [
             Route(points.round(_DECIMALS), width, smooth)

@@ -27,6 +27,8 @@ def read_foreign(loaded: LoadedMap, stem: str) -> TiledMap:
             f"{len(lines)} of the map's lines could be routes, and a level takes {limits.MAX_ROUTES}; "
             'put the real ones alone in a layer named "waypoints"'
         )
+    if not lines and any(thing.polyline for _, thing in loaded.objects()):
+        warnings.append('its polylines look like walls or outlines; if one is a route, name it "path"')
     board = Board.over(extent := extent_of(loaded, [line.points for line in lines]))
     picture = draw(loaded, extent)
     if outside := [line for line in lines if not _crosses(line, board)]:

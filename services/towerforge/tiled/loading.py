@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from PIL import Image
@@ -13,6 +14,7 @@ from towerforge.tiled.grid import Grid
 from towerforge.tiled.layer_data import WITHOUT_FLIPS, Tiles, chunks_of, tiles_of
 from towerforge.tiled.side_files import SideFiles, joined
 
+_MOST_LAYERS = 1000
 _MOST_FILES = 4096
 _MOST_BYTES = 128 * limits.MIB
 # Templates' tile sets are numbered past any that a map has itself.
@@ -34,7 +36,8 @@ class LoadedMap:
         self._tilesets = sorted(document.tilesets, key=lambda tileset: tileset.firstgid)
         self._loaded_tilesets: dict[int, Tileset | None] = {}
 
-        layers = list(flattened(document.layers))
+        if len(layers := list(islice(flattened(document.layers), _MOST_LAYERS + 1))) > _MOST_LAYERS:
+            raise InputError(f"the map has more than the limit of {_MOST_LAYERS:,} layers")
         cells = sum(chunk.width * chunk.height for layer in layers for chunk in chunks_of(layer, document))
         if cells > limits.MAX_TILED_TILES:
             raise InputError(f"the map's layers have more than the limit of {limits.MAX_TILED_TILES:,} tiles")
@@ -55,7 +58,7 @@ class LoadedMap:
         if entry.firstgid not in self._loaded_tilesets:
             self._loaded_tilesets[entry.firstgid] = self._loaded(entry)
         tileset = self._loaded_tilesets[entry.firstgid]
-        return tileset and (tileset, gid - entry.firstgid)
+        return (tileset, gid - entry.firstgid) if tileset else None
 
     def image(self, path: str, transparent_color: str = "") -> Image.Image | None:
         """In RGBA."""

@@ -23,7 +23,8 @@ _ROUTE = re.compile(
 _ENEMY = re.compile(r"\b(enemy|enemies|creeps?|mobs?|monsters?)\b")
 _OTHER = re.compile(
     r"\b(colli|obstac|bound|block|decor|build|placement|shadow|outline|border|barrier)"
-    r"|\b(wall|fence|edge|water|river|lake|light|zone|area|tower|turret|slot|camera|solid|hitbox|trigger)s?\b"
+    r"|\b(wall|fence|edge|water|river|lake|light|zone|area|turret|slot|camera|solid|hitbox|trigger)s?\b"
+    r"|\btowers?\b(?! defen)"
 )
 _START = re.compile(r"\b(start|spawn|entry|entrance)")
 _END = re.compile(r"\b(end|endpoint|base|goal|exit|finish)\b")
@@ -95,19 +96,20 @@ def _point_lines(loaded: LoadedMap, layer: Layer) -> Iterator[Line]:
         if id(thing) not in ends_known and _is_waypoint(layer, thing):
             stem, number = _number(thing)
             series.setdefault(stem, []).append((number, thing))
+    firsts, lasts = (
+        [loaded.grid.middle(layer, thing) for thing in group[: limits.MAX_ROUTES]] for group in (starts, ends)
+    )
     for numbered in series.values():
-        things = [thing for _, thing in sorted(numbered, key=lambda pair: pair[0])]
-        middles = [loaded.grid.middle(layer, thing) for thing in things]
-        first, last = (
-            sorted((loaded.grid.middle(layer, t) for t in group), key=lambda at: math.dist(at, near))[:1]
-            for group, near in (
-                (starts[: limits.MAX_ROUTES], middles[0]),
-                (ends[: limits.MAX_ROUTES], middles[-1]),
-            )
-        )
-        yield Line(
-            np.array([*first, *middles, *last]), Evidence.NAMED_POINTS, layer.visible, layer.properties
-        )
+        middles = [
+            loaded.grid.middle(layer, thing) for _, thing in sorted(numbered, key=lambda pair: pair[0])
+        ]
+        points = np.array([*_nearest(firsts, middles[0]), *middles, *_nearest(lasts, middles[-1])])
+        yield Line(points, Evidence.NAMED_POINTS, layer.visible, layer.properties)
+
+
+def _nearest(points: list[Points], to: Points) -> list[Points]:
+    """One, or none of none."""
+    return sorted(points, key=lambda point: math.dist(point, to))[:1]
 
 
 def _number(thing: Object) -> tuple[str, int]:
