@@ -1,14 +1,18 @@
 """The studio in real Chromium, and the checks that every state of it must pass."""
 
 import contextlib
+import io
 import re
+import zipfile
 
 from playwright.sync_api import expect
 
 from tests.support.services import ROOT
+from towerforge.levels import parse_program
 
 AXE = (ROOT / "node_modules/axe-core/axe.min.js").read_text()
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 700}
+TOKEN = "a-token-for-the-studio"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 expect.set_options(timeout=30_000)
@@ -22,6 +26,7 @@ class Visitor:
         self.context = browser.new_context(viewport=DESKTOP)
         self.context.set_default_timeout(30_000)
         self.page = page = self.context.new_page()
+        self.editor = page.get_by_role("textbox", name="Program")
         page.on("pageerror", self.troubles.append)
         page.on("dialog", lambda dialog: (self.troubles.append(dialog), dialog.dismiss()))
         page.on("console", lambda said: "Content Security" in said.text and self.troubles.append(said.text))
@@ -47,9 +52,37 @@ class Visitor:
             self.button(button).click()
         return started.value.suggested_filename, started.value.path().read_bytes()
 
+    def download_files(self, button):
+        """By name, whether they come alone or in an archive."""
+        self.button("Download").click()
+        name, content = self.download(button)
+        if not name.endswith(".zip"):
+            return {name: content}
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    def download_level(self):
+        return parse_program(next(iter(self.download_files("The source").values())).decode())
+
     def upload(self, name, content):
-        file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-        self.page.locator("input[type=file]").set_input_files(file)
+        self.upload_all({name: content})
+
+    def upload_all(self, files):
+        chosen = [
+            {"name": name, "mimeType": "application/octet-stream", "buffer": files[name]} for name in files
+        ]
+        self.page.locator("input[type=file]").set_input_files(chosen)
+
+    def drag(self, over, points):
+        """With the mouse, through fractions of the element `over`. One point is a click."""
+        over.scroll_into_view_if_needed()
+        box = over.bounding_box()
+        first, *rest = ((box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in points)
+        self.page.mouse.move(*first)
+        self.page.mouse.down()
+        for point in rest:
+            self.page.mouse.move(*point)
+        self.page.mouse.up()
 
     def inspect(self, state):
         page = self.page

@@ -57,7 +57,7 @@ export function Editor({ program, onEdit, error, effects, goTo }) {
 
   useLayoutEffect(() => {
     const extensions = [
-      [lineNumbers(), margin.of([]), lock.of([]), lintGutter(), highlightActiveLine()],
+      [lineNumbers(), margin.of([]), lock.of([]), lintGutter(), highlightActiveLine(), EditorView.lineWrapping],
       [javascriptLanguage, syntaxHighlighting(COLORS), bracketMatching(), EditorView.darkTheme.of(true)],
       [history(), keymap.of([...defaultKeymap, ...historyKeymap])],
       EditorView.contentAttributes.of({ "aria-label": "Program", tabindex: "0" }),

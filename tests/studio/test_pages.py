@@ -1,4 +1,4 @@
-"""The studio, as people use it. Pictures of every state are left in pytest's temporary folder."""
+"""Signing in to the studio, and its pages Runs, Rate and Stack."""
 
 import csv
 import html
@@ -6,64 +6,20 @@ import io
 import itertools
 import json
 import re
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from benchmarks.plain_browser import launch_options
-from tests.support.services import ROOT, eventually, replica, settings_with
-from tests.support.studio import MARKUP, Visitor
-from towerforge import Client
-from towerforge.levels import generate_level, level_from_json, parse_program, print_program
-from towerforge.processes.stack import LocalStack
+from tests.support.services import ROOT, eventually, replica
+from tests.support.studio import MARKUP, TOKEN
+from towerforge.levels import generate_level, print_program
 from towerforge.ratings import tables
-from towerforge.ratings.store import RatingStore
 
-TOKEN = "a-token-for-the-studio"
 RIVER = (ROOT / "examples/river-crossing.js").read_text()
 RUN, BRIEF = f"{MARKUP} &#%?", f"brief {MARKUP}"
-
-
-@pytest.fixture(scope="module")
-def own(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("studio")
-    places = [f"trainer.runs_dir={folder / 'runs'}", f"data_dir={folder}"]
-    settings = settings_with(f"security.token={TOKEN}", "renderer.cache_mb=64", *places)
-    with (
-        LocalStack(settings, settings.orchestrator.roles) as stack,
-        Client(stack.address_of("reward"), token=TOKEN) as stack.client,
-    ):
-        stack.folder, stack.ratings = folder, RatingStore(folder)
-        yield stack
-
-
-@pytest.fixture(scope="module")
-def browser(own):
-    backend = own.client.render(["new Level()"], size=16)[0].backend.partition(":")[0]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(**launch_options(backend))
-
-
-@pytest.fixture
-def visit(own, browser):
-    visitors = []
-
-    def visit(token=TOKEN):
-        visitors.append(Visitor(browser, own.address_of("gateway"), own.folder / "pictures", token))
-        return visitors[-1]
-
-    yield visit
-    for visitor in visitors:
-        visitor.context.close()
-        assert visitor.troubles == []
-
-
-def code_of(page):
-    return page.get_by_role("textbox", name="Program")
 
 
 def test_the_page_needs_no_token_and_all_else_does(own, visit):
@@ -79,136 +35,6 @@ def test_the_page_needs_no_token_and_all_else_does(own, visit):
         assert http.get("/studio/api/ratings?kind=csv").status_code == 401
         assert http.get("/studio/files/app/%2e%2e/site.py").status_code == 404
         assert http.get("/studio/files/%2e%2e/api/ratings?kind=csv").status_code == 404
-
-
-def test_from_a_sketch_to_a_level_to_a_game_to_downloads(visit):
-    you = visit()
-    page = you.page
-    you.inspect("build-empty")
-    page.get_by_label("Board").select_option("12x12")
-    expect(page.locator("canvas")).to_have_attribute("width", "576")
-    sheet = page.get_by_role("application", name="Sheet")
-    sheet.focus()
-    for key in [" ", *["ArrowRight"] * 6, *["ArrowDown"] * 6, *["ArrowRight"] * 5, " "]:
-        page.keyboard.press(key)
-    box = sheet.bounding_box()
-
-    def point(x, z):
-        return box["x"] + box["width"] * (x + 0.5) / 12, box["y"] + box["height"] * (z + 0.5) / 12
-
-    you.button("Tower").click()
-    page.mouse.click(*point(8, 6))
-    you.button("Water").click()
-    page.mouse.move(*point(1, 9))
-    page.mouse.down()
-    page.mouse.move(*point(3, 9), steps=4)
-    page.mouse.up()
-    you.button("Clear").click()
-    you.button("Undo").click()
-    page.reload()
-    expect(you.button("Build it")).to_be_enabled()
-    you.inspect("build-sketched")
-    with you.holding("api/build"):
-        you.button("Build it").click()
-        you.sees("Reading the picture")
-        you.inspect("build-reading")
-    you.sees("The agent is editing")
-    you.sees("Playable, at difficulty")
-    expect(page.get_by_label("The agent's edits")).to_contain_text("Road × 18")
-    you.inspect("build-orbit")
-
-    canvas = page.get_by_role("application", name="The level")
-    before = canvas.screenshot()
-    canvas.press("ArrowLeft")
-    canvas.blur()
-    eventually(lambda: canvas.screenshot() != before)
-
-    you.button("Play").click()
-    game = page.frame_locator("iframe")
-    expect(game.locator("#lives")).to_have_text("20")
-    you.inspect("build-play")
-    game.locator("#start").click()
-    frame = page.frames[1]
-    eventually(lambda: frame.evaluate("towerforge.state().phase") != "break")
-    reach = "() => {{ try {{ return {} }} catch (error) {{ return error.name }} }}"
-    tried = [
-        frame.evaluate(reach.format(code))
-        for code in ("origin", "sessionStorage.token", "parent.document.title")
-    ]
-    assert tried == ["null", "SecurityError", "SecurityError"]
-
-    you.button("Download").click()
-    you.inspect("build-download")
-    name, program = you.download("Program")
-    level = parse_program(program.decode())
-    assert name == "sketch.js"
-    assert level.cells_of("~") == {(1, 9), (2, 9), (3, 9)} and (8, 6) in [o.cell for o in level.objects]
-    assert level_from_json(you.download("Data")[1].decode()) == level
-    assert you.download("One page that plays")[1].startswith(b"<!doctype html>")
-    assert you.download("3D model")[1].startswith(b"glTF")
-    name, packed = you.download("Tiled map")
-    assert (name, len(zipfile.ZipFile(io.BytesIO(packed)).namelist())) == ("sketch.tmj.zip", 2)
-
-    # All of it is in the address, for this browser and for another.
-    page.reload()
-    you.sees("Read as a sketch")
-    friend = visit()
-    friend.page.goto(page.url)
-    assert friend.download("Program")[1] == program
-
-
-@pytest.mark.slow
-def test_editing_shows_errors_at_their_line_and_what_each_statement_is_worth(own, visit):
-    you = visit()
-    page = you.page
-    you.upload(f"{MARKUP}.png", b"no picture")
-    you.sees(f"“{MARKUP}.png”: not a picture")
-    you.inspect("build-refused")
-    you.upload(f"{MARKUP}.png", own.client.render([RIVER], size=384)[0].png())
-    you.sees("Playable, at difficulty")
-    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
-
-    code_of(page).press("Control+End")
-    page.keyboard.insert_text(f"level.prop({MARKUP!r}, [0, 0]);")
-    you.sees(re.compile(rf"Line \d+: unknown prop .{re.escape(MARKUP)}"))
-    expect(page.locator(".cm-lintRange-error").first).to_contain_text("level")
-    you.inspect("build-error")
-    page.keyboard.press("Shift+Home")
-    page.keyboard.insert_text("level.water([0, 10], [3, 11]);")
-    you.button("Score").click()
-    expect(page.locator(".effects button:has(.hurts)")).to_contain_text(["level.water([0, 10], [3, 11]);"])
-    expect(page.locator(".effects button:has(.helps)").first).to_contain_text(
-        re.compile("palette|camera|road|water")
-    )
-    expect(page.locator(".gains .hurts")).to_have_count(1)
-    you.inspect("build-score")
-
-    # Any other program is run by a renderer, and only its picture comes back.
-    you.button("Orbit").click()
-    code_of(page).press("Control+a")
-    page.keyboard.insert_text("window.ran = 1; scene.add(new THREE.Mesh(new THREE.TorusKnotGeometry()));")
-    expect(page.get_by_alt_text("What the program draws")).to_be_visible()
-    assert page.evaluate("window.ran") is None
-    you.button("Play").click()
-    you.sees("This is a snippet, not a level")
-    you.inspect("build-unplayable")
-
-    you.go("build?code=damaged")
-    you.sees("cut off or damaged")
-    you.go("build")
-    you.upload("mine.js", RIVER.encode("utf-16"))
-    you.sees("A river from the far edge")
-    code_of(page).press("Control+Home")
-    opened = page.url
-    page.keyboard.insert_text("// Mine.\n")
-    page.wait_for_url(lambda url: url != opened)
-    page.goto(opened)
-    expect(code_of(page)).not_to_contain_text("Mine.")
-    page.go_back()
-    expect(code_of(page)).to_contain_text("Mine.")
-    you.go("nowhere")
-    you.sees("There is no such page")
-    you.inspect("not-found")
 
 
 def start_run(you, name, *settings):
