@@ -10,7 +10,7 @@ training:
     width: 128
     layers: 3
   warm_start:
-    steps: 8000
+    steps: 7000
     batch_size: 10
     learning_rate: 0.005
   rl:

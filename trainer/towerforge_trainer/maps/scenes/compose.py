@@ -22,7 +22,7 @@ _END_SIGMA = 7
 
 
 def compose(rng: random.Random, art: Art) -> Scene:
-    (draw,) = rng.choices((game_map, sketch, no_map), (67, 27, 6))
+    (draw,) = rng.choices((game_map, sketch, no_map), (66, 27, 7))
     scene = draw(rng, art)
     scene.picture = _degraded(rng, scene.picture)
     return scene

@@ -51,3 +51,11 @@ def noise(rng: random.Random, shape: Shape, grain: float) -> Floats:
 
 def generator(rng: random.Random) -> np.random.Generator:
     return np.random.default_rng(rng.getrandbits(64))
+
+
+def by_tiles(values: Floats, tile: int) -> Floats:
+    """Each tile gets the value at its middle."""
+    if not tile:
+        return values
+    y, x = (np.minimum(np.arange(side) // tile * tile + tile // 2, side - 1) for side in values.shape)
+    return values[np.ix_(y, x)]

@@ -18,10 +18,10 @@ from towerforge_trainer.reading.pose import UNIT_SQUARE, homography, mapped
 
 
 def game_map(rng: random.Random, art: Art) -> Scene:
-    in_play = rng.random() < 0.4
+    in_play = rng.random() < 0.45
     box, panels = interface.docked_panels(rng) if in_play and rng.random() < 0.6 else ((0, 0, *SHAPE), [])
     shape, corners = _placement(rng, box)
-    width = math.exp(rng.triangular(math.log(9), math.log(58), math.log(27))) * (shape[0] / SHAPE[0]) ** 0.5
+    width = math.exp(rng.triangular(math.log(7.5), math.log(64), math.log(28))) * (shape[0] / SHAPE[0]) ** 0.5
     layout = random_layout(rng, shape, width, tiled=rng.random() < 0.45)
     scene, field = paint_terrain(rng, art, shape, layout)
     placed = objects.scatter(rng, art, scene, layout, field, in_play)
@@ -47,6 +47,8 @@ def game_map(rng: random.Random, art: Art) -> Scene:
             if ((each.at > 0) & (each.at < shape)).all()
         ]
     objects.stand(rng, scene, placed)
+    if in_play and rng.random() < 0.4:
+        objects.draw_effects(rng, art, scene)
 
     ink = rng.choice(((255, 255, 255), (0, 0, 0), (220, 30, 30), (250, 220, 40)))
     if rng.random() < 0.12:

@@ -114,9 +114,12 @@ def name_ends(rng: random.Random, art: Art, scene: Scene, width: float, color: C
 
 def point_the_way(rng: random.Random, scene: Scene, width: float, color: Color) -> None:
     """Arrows on the road or beside it, or arrowheads on a road that is one line."""
-    route, style = _shown(scene, scene.routes[0]), rng.choice(("on", "beside", "heads"))
+    route, style = (
+        _shown(scene, scene.routes[0]),
+        rng.choice(("on", "beside", "heads" if width < 8 else "on")),
+    )
     headings, length, pen = tangents(route), rng.uniform(16, 42), rng.choice((1, 2, 2, 3, 5))
-    count, last = rng.choice((1, 1, 2, 3, 6)), len(route) - 1
+    count, last = rng.choice((1, 1, 2, 3, 6, 10)), len(route) - 1
     for index in {
         rng.choice((min(15, last), last, rng.randint(0, last), rng.randint(0, last))) for _ in range(count)
     }:

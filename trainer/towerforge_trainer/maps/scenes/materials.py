@@ -50,14 +50,14 @@ def _texture(rng: random.Random, art: Art, color: Color, tile: int) -> Image.Ima
     side = tile or (rng.randint(90, 300) if source.width > 200 else rng.randint(12, 56))
     source = source.resize((side, side), Image.Resampling.BILINEAR)
     statistics = ImageStat.Stat(source)
-    gain = min(rng.uniform(5, 30) / (max(statistics.stddev) + 1), 2.5)
+    gain = min(rng.uniform(5, 38) / (max(statistics.stddev) + 1), 2.5)
     values = (np.asarray(source) - np.array(statistics.mean)) * gain + color
     return Image.fromarray(values.clip(0, 255).astype(np.uint8))
 
 
 def _blocks(rng: random.Random, color: Color) -> Image.Image:
     """Bricks, slabs or planks."""
-    height = rng.randint(4, 22)
+    height = rng.choice((rng.randint(4, 12), rng.randint(8, 36)))
     width, joint = round(height * rng.choice((1, 1.5, 2, 6))), shaded(color, rng.uniform(0.5, 1.3))
     patch, spread = Image.new("RGB", (4 * width, 6 * height)), rng.uniform(0, 9)
     draw, offset = ImageDraw.Draw(patch), rng.choice((0, width // 2))
@@ -86,7 +86,7 @@ def _tiles(rng: random.Random, color: Color, tile: int) -> Image.Image:
         rng.choice((0, 0, 1, 1, tile // 8)),
         rng.choice((0, 0, tile // 5)),
     )
-    other, spread = rng.choice((color, near(rng, color, 12))), rng.choice((0, 0, 6))
+    other, spread = rng.choice((color, near(rng, color, 15))), rng.choice((0, 0, 6))
     for x, y in np.ndindex(6, 6):
         box = (
             x * tile + gap // 2,

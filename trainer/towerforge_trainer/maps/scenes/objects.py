@@ -15,6 +15,7 @@ from towerforge_trainer.maps.scenes import colors
 from towerforge_trainer.maps.scenes.art import Art, Role
 from towerforge_trainer.maps.scenes.fields import Nearest, generator, noise
 from towerforge_trainer.maps.scenes.layouts import Layout
+from towerforge_trainer.maps.scenes.marks import any_words
 from towerforge_trainer.maps.scenes.scene import Scene
 
 _DRAWN_SIDE = 64
@@ -46,13 +47,14 @@ def scatter(
                 building = sprite_of(
                     rng, art, rng.choice(("towers", "props")), layout.width * rng.uniform(1, 1.7) + 8
                 )
+                building = _marker(rng, layout.width) if rng.random() < 0.3 else building
                 placed.append(Placed(building, np.clip(end, 10, np.subtract(scene.shape, 10))))
     return placed
 
 
 def stand(rng: random.Random, scene: Scene, placed: list[Placed]) -> None:
     """The nearest last."""
-    draw, shadow, ranges = scene.draw, rng.choice((0, 0, 50, 90)), rng.choice((0, 0, 0, 0, 0.2, 0.2, 1))
+    draw, shadow, ranges = scene.draw, rng.choice((0, 0, 50, 90)), rng.choice((0, 0, 0, 0.15, 0.15, 0.3, 1))
     ring, radius = rng.choice(((255, 255, 255), (0, 0, 0), colors.any_color(rng))), rng.uniform(30, 90)
     for sprite, (x, y), label in sorted(placed, key=lambda each: each.at[1]):
         if shadow:
@@ -63,7 +65,20 @@ def stand(rng: random.Random, scene: Scene, placed: list[Placed]) -> None:
         if label == "tower":
             mark_tower(scene, (x, y))
             if rng.random() < ranges:
-                draw.circle((x, y), radius, (*ring, rng.choice((0, 30, 70))), (*ring, 170), rng.randint(1, 2))
+                draw.circle((x, y), radius, (*ring, rng.choice((0, 30, 70))), (*ring, 200), rng.randint(1, 3))
+
+
+def draw_effects(rng: random.Random, art: Art, scene: Scene) -> None:
+    """Beams, figures and messages."""
+    for _ in range(rng.randint(1, 6)):
+        at, color = (
+            generator(rng).random(2) * scene.shape,
+            colors.shaded(colors.any_color(rng), rng.choice((1, 3))),
+        )
+        if rng.random() < 0.5:
+            scene.draw.line((*at, *(at + generator(rng).normal(0, 55, 2))), color, rng.randint(1, 3))
+        else:
+            scene.draw.text((at[0], at[1]), any_words(rng), color, art.font(rng, rng.uniform(7, 26)), "mm")
 
 
 def mark_tower(scene: Scene, at: tuple[float, float]) -> None:
@@ -151,6 +166,16 @@ def _units(rng: random.Random, art: Art, layout: Layout) -> list[Placed]:
         Placed(rng.choice(sprites), at + generator(rng).normal(0, 2, 2))
         for at in route[first::gap][: rng.randint(2, 25)]
     ]
+
+
+def _marker(rng: random.Random, size: float) -> Image.Image:
+    """A plain square or disc, as prototypes put on a road's ends."""
+    sprite, color = (
+        Image.new("RGBA", (round(size),) * 2),
+        rng.choice(("red", "lime", "blue", "gold", "black")),
+    )
+    ImageDraw.Draw(sprite).rounded_rectangle((0, 0, size, size), rng.choice((0, size)), color)
+    return sprite
 
 
 def _turret(rng: random.Random, size: float) -> Image.Image:

@@ -2,7 +2,8 @@
 
 import random
 
-from PIL import Image, ImageOps
+import numpy as np
+from PIL import Image, ImageFilter, ImageOps
 
 from towerforge_trainer.maps.scenes import colors, interface, marks
 from towerforge_trainer.maps.scenes.art import Art
@@ -12,7 +13,7 @@ from towerforge_trainer.maps.scenes.scene import SHAPE, Scene
 
 
 def no_map(rng: random.Random, art: Art) -> Scene:
-    (draw,) = rng.choices((_photograph, _page, _menu, _sprites), (5, 2, 1.5, 1.5))
+    (draw,) = rng.choices((_photograph, _page, _menu, _sprites), (5, 1.5, 2, 2))
     scene = Scene("other", Image.new("RGB", SHAPE, "white"), [])
     draw(rng, art, scene)
     return scene
@@ -30,6 +31,22 @@ def _photograph(rng: random.Random, art: Art, scene: Scene) -> None:
     scene.picture = larger.crop((left, top, left + SHAPE[0], top + SHAPE[1]))
     if rng.random() < 0.5:
         scene.picture = ImageOps.mirror(scene.picture)
+    style = rng.choices(("photograph", "painting", "drawing"), (6, 3, 1))[0]
+    if style == "painting":
+        flat = scene.picture.filter(ImageFilter.GaussianBlur(rng.uniform(1, 3))).quantize(rng.randint(4, 12))
+        flat.putpalette(
+            [
+                c
+                for rgb in np.reshape(flat.getpalette() or [], (-1, 3)).tolist()
+                for c in colors.near(rng, rgb, 25)
+            ]
+        )
+        scene.picture = flat.convert("RGB")
+    elif style == "drawing":
+        edges = (
+            scene.picture.convert("L").filter(ImageFilter.GaussianBlur(1.2)).filter(ImageFilter.FIND_EDGES)
+        )
+        scene.picture = ImageOps.invert(ImageOps.autocontrast(edges, (70, 3))).convert("RGB")
 
 
 def _page(rng: random.Random, art: Art, scene: Scene) -> None:
@@ -70,9 +87,11 @@ def _sprites(rng: random.Random, art: Art, scene: Scene) -> None:
     """A sheet of them, or one close up."""
     scene.picture, step = (
         Image.new("RGB", SHAPE, rng.choice(((255, 255, 255), colors.any_color(rng)))),
-        rng.choice((32, 48, 72, 140, 280)),
+        rng.choice((32, 48, 72, 140, 280, 280)),
     )
     for top in range(SHAPE[1] % step // 2, SHAPE[1] - step + 1, step):
         for left in range(SHAPE[0] % step // 2, SHAPE[0] - step + 1, step):
-            sprite = sprite_of(rng, art, rng.choice(("units", "props", "towers", "interface")), 0.9 * step)
+            sprite = sprite_of(
+                rng, art, rng.choice(("units", "props", "towers", "interface", "doodles")), 0.9 * step
+            )
             scene.stamp(sprite, (left + step / 2, top + step / 2))

@@ -1,4 +1,4 @@
-"""Paints a map's ground, water and road, from straight above."""
+"""Paints a map's ground and water around its road, from straight above."""
 
 import random
 
@@ -10,13 +10,11 @@ from towerforge_trainer.maps.polylines import resampled, smoothed
 from towerforge_trainer.maps.records import Floats
 from towerforge_trainer.maps.scenes import colors
 from towerforge_trainer.maps.scenes.art import Art
-from towerforge_trainer.maps.scenes.fields import Nearest, nearest, noise
+from towerforge_trainer.maps.scenes.fields import Nearest, by_tiles, nearest, noise
 from towerforge_trainer.maps.scenes.layouts import Layout, random_layout
 from towerforge_trainer.maps.scenes.materials import material, repeated
+from towerforge_trainer.maps.scenes.roads import paint_road
 from towerforge_trainer.maps.scenes.scene import Color, Scene, mask_of
-
-_DISTINCT = 28
-"""A road whose colour is nearer than this to the ground's always has a border."""
 
 
 def paint_terrain(rng: random.Random, art: Art, shape: Shape, layout: Layout) -> tuple[Scene, Nearest]:
@@ -36,12 +34,16 @@ def paint_terrain(rng: random.Random, art: Art, shape: Shape, layout: Layout) ->
         _thin_lines(
             rng, scene, layout, colors.shaded(rng.choice((ground, ground, road)), rng.uniform(0.3, 1.5))
         )
+    if rng.random() < 0.15:
+        _cliffs(rng, art, scene, layout, field, ground)
+    if rng.random() < 0.1:
+        _wall_around(rng, art, scene, layout)
     if rng.random() < 0.4:
         _water(rng, art, scene, layout, field, may_flow=road[2] < road[0] + 30)
     if rng.random() < 0.04:
         _decoy(rng, art, scene, layout, ground)
     bare = scene.picture.copy()
-    _road(rng, art, scene, layout, field, ground, road)
+    paint_road(rng, art, scene, layout, field, ground, road)
     if rng.random() < 0.08 and len(layout.routes[0]) > 20 * layout.width:
         _tunnel(rng, scene, layout, bare)
     if rng.random() < (0.3 if layout.tile else 0.06):
@@ -68,14 +70,6 @@ def wandering_line(rng: random.Random, shape: Shape) -> Floats:
     return smoothed(resampled(points[:, :: rng.choice((1, 1, -1))] * shape, 2), 12)
 
 
-def _by_tiles(values: Floats, tile: int) -> Floats:
-    """Each tile gets the value at its middle."""
-    if not tile:
-        return values
-    y, x = (np.minimum(np.arange(side) // tile * tile + tile // 2, side - 1) for side in values.shape)
-    return values[np.ix_(y, x)]
-
-
 def _patches(
     rng: random.Random, art: Art, scene: Scene, layout: Layout, field: Nearest, color: Color
 ) -> None:
@@ -83,7 +77,7 @@ def _patches(
     if rng.random() < 0.55:
         depth = (noise(rng, scene.shape, rng.uniform(30, 130)) - rng.uniform(0.3, 1.2)) * 30
         depth = np.minimum(depth, field.distance - layout.width * rng.uniform(0.7, 1.5))
-        mask = mask_of(_by_tiles(depth, layout.tile) / rng.choice((1, 1, 8, 20)))
+        mask = mask_of(by_tiles(depth, layout.tile) / rng.choice((1, 1, 8, 20)))
     else:
         mask = Image.new("L", scene.shape)
         draw, size, same = ImageDraw.Draw(mask), layout.tile or rng.uniform(12, 34), rng.random() < 0.5
@@ -116,19 +110,47 @@ def _thin_lines(rng: random.Random, scene: Scene, layout: Layout, color: Color) 
         for turn in range(rng.randint(1, 4)):
             step = np.array([rng.gauss(0, 45), rng.gauss(0, 45)])
             points.append(points[-1] + step * (np.eye(2)[turn % 2] if square else 0.6))
-        draw.line(np.ravel(points).tolist(), color, width)
+        if square and rng.random() < 0.5:
+            draw.rectangle((*np.min(points, axis=0), *np.max(points, axis=0)), None, color, width)
+        else:
+            draw.line(np.ravel(points).tolist(), color, width)
+
+
+def _cliffs(
+    rng: random.Random, art: Art, scene: Scene, layout: Layout, field: Nearest, ground: Color
+) -> None:
+    """The faces of plateaus, which are long bands as roads are."""
+    height = noise(rng, scene.shape, rng.uniform(60, 160)) * 40 + noise(rng, scene.shape, 9) * rng.uniform(
+        0, 4
+    )
+    top = mask_of(
+        by_tiles(np.minimum(height, field.distance - layout.width * rng.uniform(0.9, 2)), layout.tile)
+    )
+    face = ImageChops.subtract(ImageChops.offset(top, 0, rng.randint(4, 16)), top)
+    rock = rng.choice((colors.shaded(ground, 0.55), colors.near(rng, (110, 90, 70), 22)))
+    scene.paint(material(rng, art, scene.shape, rock), face)
+
+
+def _wall_around(rng: random.Random, art: Art, scene: Scene, layout: Layout) -> None:
+    mask, (width, height) = Image.new("L", scene.shape), scene.shape
+    ImageDraw.Draw(mask).rectangle((0, 0, width, height), None, 255, layout.tile or rng.randint(5, 20))
+    scene.paint(material(rng, art, scene.shape, colors.any_color(rng), layout.tile), mask)
 
 
 def _water(
     rng: random.Random, art: Art, scene: Scene, layout: Layout, field: Nearest, may_flow: bool
 ) -> None:
     if may_flow and rng.random() < 0.4:
-        river = nearest([wandering_line(rng, scene.shape)], scene.shape).distance
+        course = wandering_line(rng, scene.shape)
+        if layout.square and rng.random() < 0.5:
+            course = np.repeat(course[:: len(course) // 3], 2, axis=0)
+            course = np.column_stack([course[1:, 0], course[:-1, 1]])
+        river = nearest([course], scene.shape).distance
         depth = rng.uniform(6, 22) - river + noise(rng, scene.shape, 30) * rng.uniform(0, 4)
     else:
         depth = (noise(rng, scene.shape, rng.uniform(50, 140)) - rng.uniform(0.2, 1.3)) * 35
         depth = np.minimum(depth, field.distance - layout.width * rng.uniform(0.5, 1.2))
-    depth, color = _by_tiles(depth, layout.tile * (rng.random() < 0.8)), colors.water_color(rng)
+    depth, color = by_tiles(depth, layout.tile * (rng.random() < 0.8)), colors.water_color(rng)
     if rng.random() < 0.5:
         shore = rng.choice(
             (colors.shaded(color, 2), colors.near(rng, (190, 160, 110), 25), colors.shaded(color, 0.5))
@@ -143,102 +165,14 @@ def _water(
     scene.paint(surface, mask_of(depth), "water")
 
 
-def _road(
-    rng: random.Random, art: Art, scene: Scene, layout: Layout, field: Nearest, ground: Color, color: Color
-) -> None:
-    shape, half = scene.shape, layout.width / 2
-    half *= rng.uniform(0.55, 0.9) if layout.tile > 18 and rng.random() < 0.2 else 1
-    depth = half + 0.5 - field.distance
-    if rng.random() < (0.25 if layout.tile else 0.55):
-        depth = depth + noise(rng, shape, rng.uniform(2, 12)) * rng.uniform(0.3, 0.6 + 0.09 * half)
-    if not layout.tile and rng.random() < 0.4:
-        depth = depth + noise(rng, shape, rng.uniform(30, 90)) * half * rng.uniform(0.05, 0.2)
-    faint = colors.apart(ground, color) < _DISTINCT
-    softness = rng.uniform(2, 0.3 * half + 3) if rng.random() < 0.15 else 1
-    mask = mask_of(depth / softness + 0.5)
-
-    if rng.random() < 0.25:
-        verge = mask_of((depth + rng.uniform(0.2, 0.9) * half) / rng.choice((1, 1, 6)))
-        scene.paint(material(rng, art, shape, colors.near(rng, ground, 16), layout.tile), verge)
-    relief = rng.choices(("flat", "raised", "sunken"), (8, 1, 1))[0]
-    shifted = ImageChops.offset(mask, rng.randint(-2, 2), rng.randint(2, 3 + round(0.4 * half)))
-    side = colors.shaded(rng.choice((ground, color)), rng.uniform(0.3, 0.75))
-    if relief == "raised":
-        scene.paint(side, shifted)
-    if faint or rng.random() < 0.45:
-        _borders(rng, art, scene, depth, half, color, faint)
-
-    surface = material(rng, art, shape, color, layout.tile)
-    if rng.random() < 0.12:
-        _change_material(rng, art, scene, surface, layout.tile, color)
-    if rng.random() < 0.09 and not faint:
-        period = layout.width * rng.uniform(0.5, 1.2)
-        slabs = mask_of((abs(field.along % period - period / 2) - rng.uniform(0.3, 0.13 * period)) * 2)
-        scene.paint(surface, ImageChops.multiply(mask, slabs))
-    else:
-        scene.paint(surface, mask)
-    if relief == "sunken":
-        scene.paint(side, ImageChops.subtract(mask, shifted))
-    if rng.random() < 0.35:
-        _markings(rng, scene, field, half, color, mask)
-    scene.label("road", mask)
-    scene.unlabel("water", mask)
-
-
 def _decoy(rng: random.Random, art: Art, scene: Scene, layout: Layout, ground: Color) -> None:
     """Another road, of another material, which the enemies do not take."""
     other = random_layout(rng, scene.shape, layout.width * rng.uniform(0.6, 1.1), bool(layout.tile))
-    _road(rng, art, scene, other, nearest(other.routes, scene.shape), ground, colors.ground_and_road(rng)[1])
+    paint_road(
+        rng, art, scene, other, nearest(other.routes, scene.shape), ground, colors.ground_and_road(rng)[1]
+    )
     del scene.masks["road"]
     scene.is_ambiguous = True
-
-
-def _borders(
-    rng: random.Random, art: Art, scene: Scene, depth: Floats, half: float, road: Color, faint: bool
-) -> None:
-    for reach in sorted(
-        (rng.uniform(1, 2 + 0.35 * half) for _ in range(rng.choice((1, 1, 2)))), reverse=True
-    ):
-        factor = rng.choice((rng.uniform(0.1, 0.7), rng.uniform(0.4, 0.7), rng.uniform(1.6, 3)))
-        color = colors.shaded(road, factor) if faint or rng.random() < 0.8 else colors.any_color(rng)
-        if colors.apart(color, road) < _DISTINCT:
-            color = colors.shaded(road, 0.65 if max(road) > 110 else 1.4)
-        fill = material(rng, art, scene.shape, color) if reach > 3 and rng.random() < 0.5 else color
-        scene.paint(fill, mask_of(depth + reach + 0.5))
-
-
-def _change_material(
-    rng: random.Random, art: Art, scene: Scene, surface: Image.Image, tile: int, road: Color
-) -> None:
-    """In one part of the map, as on a bridge or in another landscape."""
-    region, ground = Image.new("L", scene.shape), colors.ground_and_road(rng)
-    x, y, reach = rng.uniform(0, scene.shape[0]), rng.uniform(0, scene.shape[1]), rng.uniform(20, 150)
-    ImageDraw.Draw(region).rectangle((x - reach, y - reach, x + reach, y + reach), 255)
-    if reach > 60 and colors.apart(*ground) > 2 * _DISTINCT:
-        scene.paint(material(rng, art, scene.shape, ground[0], tile), region)
-        scene.unlabel("water", region)
-        surface.paste(material(rng, art, scene.shape, ground[1], tile), mask=region)
-    else:
-        surface.paste(material(rng, art, scene.shape, colors.near(rng, road, 25), tile), mask=region)
-
-
-def _markings(
-    rng: random.Random, scene: Scene, field: Nearest, half: float, road: Color, mask: Image.Image
-) -> None:
-    """A middle line, ruts, planks or a worn middle."""
-    style, period = rng.choice(("dashes", "ruts", "planks", "worn")), rng.uniform(0.4, 1.2) * half + 3
-    if style == "dashes":
-        coverage = (rng.uniform(0.8, 1.6) - field.distance) * (
-            field.along % period < period * rng.choice((0.55, 1))
-        )
-    elif style == "ruts":
-        coverage = rng.uniform(0.6, 1 + 0.1 * half) - abs(field.distance - half * rng.uniform(0.35, 0.8))
-    elif style == "planks":
-        coverage = 1.2 - field.along % period
-    else:
-        coverage = 1 - field.distance / half
-    color = colors.shaded(road, rng.choice((rng.uniform(0.45, 0.85), rng.uniform(1.3, 4))))
-    scene.paint(color, ImageChops.multiply(mask_of(coverage), mask))
 
 
 def _tunnel(rng: random.Random, scene: Scene, layout: Layout, bare: Image.Image) -> None:
