@@ -2,9 +2,12 @@
 
 import json
 import math
+import subprocess
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
+import playwright
 import pytest
 
 from tests.support.services import ROOT, towerforge
@@ -81,6 +84,16 @@ def test_a_tower_aims_at_the_enemy_with_the_least_way_left(watch):
     routes = Route([(0, 5), (11, 5), (11, 0), (6, 0), (6, 5)]), Route([(0, 5), (6, 5)])
     level = board(*routes, objects=[Placement("archer", 2, 4)], waves=[Wave("grunt", 2, 100)])
     assert watch(level)[1][:5] == [0, 0, 1, 1, 1]
+
+
+def test_another_build_of_v8_plays_the_same_games():
+    script = f"""import {{ playtest }} from "{(engine.GAME_FOLDER / "rules/playtest.js").as_uri()}";
+        console.log(JSON.stringify(playtest({json.dumps(level_to_data(FOREST))})));"""
+    node = Path(playwright.__file__).parent / "driver/node"
+    done = subprocess.run(
+        [node, "--input-type=module"], input=script, capture_output=True, text=True, check=True
+    )
+    assert json.loads(done.stdout) == engine.call("playtest", FOREST)
 
 
 def test_a_route_along_a_road_plays_as_that_road():

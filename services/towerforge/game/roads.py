@@ -22,7 +22,7 @@ class Roads(NamedTuple):
 def shape_of_level(level: Level) -> tuple[Cell, ...]:
     """That of its routes, however wide they are, or else of its road cells. Empty if it has neither."""
     lanes = [cells_under(replace(route, width=1), level.size) for route in level.routes]
-    road = frozenset[Cell]().union(*lanes or [level.cells_of(ROAD)])
+    road = frozenset(set().union(*lanes) if level.routes else level.cells_of(ROAD))
     return shape_of_road(road) if road else ()
 
 
