@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
-from PIL import Image, ImageSequence
+from PIL import ExifTags, Image, ImageSequence
 
 from tests.support.gltf import errors_in, json_of
 from tests.support.top_view import from_above, places_seen
@@ -84,6 +84,30 @@ def test_a_bad_backdrop_is_named_and_stops_no_other_level(client, assets, proble
     for suffix in formats.SUFFIXES:
         with pytest.raises(InputError, match=f"art/map.png.*{problem}"):
             exported(client, f"level{suffix}", assets=assets)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "orientation"),
+    [
+        ("JPEG", "RGB", 6),
+        ("PNG", "RGB", 6),
+        ("WEBP", "RGB", 3),
+        ("JPEG", "CMYK", 1),
+        ("PNG", "RGBA", 1),
+        ("TIFF", "RGB", 1),
+    ],
+)
+def test_a_backdrop_looks_as_the_picture_does_everywhere_else(client, kind, mode, orientation):
+    image, exif = Image.fromarray(PIXELS).convert(mode), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    if mode == "RGBA":
+        image.putalpha(100)
+    image.save(file := io.BytesIO(), kind, exif=exif)
+    drawn, expected = (
+        client.render([LEVEL], size=64, assets={"art/map.png": data})[0].pixels.astype(int)
+        for data in (file.getvalue(), pictures.encode_png(pictures.decode(file.getvalue())))
+    )
+    assert np.abs(drawn - expected).mean() < 1
 
 
 def test_the_detailed_look_keeps_the_colours_and_casts_shadows_on_them(client):

@@ -20,7 +20,7 @@ from tests.support.chaos import Chaos
 from tests.support.services import ROOT, eventually, metric, replica, settings_with
 from towerforge import Client
 from towerforge.levels import generate_level, level_to_json, parse_program, print_program
-from towerforge.pictures import decode
+from towerforge.pictures import decode, encode_png
 from towerforge.processes.stack import LocalStack
 from towerforge_gateway.guard import MAX_BODY_BYTES
 
@@ -84,6 +84,17 @@ def test_render_gives_what_the_client_gets(own, http):
     assert (len(good["views"]), good["views"][2]["camera_to_world"][1][3], good["glb"][:4]) == (3, 20, "Z2xU")
     assert good["level"] == json.loads(level_to_json(parse_program(PROGRAM)))
     assert (bad["error"]["kind"], bad["error"]["line"], bad["views"]) == ("runtime", 2, [])
+
+
+def test_a_backdrop_is_an_asset_unless_it_is_skipped(http):
+    level, picture = 'new Level().backdrop("map.png")', encode_png(np.full((8, 8, 3), (9, 99, 199), np.uint8))
+    drawn, missing, skipped = (
+        post(http, "render", programs=[level], size=32, **options)["renders"][0]
+        for options in ({"assets": {"map.png": in_base64(picture)}}, {}, {"backdrop": False})
+    )
+    assert decode(base64.b64decode(drawn["views"][0]["png"]))[16, 16].tolist() == [9, 99, 199]
+    assert "is missing" in missing["error"]["message"]
+    assert (skipped["error"], skipped["level"]["backdrop"]) == (None, "map.png")
 
 
 def test_score_takes_every_kind_of_source(own, http):

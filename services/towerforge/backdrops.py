@@ -15,7 +15,8 @@ from towerforge.limits import MIB
 # The largest texture that WebGL 2 guarantees.
 MAX_BACKDROP_SIDE = 2048
 _MOST_BYTES = 6 * MIB
-_BROWSER_FORMATS = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP", re.DOTALL)
+# An extended WebP file (VP8X) can have an EXIF orientation, which browsers ignore.
+_BROWSER_FORMATS = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBPVP8[ L]", re.DOTALL)
 
 
 def find_backdrop(name: str, assets: Mapping[str, bytes]) -> bytes:
