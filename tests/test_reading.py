@@ -22,8 +22,8 @@ from towerforge_trainer.reading.first_reading import read
 from towerforge_trainer.reading.lessons import Lessons
 from towerforge_trainer.reading.outline import corners_in
 from towerforge_trainer.reading.pose import UNIT_SQUARE, Pose
+from towerforge_trainer.reading.recognition import read_view
 from towerforge_trainer.reading.search import search
-from towerforge_trainer.reading.styles.sketches import sketch
 from towerforge_trainer.reading.targets import Targets
 from towerforge_trainer.reading.turning import turned
 from towerforge_trainer.reading.weights import load_reader
@@ -42,6 +42,13 @@ def reader():
 
 def picture_of(client, level, shape=SHAPE):
     return Image.fromarray(client.render([level], size=shape, quality="fine")[0].pixels)
+
+
+def flat_map():
+    """Of two colours and whole tiles, so that a render from above can match nearly all of it."""
+    image = Image.new("RGB", (12, 10), "#2ecc71")
+    ImageDraw.Draw(image).line([(0, 8), (3, 8), (3, 2), (8, 2), (8, 6), (11, 6)], "#bb8044")
+    return image.resize((480, 400), Image.Resampling.NEAREST)
 
 
 @pytest.mark.parametrize("shape", [(240, 160), (160, 240)])
@@ -111,6 +118,13 @@ def test_a_view_gives_its_level_camera_and_palette(reader, client, camera):
     )
     assert np.abs(np.asarray(picture_of(client, result.level), int) - picture_of(client, truth)).mean() < 2
     assert result.confidence > 0.95
+
+
+@pytest.mark.parametrize("budget", [0, 32])
+def test_a_view_from_above_is_told_from_a_flat_map(reader, client, budget):
+    view = picture_of(client, replace(VIEW, camera=Camera(0, 90, 17, 0), palette=()))
+    assert read_view(reader, client, view, None, budget).level.size == VIEW.size
+    assert read_view(reader, client, flat_map(), None, budget) is None
 
 
 def test_from_above_the_top_is_row_0(reader, client):
@@ -192,13 +206,13 @@ def test_a_reader_adapts_to_views_and_counts_what_it_cannot_read(reader, client,
     assert same_weights(policy, load_reader(tmp_path / "run"))
 
 
-def test_sketches_leave_a_reader_as_it_is(reader, client, store, tmp_path):
-    (folder := tmp_path / "sketches").mkdir()
-    sketch(random.Random(0), (10, 8)).picture.save(folder / "sketch.png")
+def test_maps_leave_a_reader_as_it_is(reader, client, store, tmp_path):
+    (folder := tmp_path / "maps").mkdir()
+    flat_map().save(folder / "map.png")
     policy, rl = adapted(folder, client, store, 1000)
-    assert rl["failures"] == {"a drawing, which no render is like": 2}
+    assert rl["failures"] == {"not a view": 2}
     assert same_weights(policy, reader)
-    with pytest.raises(InputError, match=r"was started with --targets .*sketches;"):
+    with pytest.raises(InputError, match=r"was started with --targets .*maps;"):
         adapted(tmp_path / "others", client, store, 1000)
 
 

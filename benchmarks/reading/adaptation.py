@@ -11,15 +11,14 @@ from pathlib import Path
 import torch
 from PIL import Image
 
-from benchmarks.drawings import STYLES, drawn
-from benchmarks.reading.cases import PARTS, f1_scores, wrong_cells
+from benchmarks.reading.cases import wrong_cells
 from benchmarks.services import rendering_stack
 from benchmarks.tables import print_table
 from towerforge import Client
 from towerforge.levels import Level
 from towerforge.levels.kit import KIT
 from towerforge.limits import BUILD_RENDERS
-from towerforge.pictures import Pixels, decode
+from towerforge.pictures import Pixels
 from towerforge_trainer.reading.first_reading import read
 from towerforge_trainer.reading.reader import Reader
 from towerforge_trainer.reading.search import search
@@ -30,7 +29,6 @@ from towerforge_trainer.reading.weights import load_reader
 
 _SHAPE = (384, 288)
 _DUSK = {"sun": [6, 3, -2], "lights": ["#ff9a55", "#7080d0"]}
-_SKETCHES = [style for style, family in STYLES.items() if family == "sketch"]
 
 
 def at_dusk(client: Client, name: str, count: int) -> list[tuple[Pixels, Level]]:
@@ -67,22 +65,13 @@ def adapted(server: str, targets: Path, seconds: float) -> Reader:
     return load_reader(run)
 
 
-def measured(
-    reader: Reader, client: Client, views: list[tuple[Pixels, Level]], sketches: list[tuple[bytes, Level]]
-) -> list[object]:
+def measured(reader: Reader, client: Client, views: list[tuple[Pixels, Level]]) -> list[int]:
     readings = [(read(reader, Image.fromarray(picture), truth.size), truth) for picture, truth in views]
     return [
         sum(wrong_cells(reading.level(), truth) for reading, truth in readings),
         sum(
             wrong_cells(search(reader, client, reading, BUILD_RENDERS).level, truth)
             for reading, truth in readings
-        ),
-        *(
-            f"{score:.3f}"
-            for score in f1_scores(
-                (read(reader, Image.fromarray(decode(file)), truth.size).level(), truth)
-                for file, truth in sketches
-            )
         ),
     ]
 
@@ -94,31 +83,16 @@ def main() -> None:
     parser.add_argument("--measured", type=int, default=64)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    dusk, drawings = arguments.out / "dusk", arguments.out / "sketches"
+    dusk = arguments.out / "dusk"
     with rendering_stack() as (stack, _), Client(server := stack.address_of("reward")) as client:
-        if not drawings.exists():
-            dusk.mkdir(parents=True, exist_ok=True)
-            for number, (picture, _truth) in enumerate(at_dusk(client, "targets", 320)):
-                Image.fromarray(picture).save(dusk / f"{number}.png")
-            drawings.mkdir()
-            for style, number in itertools.product(_SKETCHES, range(100, 120)):
-                (drawings / f"{style}-{number}").write_bytes(drawn(style, number)[0])
-        readers = {
-            "Shipped": load_reader(),
-            "Adapted to dusk": adapted(server, dusk, arguments.seconds),
-            "Adapted to sketches": adapted(server, drawings, arguments.seconds),
-        }
+        dusk.mkdir(parents=True, exist_ok=True)
+        for number, (picture, _truth) in enumerate(at_dusk(client, "targets", 320)):
+            Image.fromarray(picture).save(dusk / f"{number}.png")
+        readers = {"Shipped": load_reader(), "Adapted to dusk": adapted(server, dusk, arguments.seconds)}
         views = at_dusk(client, "measured", arguments.measured)
-        held_out = itertools.starmap(drawn, itertools.product(_SKETCHES, range(20)))
-        sketches = [(file, layout.level) for file, layout in held_out]
-        header = (
-            "",
-            "Wrong cells at dusk, first reading",
-            "After search",
-            *(f"Sketches, F1 {part}" for part in PARTS),
-        )
         print_table(
-            header, ([name, *measured(reader, client, views, sketches)] for name, reader in readers.items())
+            ("", "Wrong cells at dusk, first reading", "After search"),
+            ([name, *measured(reader, client, views)] for name, reader in readers.items()),
         )
 
 

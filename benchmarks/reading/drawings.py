@@ -2,26 +2,38 @@
 
 import argparse
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
 import skimage.data
 
 from benchmarks.drawings import STYLES, drawn
-from benchmarks.reading.cases import PARTS, f1_scores
 from benchmarks.tables import print_table
 from towerforge.client.trainer import TrainerClient
-from towerforge.game import playtest
 from towerforge.levels import Level, parse_program
+from towerforge.levels.generator import WATER
+from towerforge.levels.level import Cell
 from towerforge.processes.stack import LocalStack
 from towerforge.settings import load_settings
 from towerforge.v1.trainer_pb2 import PICTURE_KIND_OTHER
+from towerforge_trainer.building.walking import walked_by
+from towerforge_trainer.maps.evaluation import road_f1, walks_right
+from towerforge_trainer.maps.records import Floats
+
+_COLUMNS = ("Road F1", "Walks right", "Direction right", "Water F1", "Towers F1", "Playable", "Size inferred")
 
 
 class Outcome(NamedTuple):
     read: Level
     truth: Level
+    road_f1: float
+    walks_right: bool | None
+    """None where the picture does not say which way enemies take: a road with junctions and unmarked ends."""
+    direction_right: bool | None
+    """None where no spawn and base are drawn."""
     confidence: float
     playable: bool
     size_inferred: bool
@@ -29,13 +41,62 @@ class Outcome(NamedTuple):
 
 
 def outcome(trainer: TrainerClient, style: str, number: int) -> Outcome:
+    """On the true size, so that cells can be compared, and a board that was found askew counts as wrong."""
     picture, layout = drawn(style, number)
-    truth = layout.level
-    built = trainer.build(picture, grid=truth.size)
-    inferred = parse_program(trainer.build(picture, budget=0).as_read).size
-    playable = playtest(parse_program(built.program)).playable
+    truth, roads = layout.level, [road - 0.5 for road in layout.roads]
+    built = trainer.build(picture, grid=truth.size, backdrop=False)
+    inferred = parse_program(trainer.build(picture, backdrop=False).as_read).size
+    routes = [] if built.kind == PICTURE_KIND_OTHER else walked_by(parse_program(built.program))
+    ways = roads if len(roads) == 1 else walked_by(truth)
     return Outcome(
-        parse_program(built.as_read), truth, built.confidence, playable, inferred == truth.size, layout.curved
+        parse_program(built.as_read),
+        truth,
+        road_f1(routes, roads, 1, max(truth.size)),
+        walks_right(routes, ways, max(truth.size)) if ways else None,
+        _direction_right(routes, truth),
+        built.confidence,
+        built.HasField("difficulty"),
+        inferred == truth.size,
+        layout.curved,
+    )
+
+
+def _direction_right(routes: Sequence[Floats], truth: Level) -> bool | None:
+    """Whether the main route's ends are nearer to a spawn and the base than the other way round."""
+    spawns, bases = (np.array(sorted(_cells_with(truth, kind))) for kind in ("spawn", "base"))
+    if not (len(spawns) and len(bases)):
+        return None
+
+    def miss(start: Floats, end: Floats) -> float:
+        return float(np.linalg.norm(spawns - start, axis=1).min() + np.linalg.norm(bases - end, axis=1).min())
+
+    return bool(routes) and miss(routes[0][0], routes[0][-1]) < miss(routes[0][-1], routes[0][0])
+
+
+def _cells_with(level: Level, kind: str) -> set[Cell]:
+    return {placed.cell for placed in level.objects if placed.kind == kind}
+
+
+def _cell_f1(pairs: Sequence[tuple[set[Cell], set[Cell]]]) -> float:
+    return (
+        2 * sum(len(ours & true) for ours, true in pairs) / sum(len(ours) + len(true) for ours, true in pairs)
+    )
+
+
+def _share(answers: Iterable[bool | None]) -> str:
+    known = [answer for answer in answers if answer is not None]
+    return f"{sum(known)} of {len(known)}"
+
+
+def figures_of(own: Sequence[Outcome]) -> tuple[object, ...]:
+    return (
+        fmean(each.road_f1 for each in own),
+        _share(each.walks_right for each in own),
+        _share(each.direction_right for each in own),
+        _cell_f1([(each.read.cells_of(WATER), each.truth.cells_of(WATER)) for each in own]),
+        _cell_f1([(_cells_with(each.read, "cannon"), _cells_with(each.truth, "cannon")) for each in own]),
+        _share(each.playable for each in own),
+        _share(each.size_inferred for each in own),
     )
 
 
@@ -67,17 +128,8 @@ def main() -> None:
                     groups[name].append(found)
         others = sorted(Path(skimage.data.__file__).parent.glob("*.[jp][pn]g"))
         taken = [file.name for file in others if trainer.build(file.read_bytes()).kind != PICTURE_KIND_OTHER]
-    rows = (
-        (
-            name,
-            len(own),
-            *f1_scores((each.read, each.truth) for each in own),
-            f"{fmean(each.playable for each in own):.0%}",
-            f"{fmean(each.size_inferred for each in own):.0%}",
-        )
-        for name, own in sorted(groups.items())
-    )
-    print_table(("", "Pictures", *(f"F1, {part}" for part in PARTS), "Playable", "Size inferred"), rows)
+    rows = ((name, len(own), *figures_of(own)) for name, own in sorted(groups.items()))
+    print_table(("", "Pictures", *_COLUMNS), rows)
     print(f"Of scikit-image's {len(others)} sample pictures, these were taken for levels: {taken}")
 
 

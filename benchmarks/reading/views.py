@@ -19,6 +19,7 @@ from towerforge import Client
 from towerforge.limits import BUILD_RENDERS
 from towerforge_trainer.reading.first_reading import read
 from towerforge_trainer.reading.reader import Reader
+from towerforge_trainer.reading.recognition import is_explained
 from towerforge_trainer.reading.search import Result, search
 from towerforge_trainer.reading.weights import load_reader
 
@@ -89,6 +90,8 @@ def main() -> None:
     ]
     first = f"{fmean(not wrong_cells(result.history[0][1], truth) for result, truth in pairs):.1%}"
     print_table(("", "Levels", "Exact"), [("First reading, with no render", len(pairs), first), *rows])
+    exact = [result for result, after in zip(results, ours, strict=True) if after is not None]
+    print(f"Of the {len(exact)} exact ones, `build` takes {sum(map(is_explained, exact))} for views")
     renders = [result.renders for result in results]
     print(f"Renders: {fmean(renders):.1f} on average, {max(renders)} at most")
     print(f"Right size: {fmean(sorted(r.level.size) == sorted(truth.size) for r, truth in pairs):.1%}")

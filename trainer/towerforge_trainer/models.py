@@ -1,14 +1,16 @@
 """What a run's trained policy is asked to do: build, design, or be measured. Methods block."""
 
 import random
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 
-from towerforge import Client
+from towerforge import Client, wire
 from towerforge.errors import InputError
 from towerforge.game.balancing import check_difficulty
-from towerforge.levels import print_program
+from towerforge.levels import Level, Route, print_program
 from towerforge.levels.level import checked_size
 from towerforge.settings import Settings
 from towerforge.settings.kits import kit_of
@@ -37,15 +39,24 @@ class Models:
         self._runs_dir = settings.trainer.runs_dir
         self._kit, self._trusted, self._device = kit_of(settings), trusted_by(settings), device
         self._client = client
-        self.readers = Readers(client, device)
+        self._readers = Readers(client, device)
 
     def build(self, message: pb.BuildLevelRequest) -> pb.BuildLevelResponse:
         request = Request.of(message)
         policy, checkpoint = self._policy(message.run, "copy", "read") if message.run else (None, None)
         trained = Trained(policy, checkpoint.settings) if checkpoint else None
-        built = respond(self._client, request, self.readers.sight(request, trained))
+        built = respond(self._client, request, self._readers.sight(request, trained))
         built.proxy = bool(checkpoint and checkpoint.progress.proxy) or Referee(self._client).draws_by_proxy()
         return built
+
+    def warm_up(self) -> None:
+        """Does once what the first build of a map would wait for, here and in a renderer."""
+        self._readers.warm_up()
+        level = replace(Level.empty((8, 8)), routes=(Route([(0, 3), (7, 4)]),))
+        picture = wire.picture_message(np.zeros((8, 8, 3), np.uint8))
+        self.build(
+            pb.BuildLevelRequest(level=print_program(level), picture=picture, backdrop=True, files=True)
+        )
 
     def design(self, request: pb.DesignLevelsRequest) -> pb.DesignLevelsResponse:
         if not 1 <= request.count <= _MOST_DESIGNED:

@@ -53,9 +53,9 @@ class _Servicer(rpc.TrainerServiceServicer):
         await asyncio.sleep(_IDLE_SECONDS)
         try:
             if not (self._was_asked or self._manager.is_training):
-                await asyncio.to_thread(self._models.readers.warm_up)
+                await asyncio.to_thread(self._models.warm_up)
         except TowerforgeError as error:
-            log.warning(f"maps and sketches cannot be read: {error}")
+            log.warning(f"could not prepare for building maps: {error}")
 
     async def _in_model_thread(self, method: Callable[[Request], Reply], request: Request) -> Reply:
         self._was_asked = True

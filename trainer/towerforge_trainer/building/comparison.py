@@ -1,6 +1,5 @@
 """Draws a level's routes over the picture that it was built from."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -53,10 +52,11 @@ def _annotated(panel: Image.Image, routes: Sequence[Floats], gaps: Sequence[Floa
             for x, y in resampled(gap * shape, 2).tolist():
                 pen.circle((x, y), width / 2, color)
     # The main route is drawn last, and so on top.
-    for line, color in reversed(list(zip(lines, itertools.cycle(_ROUTE_COLORS)))):
+    for number, line in reversed(list(enumerate(lines))):
+        color = _ROUTE_COLORS[number % len(_ROUTE_COLORS)]
         pen.line(line.ravel().tolist(), "white", _LINE + _CASING, "curve")
         pen.line(line.ravel().tolist(), color, _LINE, "curve")
-        _draw_arrows(pen, line, color)
+        _draw_arrows(pen, line, color, lines[:number])
     for end, letter, color in ((-1, "B", _END_COLOR), (0, "S", _START_COLOR)):
         for line in lines:
             x, y = np.clip(line[end], _BADGE, shape - _BADGE).tolist()
@@ -67,9 +67,13 @@ def _annotated(panel: Image.Image, routes: Sequence[Floats], gaps: Sequence[Floa
     return panel
 
 
-def _draw_arrows(pen: ImageDraw.ImageDraw, line: Floats, color: str) -> None:
+def _draw_arrows(pen: ImageDraw.ImageDraw, line: Floats, color: str, above: Sequence[Floats]) -> None:
+    """None where it lies under one of the lines `above`."""
     points = resampled(line, _BETWEEN_ARROWS / 16)
+    covering = np.concatenate([np.empty((0, 2)), *(resampled(other, _LINE) for other in above)])
     for point, ahead in list(zip(points, tangents(points), strict=True))[10:-4:16]:
+        if (np.linalg.norm(covering - point, axis=1) < _ARROW).any():
+            continue
         side = ahead[::-1] * (-1, 1)
         head = point + _ARROW * np.array([1.2 * ahead, side - ahead, -side - ahead])
         pen.polygon(head.ravel().tolist(), color, "white", _CASING // 2)

@@ -1,6 +1,7 @@
 """The files that come with a built level."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
 
@@ -22,7 +23,7 @@ from towerforge.levels import (
     level_to_json,
 )
 from towerforge.limits import MIN_RENDER_SIDE
-from towerforge.pictures import Pixels, Shape, encode_gif, encode_png, shape_of
+from towerforge.pictures import Pixels, Shape, encode_gif, encode_png, resized, shape_of
 from towerforge_trainer.building.comparison import PANEL_HEIGHT, side_by_side
 from towerforge_trainer.building.finishing import Finished
 from towerforge_trainer.building.sighting import Sighting
@@ -47,30 +48,48 @@ def sources_of(finished: Finished, program: str, assets: Mapping[str, bytes]) ->
 def pictures_of(
     client: Client, film: list[Level], sighting: Sighting, picture: Pixels | None, routes: Sequence[Floats]
 ) -> dict[str, bytes]:
-    """The last of `film` is the finished board. `routes` are in fractions of the picture."""
-    level, assets = film[-1], sighting.assets
+    """The last of `film` is the finished board. `routes` are in fractions of the picture.
 
-    def drawn(levels: list[Level], shape: Shape, side: int) -> list[Pixels]:
-        renders = client.render(levels, size=_within(shape, side), quality="fine", assets=assets)
+    A render with a backdrop costs several without, so only two have it.
+    """
+    level, is_view = film[-1], sighting.kind == "view"
+    shape = shape_of(picture) if is_view and picture is not None else _SQUARE
+
+    def drawn(levels: Sequence[Level], size: Shape, backdrop: bool) -> list[Pixels]:
+        assets = sighting.assets if backdrop else {}
+        renders = client.render(levels, size=size, quality="fine", assets=assets, backdrop=backdrop)
         return [render.pixels for render in renders]
 
-    if sighting.kind == "view" and picture is not None:
-        (render,) = panels = drawn([level], shape_of(picture), _SIDE)
-        frames = drawn(film, shape_of(picture), _FILM_SIDE)
-    else:
-        # From straight above, a level is easy to compare with a drawing, and hard to imagine.
-        tilted = [replace(step, camera=Camera.fitting(level.size)) for step in film]
-        (render,), (aslant,) = drawn([level], _SQUARE, _SIDE), drawn(tilted[-1:], _SQUARE, PANEL_HEIGHT)
-        panels = [*drawn([replace(level, camera=overhead(min(level.size)))], level.size, _SIDE), aslant]
-        frames = drawn(tilted, _SQUARE, _FILM_SIDE)
-    shown = panels.pop(0) if picture is None else picture
-    (model,) = client.render([level], size=MIN_RENDER_SIDE, outputs=["glb"], assets=assets)
-    return {
-        "render.png": encode_png(render),
-        "comparison.png": encode_png(side_by_side(shown, routes, sighting.gaps, panels)),
-        "edits.gif": encode_gif(frames, _FRAME_MILLISECONDS, last_milliseconds=5 * _FRAME_MILLISECONDS),
-        "level.glb": model.glb or b"",
-    }
+    def animation() -> bytes:
+        size = _within(shape, _FILM_SIDE)
+        frames = [*drawn(film[:-1], size, backdrop=False), resized(last.result(), size)]
+        return encode_gif(frames, _FRAME_MILLISECONDS, last_milliseconds=5 * _FRAME_MILLISECONDS)
+
+    def comparison() -> bytes:
+        # From straight above and with no backdrop, the cells that were read are easy to compare with a map.
+        plan = replace(level, camera=overhead(min(level.size)))
+        plans = [] if is_view else drawn([plan], _within(level.size, _SIDE), backdrop=False)
+        shown = plans.pop() if picture is None else picture
+        return encode_png(side_by_side(shown, routes, sighting.gaps, [*plans, last.result()]))
+
+    with ThreadPoolExecutor(4) as pool:
+        main = pool.submit(
+            client.render,
+            [level],
+            size=_within(shape, _SIDE),
+            quality="fine",
+            outputs=["glb"],
+            assets=sighting.assets,
+        )
+        if is_view:
+            last = pool.submit(lambda: main.result()[0].pixels)
+        else:
+            film = [replace(step, camera=Camera.fitting(level.size)) for step in film]
+            last = pool.submit(lambda: drawn(film[-1:], _within(shape, PANEL_HEIGHT), backdrop=True)[0])
+        making = {"edits.gif": pool.submit(animation), "comparison.png": pool.submit(comparison)}
+        (render,) = main.result()
+        files = {"render.png": render.png(), "level.glb": render.glb or b""}
+        return files | {name: file.result() for name, file in making.items()}
 
 
 def film_of(steps: Sequence[Level], start: Level | None) -> list[Level]:

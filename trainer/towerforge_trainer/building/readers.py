@@ -4,6 +4,7 @@ import threading
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import torch
 from PIL import Image
 
@@ -64,9 +65,12 @@ class Readers:
         return self._map(request.picture, request)
 
     def warm_up(self) -> None:
-        """Loads all that the first build of a map would wait for."""
-        looks_like_view(self._view_reader, Image.new("RGB", (64, 64)))
-        self._loaded_map_reader()
+        """Loads the networks, and runs them once, which is slower than every later time."""
+        from towerforge_trainer.maps.reading import read_map
+
+        blank = Image.new("RGB", (64, 64))
+        looks_like_view(self._view_reader, blank)
+        read_map(self._loaded_map_reader(), np.asarray(blank))
 
     def _loaded_map_reader(self) -> "MapReader":
         # Importing its libraries takes seconds, which a trainer that only trains need not wait for.

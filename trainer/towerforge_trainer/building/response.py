@@ -8,14 +8,14 @@ from towerforge import Client
 from towerforge.backdrops import find_backdrop
 from towerforge.client.trainer import point_messages
 from towerforge.enums import number_of
-from towerforge.levels import patch_program, print_program
+from towerforge.levels import Level, patch_program, print_program
 from towerforge.v1 import trainer_pb2 as pb
 from towerforge_trainer.building import finishing
 from towerforge_trainer.building.backdrop import BACKDROP, backdrop_of
 from towerforge_trainer.building.files import film_of, pictures_of, sources_of
 from towerforge_trainer.building.from_strokes import picture_of
 from towerforge_trainer.building.request import Request
-from towerforge_trainer.building.sighting import Sighting
+from towerforge_trainer.building.sighting import Kind, Sighting
 from towerforge_trainer.building.walking import walked_by, with_repairs
 from towerforge_trainer.reading.pose import Floats
 
@@ -37,7 +37,7 @@ def respond(client: Client, request: Request, sighting: Sighting) -> pb.BuildLev
             picture = picture_of(request.strokes, read.size) if request.strokes else request.picture
             drawing = pool.submit(pictures_of, client, film, sighting, picture, routes)
         finished = finishing.finish(read, kind, difficulty)
-        program = patch_program(request.source, finished.level) if start else print_program(finished.level)
+        program = _program(request, finished.level, kind)
         files = sources_of(finished, program, sighting.assets) | drawing.result() if drawing else {}
     return pb.BuildLevelResponse(
         program=program,
@@ -55,6 +55,16 @@ def respond(client: Client, request: Request, sighting: Sighting) -> pb.BuildLev
         gaps=_polylines(sighting.gaps),
         assets=sighting.assets,
     )
+
+
+def _program(request: Request, level: Level, kind: Kind) -> str:
+    if (start := request.start) is None:
+        return print_program(level)
+    source = request.source
+    if kind != "view" and level.routes and level.routes != start.routes:
+        # Road statements go first. Those that lie under the new routes would otherwise stay.
+        source = patch_program(source, replace(level, routes=start.routes))
+    return patch_program(source, level)
 
 
 def _with_backdrop(sighting: Sighting, request: Request) -> Sighting:

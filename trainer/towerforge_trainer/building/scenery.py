@@ -20,6 +20,7 @@ _SAMPLES = 5
 """Along a cell's side."""
 _FREE_ROADSIDE = 0.4
 """The share of the cells beside the road that stays free to build on, whatever the picture shows."""
+_OUT_OF_RANGE = 3
 _TOWER_REACH = 1.5
 """How far a tower may be moved to stand off the road, in cells."""
 
@@ -44,7 +45,7 @@ def with_scenery(level: Level, reading: MapReading, picture: Image.Image, pose: 
         filled & (obstacles >= 0.5) & (obstacles > water),
     )
 
-    objects = {cell: Placement(_prop_for(cell_colors[cell[::-1]]), *cell) for cell in _thinned(blocked)}
+    objects = {cell: Placement(_prop_for(cell_colors[cell[::-1]]), *cell) for cell in _thinned(blocked, road)}
     free = shown & ~wet
     for seen in reading.towers:
         if _sampled(reading.panels, seen[None])[0] < 0.5 and (cell := _nearest(free, pose.unproject(seen))):
@@ -80,12 +81,13 @@ def _kept_free(road: NDArray[np.bool_], blocked: Floats) -> NDArray[np.bool_]:
     return free.reshape(road.shape)
 
 
-def _thinned(blocked: NDArray[np.bool_]) -> list[Cell]:
-    """Inside a wood, every other cell is enough, and halves the program."""
-    inside = ndimage.binary_erosion(blocked, border_value=1) & (
-        np.indices(blocked.shape).sum(axis=0) % 2 == 1
+def _thinned(blocked: NDArray[np.bool_], road: NDArray[np.bool_]) -> list[Cell]:
+    """Where no tower would reach the road, every other cell of a wood is enough. It shortens the program."""
+    spare = ndimage.binary_erosion(blocked, border_value=1) & (
+        ndimage.distance_transform_edt(~road) > _OUT_OF_RANGE
     )
-    return [(x, z) for z, x in np.argwhere(blocked & ~inside).tolist()]
+    spare &= np.indices(blocked.shape).sum(axis=0) % 2 == 1
+    return [(x, z) for z, x in np.argwhere(blocked & ~spare).tolist()]
 
 
 def _prop_for(color: Floats) -> str:

@@ -17,7 +17,7 @@ from towerforge_trainer.reading.pose import Floats
 
 _STEP = 0.2
 _TOLERANCE = 0.27
-_CORNER_TOLERANCE = 0.45
+_CORNER_TOLERANCE = 0.5
 """A road that turns on the spot has a round centre line, which passes the square corner at some distance."""
 _CORNER_REACH = 0.7
 _LEG_COSTS = (0.12, 0.04, 0.01)
@@ -28,7 +28,7 @@ _LONGEST_LEG = 500
 """In points. It is more than any board's diagonal."""
 _SNAP = 0.15
 _LEAST_TURN = math.sin(math.radians(20))
-_SLIGHT_TURN = math.radians(60)
+_SLIGHT_TURN = math.radians(70)
 _SHORT_LEG = 2.5
 _MOST_WOBBLE = math.radians(4.2)
 _AXES = np.array([(0.0, 1.0), (1.0, 0.0)])
@@ -149,7 +149,8 @@ def _look_straight(fits: Sequence[Floats], lines: Sequence[Floats], width: float
         legs = np.diff(corners, axis=0)
         is_slight = abs(np.diff(np.unwrap(np.arctan2(*legs.T)))) < _SLIGHT_TURN
         is_short = np.linalg.norm(legs, axis=1) < _SHORT_LEG * width
-        if (is_slight & (is_short[:-1] | is_short[1:])).any():
+        is_slanted = abs(legs).min(axis=1) > 1e-6
+        if (is_short[1:-1] & (is_slanted[:-2] | is_slanted[1:-1] | is_slanted[2:])).any():
             return False
         if is_slight.any() and wobble.sum() > _MOST_WOBBLE / 2 * len(wobble):
             return False
