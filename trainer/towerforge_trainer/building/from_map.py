@@ -13,7 +13,7 @@ from towerforge_trainer.building.board import THINNEST_ROAD, covering, sides_of,
 from towerforge_trainer.building.route_fitting import fit_routes
 from towerforge_trainer.building.scenery import with_scenery
 from towerforge_trainer.building.sighting import Sighting
-from towerforge_trainer.maps.polylines import length_of, resampled, unit
+from towerforge_trainer.maps.polylines import resampled, unit
 from towerforge_trainer.maps.records import Hints, MapReading
 from towerforge_trainer.reading.cameras import overhead
 from towerforge_trainer.reading.first_reading import reduced
@@ -36,7 +36,7 @@ def sight_map(reading: MapReading, pixels: Pixels, grid: Size | None, hints: Hin
 
     width = _route_width(road / sides.max(), sides, size)
     lines = [(pose.unproject(line / shape)).clip(0, size) for line in seen]
-    lines = [_run_out(line, pose, width) - 0.5 for line in lines if length_of(line) >= 1]
+    lines = [_run_out(line, pose, width) - 0.5 for line in lines if np.ptp(line, axis=0).max() >= 1]
     level = replace(Level.empty(size), camera=overhead(max(size)))
     if lines:
         level = with_scenery(

@@ -43,7 +43,7 @@ _PENS = {
 
 def sight_strokes(strokes: Sequence[Stroke], size: Size) -> Sighting:
     lines = {tool: [_on_board(own.points) * size for own in strokes if own.tool == tool] for tool in _PENS}
-    roads = [line - 0.5 for line in lines["road"] if length_of(line) >= _SHORTEST_ROAD]
+    roads = [line - 0.5 for line in lines["road"] if np.ptp(line, axis=0).max() >= _SHORTEST_ROAD]
     if not roads:
         raise InputError("the drawing has no road; draw one that is at least a cell long")
     if sum(map(length_of, roads)) > _LONGEST_ROAD:
@@ -76,7 +76,7 @@ def picture_of(strokes: Sequence[Stroke], size: Size) -> Pixels:
 def _on_board(points: Sequence[Sequence[float]]) -> Floats:
     """From where it first enters the board to where it last leaves. In between, it keeps to the edge."""
     line = np.array(points, float)
-    if not (inside := runs_of(((line >= 0) & (line <= 1)).all(axis=1))):
+    if not (inside := runs_of(abs(line - 0.5).max(axis=1) <= 0.5)):
         return line.clip(0, 1)
     return line[max(0, inside[0].start - 1) : inside[-1].stop + 1].clip(0, 1)
 

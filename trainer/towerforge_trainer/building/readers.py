@@ -49,7 +49,13 @@ class Readers:
 
     def sight(self, request: Request, trained: Trained | None) -> Sighting:
         """Views of our own levels are read exactly, and all other pictures as maps."""
-        kit = request.level.kit if request.level else trained.policy.space.kit if trained else KIT
+        kit = (
+            request.level.kit
+            if request.level
+            else trained.policy.space.kit
+            if trained and not request.strokes
+            else KIT
+        )
         if request.start and request.start.kit != kit:
             raise InputError(
                 f"the level to edit needs a model that was trained for its kit, {request.start.kit.name}"

@@ -45,7 +45,9 @@ def ways_along(strokes: Sequence[Floats]) -> list[Floats]:
 class _Network:
     def __init__(self, strokes: Sequence[Floats]) -> None:
         self._lines = [resampled(stroke, _STEP) for stroke in strokes]
-        self._places = [_Place(n, point) for n, line in enumerate(self._lines) for point in range(len(line))]
+        self._places = np.array(
+            [(n, point) for n, line in enumerate(self._lines) for point in range(len(line))]
+        )
         self._tree = KDTree(np.concatenate(self._lines))
         links: dict[object, _Link] = {}
         for link in self._links():
@@ -110,10 +112,9 @@ class _Network:
         """The nearest point of each other stroke that touches it, the nearest first."""
         at = self._lines[place.stroke][place.point]
         found = np.array(self._tree.query_ball_point(at, _TOUCHING), int)
-        nearest: dict[int, _Place] = {}
-        for index in found[np.linalg.norm(self._tree.data[found] - at, axis=1).argsort()].tolist():
-            nearest.setdefault(self._places[index].stroke, self._places[index])
-        return [other for other in nearest.values() if other.stroke != place.stroke]
+        places = self._places[found[np.linalg.norm(self._tree.data[found] - at, axis=1).argsort()]]
+        nearest = places[np.sort(np.unique(places[:, 0], return_index=True)[1])].tolist()
+        return [_Place(stroke, point) for stroke, point in nearest if stroke != place.stroke]
 
     @staticmethod
     def _best(

@@ -48,19 +48,25 @@ def straight_fit(lines: Sequence[Floats], width: float) -> list[Floats] | None:
     """Each line's corners, or None if some line strays from them. Legs on one road share a line."""
     lines = [resampled(line, _STEP * width) for line in lines]
     for leg_cost in _LEG_COSTS:
-        legs: list[_Leg] = []
-        fits: list[Floats] = []
-        for line in lines:
-            first = len(legs)
-            for points, axis in _segments(line, leg_cost * width**2 / _STEP):
-                legs.append(_leg_through(points, axis, legs, width))
-            corners = _corners(legs[first:], fits, width)
-            if not _stays_close(corners, line, width):
-                break
-            fits.append(corners)
-        else:
-            return fits if _look_straight(fits, lines, width) else None
+        divided = [_segments(line, leg_cost * width**2 / _STEP) for line in lines]
+        for snap in (_SNAP * min(width, 1), 0):
+            fits = _fits(divided, width, snap)
+            if all(_stays_close(*pair, width) for pair in zip(fits, lines, strict=True)):
+                return fits if _look_straight(fits, lines, width) else None
     return None
+
+
+def _fits(divided: Sequence[Sequence[tuple[Floats, int]]], width: float, snap: float) -> list[Floats]:
+    """`snap` is how far a leg or an end may move to a cell's centre or a grid line, in cells."""
+    legs: list[_Leg] = []
+    fits: list[Floats] = []
+    for segments in divided:
+        for points, axis in segments:
+            legs.append(_leg_through(points, axis, legs, width, snap))
+        own = legs[-len(segments) :]
+        start, end = (_end_of(own[at], own[at].points[at], fits, width, snap) for at in (0, -1))
+        fits.append(np.array([start, *(corner for pair in pairwise(own) for corner in _turn(*pair)), end]))
+    return fits
 
 
 def _segments(line: Floats, leg_cost: float) -> list[tuple[Floats, int]]:
@@ -86,7 +92,7 @@ def _segments(line: Floats, leg_cost: float) -> list[tuple[Floats, int]]:
     return segments[::-1]
 
 
-def _leg_through(points: Floats, axis: int, earlier: Sequence[_Leg], width: float) -> _Leg:
+def _leg_through(points: Floats, axis: int, earlier: Sequence[_Leg], width: float, snap: float) -> _Leg:
     # Its ends bend into the corners.
     trim = min(round(_CORNER_REACH / _STEP), (len(points) - 1) // 3)
     middle = points[trim : len(points) - trim]
@@ -102,13 +108,8 @@ def _leg_through(points: Floats, axis: int, earlier: Sequence[_Leg], width: floa
     if axis < len(_AXES):
         # Whole numbers are cell centres, and halves are grid lines.
         nearest = round(2 * offset) / 2
-        offset = nearest if abs(nearest - offset) <= _SNAP * min(width, 1) else offset
+        offset = nearest if abs(nearest - offset) <= snap else offset
     return _Leg(normal, offset, points)
-
-
-def _corners(legs: Sequence[_Leg], earlier: Sequence[Floats], width: float) -> Floats:
-    start, end = (_end_of(legs[at], legs[at].points[at], earlier, width) for at in (0, -1))
-    return np.array([start, *(corner for pair in pairwise(legs) for corner in _turn(*pair)), end])
 
 
 def _turn(before: _Leg, after: _Leg) -> Iterator[Floats]:
@@ -122,13 +123,13 @@ def _turn(before: _Leg, after: _Leg) -> Iterator[Floats]:
         yield from ends
 
 
-def _end_of(leg: _Leg, point: Floats, earlier: Sequence[Floats], width: float) -> Floats:
+def _end_of(leg: _Leg, point: Floats, earlier: Sequence[Floats], width: float, snap: float) -> Floats:
     end = leg.nearest_to(point)
     for other in (fit[at] for fit in earlier for at in (0, -1)):
         if math.dist(other, end) < _CORNER_TOLERANCE * width and np.allclose(leg.nearest_to(other), other):
             return np.asarray(other)
     along, nearest = np.isclose(leg.normal, 0), (2 * end).round() / 2
-    return np.where(along & (abs(nearest - end) <= _SNAP * min(width, 1)), nearest, end)
+    return np.where(along & (abs(nearest - end) <= snap), nearest, end)
 
 
 def _stays_close(corners: Floats, line: Floats, width: float) -> bool:

@@ -100,8 +100,8 @@ def _way_through(level: Level, stops: Sequence[Cell]) -> list[Cell]:
 
 
 def _corners(way: Sequence[Cell]) -> list[Cell]:
-    turns = np.diff(way, 2, axis=0).any(axis=1)
-    return [way[0], *(cell for cell, turn in zip(way[1:], turns, strict=False) if turn), way[-1]]
+    turns = np.flatnonzero(np.diff(way, 2, axis=0).any(axis=1)) + 1
+    return [way[at] for at in (0, *turns, -1)]
 
 
 def _steps(one: Cell, other: Cell) -> int:

@@ -14,7 +14,7 @@ from towerforge.levels import Camera
 from towerforge.levels.camera import projection
 from towerforge.pictures import Shape
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 Size = tuple[int, int]
 """Columns and rows."""
 

@@ -99,7 +99,8 @@ class _Search:
         self._target = _target_of(reading)
         self._shape = self._target.shape[1], self._target.shape[0]
         self._choices, self._level, self._quarters = reading.choices, reading.level(), 0
-        self._renders, self._seconds, self._light = 0, 0.0, np.ones(3)
+        self._renders, self._seconds = 0, 0.0
+        self._light: Floats = np.ones(3)
         self._latest: Floats | None = None
         self._drawn: dict[Level, Floats] = {}
         self._history = [(0, self._level)]
