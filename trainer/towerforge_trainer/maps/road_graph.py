@@ -22,11 +22,11 @@ Node = tuple[int, int]
 
 SEEN = 0.14
 """A centre line is at least this probable."""
+_CLEAR = 0.4
 _LONGEST_BRIDGE = 0.3
 """As a share of the longer side."""
 _BRIDGES_FROM_AN_END = 3
 _MOST_ENDS_BRIDGED = 24
-_MARGIN = 8
 
 
 class Edge(NamedTuple):
@@ -90,10 +90,8 @@ def _with_crossings_merged(
 
 
 def _skeleton(centre: Floats) -> Floats:
-    """Of the ridges. They are continued outwards first, or thinning would pull them back from the edge."""
-    ridges = (centre > SEEN) & (centre > 0.55 * ndimage.maximum_filter(centre, 5))
-    ridges = remove_small_holes(np.pad(ridges, _MARGIN, mode="edge"), max_size=12)
-    return skeletonize(ridges, method="lee")[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+    ridges = centre > np.clip(0.55 * ndimage.maximum_filter(centre, 5), SEEN, _CLEAR)
+    return skeletonize(remove_small_holes(ridges, max_size=12), method="lee")
 
 
 def _pixel_graph(skeleton: Floats) -> "nx.Graph[Node]":

@@ -9,6 +9,7 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -22,29 +23,49 @@ _SEEN_GAIN = 16
 _UNSEEN_COST = 24
 _REPEAT_COST = 14
 _SHORT_ROUTE_COST = 3
+_NEAR_ENDS_COST = 0.8
 
 _NEUTRAL_SUPPORT = 0.3
 _BRIDGE_COST = 0.7
+_IN_LINE_DISCOUNT = 0.55
 _ROUTE_COST = 1.6
 _RIGHT_ANGLE_COST = 0.6
 _CROSSING_TURN_COST = 2.0
-_ANCHOR_GAIN = 100
-_BEAM = 250
-_CANDIDATES = 150
-_MAIN_ROUTES_TRIED = 24
+_BEAM = 160
+_BEAM_MARGIN = 22
+_CANDIDATES = 120
+_MAIN_ROUTES_TRIED = 30
 _MOST_ROUTES = 5
-_MOST_STEPS = 80
+_MOST_STEPS = 60
 
 Step = int
 """Twice an edge's index, plus 1 if it is walked backwards."""
 
 
 class Trail(NamedTuple):
+    anchors_met: int
     score: float
-    steps: tuple[Step, ...]
-    turning: float
+    steps: tuple[Step, ...] = ()
+    turning: float = 0
     """The part of the costs that is not of its edges or ends."""
-    anchors_met: int = 0
+    once: int = 0
+    """A bit for each edge that it has walked."""
+    twice: int = 0
+    earned: float = 0
+
+    @property
+    def promise(self) -> float:
+        """Road that it has not covered yet may still be, but what it has paid is lost."""
+        return self.score - 0.75 * self.earned
+
+
+class _Candidate(NamedTuple):
+    steps: tuple[Step, ...]
+    walked: frozenset[Step]
+    opposed: frozenset[Step]
+    first: Node
+    last: Node
+    cost: float
 
 
 class Explanation(NamedTuple):
@@ -69,6 +90,9 @@ class Router:
             for edge, length in zip(graph.edges, self._lengths, strict=True)
         ]
         self._headings = [self._heading(step) for step in range(len(self._edges))]
+        for index, edge in enumerate(graph.edges):
+            if edge.is_bridge:
+                self._gains[index] *= 1 - _IN_LINE_DISCOUNT * self._in_line(edge)
         self._turns = [
             [
                 (following, self._turn_cost(step, following))
@@ -83,20 +107,33 @@ class Router:
         mains = others = self._trails([], False, False)
         if self._anchors:
             mains = self._trails(self._anchors, starts_at_anchor, ends_at_anchor)
-        found = (self._completed(main, others) for main in mains[:_MAIN_ROUTES_TRIED])
+        either_way = [
+            self._candidate(steps, each.turning)
+            for each in others
+            for steps in (each.steps, _backwards(each.steps))
+        ]
+        found = (self._completed(main, either_way) for main in mains[:_MAIN_ROUTES_TRIED])
         return sorted(found, key=lambda explanation: -explanation.score)
 
     def _trails(self, anchors: Sequence[Node], starts_at_anchor: bool, ends_at_anchor: bool) -> list[Trail]:
-        """By beam search."""
+        """By beam search. An edge may be walked twice, as the stem of a loop is."""
 
         def extended(trail: Trail, step: Step, turning: float) -> Trail:
-            is_repeat = step in trail.steps or step ^ 1 in trail.steps
-            turning += is_repeat * (
-                1 + _REPEAT_COST * self._lengths[step // 2] - min(0, self._gains[step // 2])
-            )
+            edge, bit = step // 2, 1 << step // 2
+            gain = self._gains[edge]
+            if trail.once & bit:
+                gain, turning = 0, turning + 1 + _REPEAT_COST * self._lengths[edge] - min(0, gain)
             met = arrived(trail.anchors_met, self._edges[step].end)
-            score = trail.score + self._gains[step // 2] * (not is_repeat) - turning
-            return Trail(score, (*trail.steps, step), trail.turning + turning, met)
+            steps, twice = (*trail.steps, step), trail.twice | trail.once & bit
+            return Trail(
+                met,
+                trail.score + gain - turning,
+                steps,
+                trail.turning + turning,
+                trail.once | bit,
+                twice,
+                trail.earned + max(0, gain),
+            )
 
         def arrived(met: int, node: Node) -> int:
             while met < len(anchors) and anchors[met] == node:
@@ -104,56 +141,62 @@ class Router:
             return met
 
         beam = [
-            extended(Trail(self._end_scores[node], (), 0, arrived(0, node)), step, 0)
+            extended(Trail(arrived(0, node), self._end_scores[node]), step, 0)
             for node in (anchors[:1] if starts_at_anchor else list(self._leaving))
             for step in self._leaving[node]
         ]
-        finished: dict[tuple[Step, ...], Trail] = {}
+        finished = []
         for _ in range(_MOST_STEPS):
-            beam = heapq.nlargest(
-                _BEAM, beam, key=lambda trail: trail.score + _ANCHOR_GAIN * trail.anchors_met
-            )
+            beam = _best_at_each_stage(beam)
             for trail in beam:
                 last = self._edges[trail.steps[-1]].end
                 if trail.anchors_met == len(anchors) and (not ends_at_anchor or last == anchors[-1]):
-                    key = trail.steps if anchors else min(trail.steps, _backwards(trail.steps))
-                    finished[key] = trail._replace(score=trail.score + self._end_scores[last])
+                    finished.append(
+                        Trail(trail.anchors_met, trail.score + self._end_scores[last], *trail[2:])
+                    )
             beam = [
                 extended(trail, step, cost)
                 for trail in beam
                 for step, cost in self._turns[trail.steps[-1]]
-                if trail.steps.count(step) + trail.steps.count(step ^ 1) < 2
+                if not trail.twice >> step // 2 & 1
             ]
-        return heapq.nlargest(_CANDIDATES, finished.values())
+        # One arm of a fork earns less than a walk round both, so trails with few costs are kept too.
+        longest = heapq.nlargest(_CANDIDATES, finished)
+        cleanest = heapq.nlargest(_CANDIDATES, finished, lambda trail: trail.promise)
+        best = (trail for pair in zip(longest, cleanest, strict=True) for trail in pair)
+        return list(
+            {
+                each.steps if anchors else min(each.steps, _backwards(each.steps)): each for each in best
+            }.values()
+        )
 
-    def _completed(self, main: Trail, others: list[Trail]) -> Explanation:
+    def _candidate(self, steps: tuple[Step, ...], turning: float) -> _Candidate:
+        first, last = self._edges[steps[0]].start, self._edges[steps[-1]].end
+        length, span = sum(self._lengths[step // 2] for step in steps), math.dist(first, last) / self._side
+        smallness = _SHORT_ROUTE_COST * max(0, 1 - length) + _NEAR_ENDS_COST * max(0, 1 - span)
+        return _Candidate(
+            steps, frozenset(steps), frozenset(_backwards(steps)), first, last, turning + smallness
+        )
+
+    def _completed(self, main: Trail, others: list[_Candidate]) -> Explanation:
         """Adds routes for as long as one earns more than it costs."""
-        chosen, score = [main.steps], main.score - self._shortness(main.steps)
+        chosen = [self._candidate(main.steps, 0)]
+        score = main.score - chosen[0].cost
+
+        def gain_of(other: _Candidate) -> float:
+            gain = sum(self._gains[edge] for edge in {step // 2 for step in other.walked - walked})
+            gain += self._end_scores[other.first] * all(other.first != each.first for each in chosen)
+            gain += self._end_scores[other.last] * all(other.last != each.last for each in chosen)
+            return gain - other.cost - _ROUTE_COST
+
         while len(chosen) < _MOST_ROUTES:
-            walked = {step for steps in chosen for step in steps}
-            starts, ends = ({self._edges[steps[at]][at % 2] for steps in chosen} for at in (0, -1))
-            gain, best = 0.0, None
-            for trail in others:
-                for steps in (trail.steps, _backwards(trail.steps)):
-                    if any(step ^ 1 in walked for step in steps):
-                        continue
-                    first, last = self._edges[steps[0]].start, self._edges[steps[-1]].end
-                    own = sum(
-                        self._gains[edge] for edge in {step // 2 for step in steps if step not in walked}
-                    )
-                    own += self._end_scores[first] * (first not in starts) + self._end_scores[last] * (
-                        last not in ends
-                    )
-                    if (own := own - trail.turning - _ROUTE_COST - self._shortness(steps)) > gain:
-                        gain, best = own, steps
-            if best is None:
+            walked = {step for each in chosen for step in each.walked}
+            others = [other for other in others if other.opposed.isdisjoint(walked)]
+            if not others or (gain := gain_of(best := max(others, key=gain_of))) <= 0:
                 break
             chosen.append(best)
             score += gain
-        return Explanation(score, [[self._edges[step] for step in steps] for steps in chosen])
-
-    def _shortness(self, steps: Sequence[Step]) -> float:
-        return _SHORT_ROUTE_COST * max(0, 1 - sum(self._lengths[step // 2] for step in steps))
+        return Explanation(score, [[self._edges[step] for step in each.steps] for each in chosen])
 
     def _heading(self, step: Step) -> Floats:
         """In which it leaves its node. Thinning bends the road just there, so this looks further along."""
@@ -166,6 +209,15 @@ class Router:
         along = distances_along(line)
         near, far = np.searchsorted(along, np.array([0.25, 1]) * min(reach, along[-1])).clip(0, len(line) - 1)
         return unit(line[far] - line[min(near, far - 1)])
+
+    def _in_line(self, bridge: Edge) -> float:
+        """From 0 to 1: how exactly it joins two dead ends that face each other, as at a tunnel."""
+        arms = [self._seen_from(node) for node in (bridge.start, bridge.end)]
+        if any(len(own) != 1 for own in arms):
+            return 0
+        across = unit(np.subtract(bridge.end, bridge.start))
+        cosine = min(-self._headings[arms[0][0]] @ across, self._headings[arms[1][0]] @ across)
+        return float(np.interp(cosine, (0.75, 0.95), (0, 1)))
 
     def _seen_from(self, node: Node) -> list[Step]:
         return [step for step in self._leaving[node] if not self._edges[step].is_bridge]
@@ -180,6 +232,14 @@ class Router:
         return (_CROSSING_TURN_COST if arms > 3 else _RIGHT_ANGLE_COST) * right_angles**2 + 12 * max(
             0, right_angles - 1.15
         )
+
+
+def _best_at_each_stage(trails: list[Trail]) -> list[Trail]:
+    """Trails compete only with those that have met as many anchors, since the next may be costly to reach."""
+    ranked = sorted(trails, key=lambda trail: (trail.anchors_met, trail.promise), reverse=True)
+    stages = [list(own) for _, own in groupby(ranked, lambda trail: trail.anchors_met)]
+    room = max(8, _BEAM // max(1, len(stages)))
+    return [trail for own in stages for trail in own[:room] if trail.promise > own[0].promise - _BEAM_MARGIN]
 
 
 def _gain(edge: Edge) -> float:

@@ -1,6 +1,7 @@
 """From a segmentation to routes. Points are its pixels, with a pixel's middle at whole numbers."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from towerforge_trainer.maps.records import Floats, Hints
 from towerforge_trainer.maps.road_graph import SEEN, Edge, Node, road_graph
 from towerforge_trainer.maps.routing import Explanation, Router
 
-_LEAST_END = 0.02
+_LEAST_DEAD_END = 0.03
+_LEAST_END = 0.004
 _END_AT_THE_EDGE = 0.25
 SAME_ROUTE = 0.1
 """Routes that stay this near each other, as a share of the longer side, count as one."""
@@ -43,13 +45,13 @@ def trace(planes: dict[str, Floats], hints: Hints) -> Trace:
     )
     board = ndimage.binary_fill_holes(planes["board"] > 0.5)
     edge_distance = ndimage.distance_transform_edt(np.pad(board | (planes["road"] > 0.5), 1))[1:-1, 1:-1]
-    ends = np.maximum(ndimage.maximum_filter(planes["end"], 7), _END_AT_THE_EDGE * (edge_distance < 3)).clip(
-        _LEAST_END
-    )
+    ends = np.maximum(ndimage.maximum_filter(planes["end"], 9), _END_AT_THE_EDGE * (edge_distance < 5))
+    arms = Counter(node for edge in graph.edges if not edge.is_bridge for node in (edge.start, edge.end))
     hinted = {graph.anchors[at] for at, point in ((0, hints.start), (-1, hints.end)) if point is not None}
 
     def end_probability(node: Node) -> float:
-        return 1 if node in hinted else min(1, float(ends[node[1], node[0]]) / 0.7)
+        least = _LEAST_DEAD_END if arms[node] < 2 else _LEAST_END
+        return 1 if node in hinted else float(np.clip(ends[node[1], node[0]] / 0.7, least, 1))
 
     router = Router(graph, side, width, lambda node: math.log(end_probability(node)))
     if not (found := router.explanations(hints.start is not None, hints.end is not None)):
@@ -109,7 +111,7 @@ def _to_the_edge(route: Floats, edge_distance: Floats, width: float) -> Floats:
     """An end that all but leaves the board does."""
     for _ in range(2):
         heading = unit(route[-1] - route[max(0, len(route) - 8)])
-        ahead = route[-1] + np.arange(0.5, 4 + 0.5 * width, 0.5)[:, None] * heading
+        ahead = route[-1] + np.arange(0.5, 6 + 0.5 * width, 0.5)[:, None] * heading
         depth = ndimage.map_coordinates(edge_distance, ahead.T[::-1], order=0, mode="grid-constant")
         if (depth == 0).any():
             route = np.vstack([route, ahead[np.argmax(depth == 0)]])
