@@ -119,7 +119,7 @@ services:
     environment: { <<: *environment, TOWERFORGE_TRAINER__ADDRESS: "trainer:7711" }
     networks: [control]
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${TRAINER_PORT:-7711}:7711"]
-    volumes: ["config:/config:ro", "runs:/runs", "data:/data", *kits]
+    volumes: ["config:/config:ro", "runs:/runs", "weights:/weights", "data:/data", *kits]
 
   gateway:
     <<: *service

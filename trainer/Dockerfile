@@ -23,11 +23,12 @@ RUN pip install -q -r /opt/torch.txt ${TORCH_INDEX_URL:+--extra-index-url "$TORC
 COPY --from=pins /requirements.txt /constraints.txt /opt/
 RUN pip install -q -r /opt/requirements.txt -c /opt/constraints.txt
 ENV TOWERFORGE_TRAINER__RUNS_DIR=/runs TOWERFORGE_TRAINER__RESUME=true TOWERFORGE_DATA_DIR=/data
+ENV HF_HOME=/weights/huggingface
 COPY --from=vendor /vendor /app/towerforge/vendor
 COPY deploy/docker/healthcheck /usr/local/bin/
 COPY services/towerforge /app/towerforge
 COPY trainer/towerforge_trainer /app/towerforge_trainer
-RUN python -m compileall -q /app && chmod -R a+rX /app /usr/local/bin && install -d -o towerforge /runs /data
+RUN python -m compileall -q /app && chmod -R a+rX /app /usr/local/bin && install -d -o towerforge /runs /data /weights
 USER 10001
 ENV TOWERFORGE_SERVER__HOST=0.0.0.0 TOWERFORGE_SERVER__PORT=7711 TOWERFORGE_SERVER__METRICS_PORT=9100
 # It is healthy only once the reward service is, which may first have weights to download.

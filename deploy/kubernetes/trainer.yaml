@@ -26,8 +26,8 @@ spec:
           livenessProbe: { httpGet: { path: /livez, port: metrics }, periodSeconds: 5, timeoutSeconds: 3 }
           readinessProbe: { httpGet: { path: /healthz, port: metrics }, periodSeconds: 2, timeoutSeconds: 2 }
           securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: [ALL] } }
-          volumeMounts: [{ name: tmp, mountPath: /tmp }, { name: runs, mountPath: /runs }]
-      volumes: [{ name: tmp, emptyDir: { sizeLimit: 512Mi } }]
+          volumeMounts: [{ name: tmp, mountPath: /tmp }, { name: weights, mountPath: /weights }, { name: runs, mountPath: /runs }]
+      volumes: [{ name: tmp, emptyDir: { sizeLimit: 512Mi } }, { name: weights, emptyDir: { sizeLimit: 512Mi } }]
   volumeClaimTemplates:
     - metadata: { name: runs }
       spec: { accessModes: [ReadWriteOnce], resources: { requests: { storage: 10Gi } } }
