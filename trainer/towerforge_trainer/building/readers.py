@@ -28,6 +28,8 @@ from towerforge_trainer.runs.assembly import SEEDING
 if TYPE_CHECKING:
     from towerforge_trainer.maps.reading import MapReader
 
+_ROAD_OF_CELLS = 0.3
+"""A view with less confidence may show curved routes, which only the map reader can follow."""
 _COPIED = 0.8
 """A reward that a copy run reaches only on a render."""
 
@@ -66,9 +68,13 @@ class Readers:
             assert request.grid
             return sight_strokes(request.strokes, request.grid)
         part, (first, last) = cropped(request.picture, request.hints.crop)
-        if view := self._view(part, request, trained):
-            return with_hints(view._replace(corners=first + view.corners * (last - first)), request.hints)
-        return self._map(request.picture, request)
+        if (view := self._view(part, request, trained)) is None:
+            return self._map(request.picture, request)
+        if view.has_looks and view.confidence < _ROAD_OF_CELLS:
+            mapped = self._map(request.picture, request)
+            if mapped.kind != "other" and mapped.confidence > view.confidence:
+                return mapped
+        return with_hints(view._replace(corners=first + view.corners * (last - first)), request.hints)
 
     def warm_up(self) -> None:
         """Loads the networks, and runs them once, which is slower than every later time."""
