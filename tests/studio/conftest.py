@@ -43,3 +43,11 @@ def visit(own, browser):
     for visitor in visitors:
         visitor.context.close()
         assert visitor.troubles == []
+
+
+@pytest.fixture
+def you(visit):
+    """A visitor who is not shown a build's steps one by one."""
+    you = visit()
+    you.page.emulate_media(reduced_motion="reduce")
+    return you

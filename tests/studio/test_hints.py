@@ -58,9 +58,8 @@ def shown_route(you):
     return np.array([point.split(",") for point in points.split()], float) / (1000, 1000 / 1.5)
 
 
-def test_clicks_on_the_picture_turn_its_route_round(visit):
-    you, file = visit(), saved(painted_map(), "TIFF")
-    you.page.emulate_media(reduced_motion="reduce")
+def test_clicks_on_the_picture_turn_its_route_round(you):
+    file = saved(painted_map(), "TIFF")
     you.upload("map.tiff", file)
     you.sees("% confidence")
     expect(picture_of(you).locator(".route").first).to_be_attached()
@@ -78,8 +77,7 @@ def test_clicks_on_the_picture_turn_its_route_round(visit):
 
 
 @pytest.mark.slow
-def test_hints_are_moved_and_removed_by_pointer_and_by_keys(visit):
-    you = visit()
+def test_hints_are_moved_and_removed_by_pointer_and_by_keys(you):
     page, picture = you.page, picture_of(you)
     you.upload("map.png", saved(painted_map(), "PNG"))
     you.sees("Playable, at difficulty")
@@ -94,6 +92,7 @@ def test_hints_are_moved_and_removed_by_pointer_and_by_keys(visit):
         you.drag(picture, [crop[2:], (0.5, 0.5), crop[:2]])
     page.reload()
     expect(you.button("Point 2: 60% across")).to_be_visible()
+    expect(page.get_by_text("Back button returns")).to_have_count(0)
     you.inspect("picture-hinted")
 
     with rebuilding(you, has_hints(start=[0.11, 0.25], end=ends["end"], through=[[0.35, 0.5]])):
@@ -110,8 +109,7 @@ def test_hints_are_moved_and_removed_by_pointer_and_by_keys(visit):
 
 
 @pytest.mark.slow
-def test_the_switch_sets_the_backdrop_and_an_edited_program_is_not_lost(visit):
-    you = visit()
+def test_the_switch_sets_the_backdrop_and_an_edited_program_is_not_lost(you):
     page, switch = you.page, you.page.get_by_role("switch")
     you.upload("map.png", saved(painted_map(), "PNG"))
     you.sees("Playable, at difficulty")
@@ -130,8 +128,8 @@ def test_the_switch_sets_the_backdrop_and_an_edited_program_is_not_lost(visit):
 
 
 @pytest.mark.slow
-def test_a_refused_picture_takes_hints(visit):
-    you, image = visit(), Image.new("RGB", (900, 600), "white")
+def test_a_refused_picture_takes_hints(you):
+    image = Image.new("RGB", (900, 600), "white")
     ImageDraw.Draw(image).text(
         (40, 40), "\n".join(["A page of text is not a level. " * 3] * 20), "black", font_size=20
     )
@@ -139,10 +137,12 @@ def test_a_refused_picture_takes_hints(visit):
     you.sees("does not look like a level")
     you.page.reload()
     expect(picture_of(you).locator("svg")).to_be_attached()
+    expect(you.button("Open the level")).to_be_disabled()
     you.inspect("picture-refused")
-    with rebuilding(you, has_hints(start=[0.1, 0.5])):
-        you.drag(picture_of(you), [(0.1, 0.5)])
     with rebuilding(you, has_hints(start=[0.1, 0.5], end=[0.9, 0.5])):
+        you.drag(picture_of(you), [(0.1, 0.5)])
         you.drag(picture_of(you), [(0.9, 0.5)])
+    you.inspect("picture-accepted")
+    you.button("Open the level").click()
     you.sees("Playable, at difficulty")
     assert np.allclose(shown_route(you)[[0, -1]], [(0.1, 0.5), (0.9, 0.5)], atol=0.1)

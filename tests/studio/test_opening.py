@@ -119,7 +119,6 @@ def test_a_backdrop_is_in_the_game_and_the_exports_and_is_asked_for_when_missing
     you.sees("not a picture")
     you.upload("other name.png", GROUND)
     expect(you.button("Choose its picture")).to_have_count(0)
-    you.page.wait_for_url("**level=*")
     you.page.reload()
     you.sees("Playable, at difficulty")
 

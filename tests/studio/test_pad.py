@@ -46,13 +46,6 @@ def frechet_distance(one, other):
     return row[-1]
 
 
-@pytest.fixture
-def you(visit):
-    you = visit()
-    you.page.emulate_media(reduced_motion="reduce")
-    return you
-
-
 @pytest.mark.parametrize(
     "road",
     [

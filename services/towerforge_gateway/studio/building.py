@@ -24,7 +24,7 @@ from towerforge.limits import MIN_RENDER_SIDE
 from towerforge_gateway.routes.runs import BuildRequest
 from towerforge_gateway.studio.statements import effects_of
 from towerforge_gateway.upstream import Reward, Trainer
-from towerforge_gateway.values import Body, Error, data_url, encoded
+from towerforge_gateway.values import Body, Error, File, data_url, encoded
 
 router = APIRouter()
 
@@ -37,7 +37,9 @@ class Program(Body):
 
 class Weighing(Program):
     target: str
-    """A program, or a picture's data URL."""
+    """A program to score against."""
+    picture: File | None = None
+    """Takes the place of `target`."""
 
 
 @router.post("/build")
@@ -73,7 +75,7 @@ async def preview(request: Program, reward: Reward) -> dict[str, Any]:
 
 @router.post("/weigh")
 async def weigh(request: Weighing, reward: Reward) -> dict[str, Any]:
-    score, effects = await effects_of(reward, request.program, request.target)
+    score, effects = await effects_of(reward, request.program, request.picture or request.target)
     return {"reward": score.reward, "effects": [effect._asdict() for effect in effects]}
 
 

@@ -22,7 +22,7 @@ class Effect(NamedTuple):
     """How much lower the reward is without the statement."""
 
 
-async def effects_of(reward: AsyncClient, program: str, target: str) -> tuple[Score, list[Effect]]:
+async def effects_of(reward: AsyncClient, program: str, target: str | bytes) -> tuple[Score, list[Effect]]:
     """The program's own score, and the effect of each statement that it can run without."""
     root = lenient_tree(program)
     statements = [s for s in parts_of(root) if s.type not in _SCAFFOLDING and "declaration" not in s.type]

@@ -13,11 +13,10 @@ const PAUSE_MILLISECONDS = 600;
 /**
  * @param {Project} project
  * @param {BuildRequest} request
- * @param {AbortSignal} [signal]
  * @returns {Promise<Project & { build: import("./projects.js").Build }>}
  */
-export async function built(project, request, signal) {
-  const { assets, ...build } = await call("build", request, signal);
+export async function built(project, request) {
+  const { assets, ...build } = await call("build", request);
   const [backdrop] = Object.keys(assets);
   return { ...project, request, build: { ...build, backdrop }, assets: { ...project.assets, ...assets } };
 }
@@ -31,11 +30,17 @@ export function useRebuild(project, onBuilt) {
   const [request, setRequest] = useState(project.request);
   const latest = useRef({ project, onBuilt });
   latest.current = { project, onBuilt };
+  const running = useRef(/** @type {Promise<unknown>} */ (Promise.resolve()));
   const { busy, error, again } = useLoaded(
     async (signal) => {
       if (!request || request === latest.current.project.request) return;
-      const result = await built(latest.current.project, request, signal);
-      await latest.current.onBuilt(/** @type {typeof result} */ (withoutStages(result)));
+      // The trainer finishes a build that nobody waits for, so one for each click would make a queue.
+      await running.current;
+      if (signal.aborted) return;
+      const building = built(latest.current.project, request);
+      running.current = building.catch(() => {});
+      const result = await building;
+      if (!signal.aborted) await latest.current.onBuilt(/** @type {typeof result} */ (withoutStages(result)));
     },
     [request],
     { after: PAUSE_MILLISECONDS },

@@ -11,7 +11,7 @@ import { ARROWS, pointOn } from "./pointing.js";
 
 const TOOLS = { start: "Start", end: "End", through: "Through", crop: "Crop" };
 const INSTRUCTIONS = {
-  start: "Is the route wrong? Click where enemies come from.",
+  start: "To set the route, click where enemies come from.",
   end: "Click where enemies go.",
   through: "Click points that enemies pass, in order.",
   crop: "Drag a box around the board.",
@@ -82,7 +82,7 @@ export function HintEditor({ hints, onChange, status, children }) {
       <p class="row" role="status">${status}</p>
     </div>
     <div class="hinted-frame"><div class="hinted" ...${drag.listeners}>
-      <div ref=${surface} class="surface ${tool}" tabindex="0" role="application" aria-label="Hints on your picture"
+      <div ref=${surface} class="surface" data-kind=${tool} tabindex="0" role="application" aria-label="Hints on your picture"
         aria-describedby="hint-help" onKeyDown=${pressOnPicture} onBlur=${() => setCorner(undefined)}
         onPointerDown=${beginCrop} onClick=${(/** @type {MouseEvent} */ event) => tool !== "crop" && place(pointOf(event))}>
         ${children}
@@ -91,7 +91,7 @@ export function HintEditor({ hints, onChange, status, children }) {
       </div>
       ${handles.map(
         (handle) =>
-          html`<button key=${handle.label} type="button" class="handle ${handle.kind}" style=${positionOf(handle.point)}
+          html`<button key=${handle.label} type="button" class="handle" data-kind=${handle.kind} style=${positionOf(handle.point)}
             aria-label="${handle.label}: ${percent(handle.point[0])} across, ${percent(handle.point[1])} down"
             aria-describedby="hint-help" onKeyDown=${(/** @type {KeyboardEvent} */ event) => pressOnHandle(event, handle)}
             onPointerDown=${(/** @type {PointerEvent} */ event) => drag.begin(event, (point) => withPoint(hints, handle, point))}>

@@ -10,6 +10,7 @@ import { HintEditor } from "./hint-editor.js";
 import { NO_HINTS } from "./hints.js";
 import { pack } from "./packing.js";
 import { loadProject, saveProject } from "./projects.js";
+import { summaryOf } from "./reading.js";
 import { TracedPicture } from "./routes.js";
 
 /** @import { Build, Project } from "./projects.js" */
@@ -55,12 +56,16 @@ export function Refused({ params: { name = "picture", level = "" } }) {
 /** @param {{ id: string, initial: Project }} props */
 function Hinting({ id, initial }) {
   const [project, setProject] = useState(initial);
-  const rebuild = useRebuild(project, async (result) => {
-    const [saved, code] = await Promise.all([saveProject(id, result), pack(result.build.program)]);
-    if (result.build.kind === "other") setProject(saved);
-    else if (location.hash.includes(`level=${id}`)) amend({ code });
-  });
-  return html`<${Problem} error=${project.build && refusalOf(project.build)} />
-    ${project.warnings.map((warning) => html`<p class="notice">${sentence(warning)}.</p>`)}
-    <div class="card"><${PicturePanel} project=${project} rebuild=${rebuild} /></div>`;
+  const rebuild = useRebuild(project, async (result) => setProject(await saveProject(id, result)));
+  const build = /** @type {Build} */ (project.build);
+  // The page stays until the user leaves it, so that the picture does not move between two clicks.
+  const open = async () => amend({ code: await pack(build.program) });
+  return html`${project.warnings.map((warning) => html`<p class="notice">${sentence(warning)}.</p>`)}
+    <div class="notice" role="status">
+      <p>${build.kind === "other" ? `${sentence(refusalOf(build).message)}.` : "With your hints, this is a level."}</p>
+      <button type="button" class="primary" disabled=${build.kind === "other" || rebuild.busy} onClick=${open}>Open the level</button>
+    </div>
+    <div class="card">
+      <${PicturePanel} project=${project} rebuild=${rebuild}>${build.kind !== "other" && summaryOf(build)}<//>
+    </div>`;
 }

@@ -32,8 +32,8 @@ const STEP_MILLISECONDS = 550;
 export function Workbench({ initial, params: { name = "level", view: wanted = "" }, onChange }) {
   const { program, setProgram, project, addAssets, rebuild } = useOpenLevel(initial, onChange);
   const { build, request, assets } = project;
-  const views = request?.picture ? { picture: "Picture", ...VIEWS } : VIEWS;
-  const [usualView] = useState(request?.picture && build?.kind !== "view" ? "picture" : "orbit");
+  const views = request?.picture ? { hints: "Picture", ...VIEWS } : VIEWS;
+  const [usualView] = useState(request?.picture && build?.kind !== "view" ? "hints" : "orbit");
   const view = Object.hasOwn(views, wanted) ? wanted : usualView;
   const [goTo, setGoTo] = useState(/** @type {{ line: number } | undefined} */ (undefined));
   const arrived = useArrivals(build);
@@ -55,10 +55,11 @@ export function Workbench({ initial, params: { name = "level", view: wanted = ""
   );
 
   const isView = build?.kind === "view";
-  const target = isView ? (request?.picture ?? project.preview) : (build?.as_read ?? (first.sound || program));
+  const target = build?.as_read ?? (first.sound || program);
+  const picture = isView ? (request?.picture ?? project.preview) : undefined;
   const against = isView ? "your picture" : build ? "the level as it was read" : "the program as it first ran here";
   const weighing = useLoaded(
-    async (signal) => (view === "score" && !step ? call("weigh", { program, target }, signal) : undefined),
+    async (signal) => (view === "score" && !step ? call("weigh", { program, target, picture }, signal) : undefined),
     [view === "score" && !step, program],
     { after: typing.after },
   );
@@ -67,7 +68,7 @@ export function Workbench({ initial, params: { name = "level", view: wanted = ""
   const { stage } = backdrop;
   const exported = { program, name, assets };
   const panels = {
-    picture: () =>
+    hints: () =>
       html`<${PicturePanel} project=${project} rebuild=${rebuild}>${build && summaryOf(build)}<//>
         <label class="row switch">
           <input type="checkbox" role="switch"
@@ -100,15 +101,15 @@ export function Workbench({ initial, params: { name = "level", view: wanted = ""
     ${project.unsaved && html`<p class="notice" role="status">This browser could not store the level's picture, so a reload will lose it. The program is safe in the address.</p>`}
     ${project.warnings.map((warning) => html`<p class="notice">${sentence(warning)}.</p>`)}
     ${backdrop.isMissing && html`<${MissingBackdrop} name=${backdrop.name} error=${backdrop.error} onAssets=${addAssets} />`}
-    ${view !== "picture" && html`<${Problem} error=${rebuild.error} again=${rebuild.again} />`}
+    ${view !== "hints" && html`<${Problem} error=${rebuild.error} again=${rebuild.again} />`}
     <div class="bench">
       <section aria-label="Result">
         <${Segments} label="View" options=${views} value=${view} onChange=${(/** @type {string} */ value) => amend({ view: value })} />
         <div class="viewport ${view}">${panels[/** @type {keyof typeof panels} */ (view)]()}</div>
-        ${build && html`<${Reading} project=${project} build=${build} arrived=${arrived} brief=${view === "picture"} />`}
+        ${build && html`<${Reading} project=${project} build=${build} arrived=${arrived} brief=${view === "hints"} />`}
       </section>
       <section aria-label="Code">
-        ${view === "picture" && html`<div class="viewport orbit small">${panels.orbit()}</div>`}
+        ${view === "hints" && html`<div class="viewport orbit small">${panels.orbit()}</div>`}
         <div class="verdict" role="status">
           ${
             error
@@ -138,14 +139,16 @@ function useOpenLevel(initial, onChange) {
     // An edited program keeps its own project and its own entry in the browser's history.
     const isEdited = program !== project.build?.program;
     const next = { id: isEdited ? newId() : id, program: result.build.program };
-    setState({ ...next, project: await saveProject(next.id, result) });
+    const saved = await saveProject(next.id, result);
+    // The address comes first, so that whatever is on show survives a reload.
     await onChange(next, isEdited ? { id, program } : undefined);
+    setState({ ...next, project: saved });
   });
   const addAssets = async (/** @type {Record<string, string>} */ assets) => {
     const own = id || newId();
     const saved = await saveProject(own, withoutStages({ ...project, assets: { ...project.assets, ...assets } }));
-    setState((old) => ({ ...old, id: own, project: saved }));
     await onChange({ id: own, program });
+    setState((old) => ({ ...old, id: own, project: saved }));
   };
   const setProgram = (/** @type {string} */ text) => setState((old) => ({ ...old, program: text }));
   return { program, setProgram, project, addAssets, rebuild };
