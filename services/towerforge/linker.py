@@ -115,7 +115,15 @@ def _specifiers(parent: Node) -> Iterator[tuple[str, str]]:
 
 def _declared(declaration: Node) -> list[str]:
     named = [part for part in parts_of(declaration) if part.type == "variable_declarator"] or [declaration]
-    return [text_of(_field(node, "name")) for node in named]
+    return [name for node in named for name in _bound(_field(node, "name"))]
+
+
+def _bound(pattern: Node) -> list[str]:
+    """The names in `a`, `[a, b = 1]` or `{ a, key: b }`."""
+    if pattern.type in ("identifier", "shorthand_property_identifier_pattern"):
+        return [text_of(pattern)]
+    inner = pattern.children_by_field_name("left") or pattern.children_by_field_name("value")
+    return [name for part in inner or parts_of(pattern) for name in _bound(part)]
 
 
 def _field(node: Node, name: str) -> Node:
