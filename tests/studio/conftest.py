@@ -11,7 +11,7 @@ from towerforge.processes.stack import LocalStack
 from towerforge.ratings.store import RatingStore
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def own(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studio")
     places = [f"trainer.runs_dir={folder / 'runs'}", f"data_dir={folder}"]

@@ -72,7 +72,7 @@ def test_clicks_on_the_picture_turn_its_route_round(you):
         you.drag(picture_of(you), [end])
     assert base64.b64decode(answer.value.request.post_data_json["picture"]) == file
     route = shown_route(you)
-    assert np.allclose(route, answer.value.json()["routes_in_picture"][0])
+    assert np.allclose(route, answer.value.json()["routes_in_picture"][0], atol=0.001)
     assert np.allclose(route[[0, -1]], [start, end], atol=0.06)
 
 

@@ -64,7 +64,7 @@ def open_files(own):
 def test_the_level_among_a_built_folders_files_opens_with_only_its_backdrop(open_files):
     level = parse_program(PROGRAM)
     others = {"ground.png": GROUND, "render.png": GROUND, "game.html": b"<p>", "build.json": b"{}"}
-    others["level.json"] = level_to_json(level).encode()
+    others["level.json"] = level_to_json(level).encode("utf-16")
     folder = {"level.js": PROGRAM.encode(), **others}
     packed = {f"out/{name}": data for name, data in folder.items()} | {"__MACOSX/out/._level.js": b"\0"}
     for files in (folder, others, {"out.ZIP": archive_of(packed)}):
@@ -123,9 +123,9 @@ def test_a_backdrop_is_in_the_game_and_the_exports_and_is_asked_for_when_missing
     you.sees("Playable, at difficulty")
 
     you.editor.press("Control+End")
-    you.page.keyboard.insert_text("level.tree([1, 6]);")
+    you.page.keyboard.insert_text("level.water([0, 6], [3, 7]);")
     you.button("Score").click()
-    expect(you.page.locator(".effects button:has(.hurts)")).to_contain_text(["level.tree"])
+    expect(you.page.locator(".effects button:has(.hurts)")).to_contain_text(["level.water"])
     expect(you.page.locator(".effects button:has(.helps)")).to_contain_text(["level.route"])
     you.button("Play").click()
     eventually(lambda: shows_ground(you.page.locator("iframe")))

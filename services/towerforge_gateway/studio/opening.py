@@ -99,12 +99,16 @@ def _from_tiled(tiled: TiledMap) -> dict[str, Any]:
 
 def _main_file(files: Mapping[str, bytes]) -> str:
     """Of the folder that `towerforge build` writes, it is level.js."""
+    # Without its zeros, UTF-16 reads as ASCII.
+    data = {name: files[name].replace(b"\0", b"") for name in files if _suffix(name) == ".json"}
+    # Tiled saves tile sets as JSON too, and those have no layers.
+    tile_sets = [name for name in data if is_tiled(name, data[name]) and b"layers" not in data[name]]
     kinds = {
         "programs": [name for name in files if _suffix(name) in (".js", ".mjs")],
-        "Tiled maps": [name for name in files if is_tiled(name, files[name]) and _is_map(name, files[name])],
-        "levels": [name for name in files if _suffix(name) == ".json" and b'"terrain"' in files[name]],
+        "Tiled maps": [name for name in files if is_tiled(name, files[name]) and name not in tile_sets],
+        "levels": [name for name in data if b"terrain" in data[name] and name not in tile_sets],
         "pages": [name for name in files if _suffix(name) in (".html", ".htm", ".txt")],
-        "tile sets": [name for name in files if _suffix(name) in _TILE_SETS],
+        "tile sets": [name for name in files if _suffix(name) in _TILE_SETS or name in tile_sets],
         "files": list(files),
     }
     kind, names = next((kind, names) for kind, names in kinds.items() if names)
@@ -114,11 +118,6 @@ def _main_file(files: Mapping[str, bytes]) -> str:
         first, second, *_ = map(quote, names)
         raise InputError(f"there are {len(names)} {kind}, such as {first} and {second}; open one at a time")
     return names[0]
-
-
-def _is_map(name: str, data: bytes) -> bool:
-    """Tiled saves tile sets as `.json` too, and those have no layers."""
-    return _suffix(name) != ".json" or b"layers" in data.replace(b"\0", b"")
 
 
 def _names_picture(program: str, path: str) -> bool:
