@@ -69,6 +69,16 @@ def test_balance_writes_a_map_s_level_with_its_backdrop(out, folder):
     assert has_color(folder / "a" / level.backdrop, ROAD)
 
 
+def test_without_waypoints_the_road_is_read_from_the_tiles(folder, stack):
+    (folder / "tiles.tmj").write_bytes(map_of(tile_layer()))
+    trainer = f"trainer.address={stack.address_of('trainer')}"
+    assert "read from the tiles" in run("export", "tiles.tmj", "--out", "a.json", "--set", trainer).stderr
+    level = level_from_json((folder / "a.json").read_text())
+    (route,) = level.routes
+    assert np.allclose(sorted([route.points[0], route.points[-1]]), [CORNERS[0], CORNERS[-1]], atol=1.1)
+    assert route.length == pytest.approx(13, abs=2) and has_color(folder / level.backdrop, ROAD)
+
+
 def test_a_backdrop_whose_name_is_taken_gets_another(folder):
     for color in ("red", "blue", "blue"):
         run("export", f"{color}/level.js", "--out", f"all/{color}.json")
