@@ -203,6 +203,12 @@ def test_water_obstacles_and_towers_are_placed_but_not_under_panels():
     assert level.theme == "desert"
 
 
+def test_an_obstacle_that_is_smaller_than_a_cell_takes_its_cell():
+    obstacles = np.zeros((80, 120))
+    obstacles[32:37, 92:97] = 1
+    assert [placed.cell for placed in read(grid=(12, 8), obstacles=obstacles).steps[-1].objects] == [(9, 3)]
+
+
 @pytest.mark.parametrize("everywhere", ["water", "obstacles"])
 def test_there_is_always_room_to_build(everywhere):
     assert balance(read(**{everywhere: np.ones((4, 6))}).steps[-1], 0.5).difficulty == pytest.approx(

@@ -20,6 +20,8 @@ _SAMPLES = 5
 """Along a cell's side."""
 _FREE_ROADSIDE = 0.4
 """The share of the cells beside the road that stays free to build on, whatever the picture shows."""
+_SMALL_THING = (0.12, 2)
+"""The least and the most area, in cells."""
 _OUT_OF_RANGE = 3
 _TOWER_REACH = 1.5
 """How far a tower may be moved to stand off the road, in cells."""
@@ -29,10 +31,12 @@ def with_scenery(level: Level, reading: MapReading, picture: Image.Image, pose: 
     """`level` has only its routes. `pose` leads to fractions of the picture."""
     columns, rows = level.size
     points = pose.project(centres(level.size, _SAMPLES))
+    samples = [_sampled(chances, points) for chances in (reading.water, reading.obstacles, reading.panels)]
     water, obstacles, panels = (
-        _sampled(chances, points).reshape(rows, _SAMPLES, columns, _SAMPLES).mean(axis=(1, 3))
-        for chances in (reading.water, reading.obstacles, reading.panels)
+        own.reshape(rows, _SAMPLES, columns, _SAMPLES).mean(axis=(1, 3)) for own in samples
     )
+    for x, z in _small_things(samples[1] >= 0.5):
+        obstacles[z, x] = max(obstacles[z, x], 0.5)
     board = rectified(picture, pose.corners * picture.size, 2 * _SAMPLES * max(level.size))
     colors = np.asarray(board.resize((columns * _SAMPLES, rows * _SAMPLES), Image.Resampling.BOX)) / 255
     cell_colors = np.median(colors.reshape(rows, _SAMPLES, columns, _SAMPLES, 3), axis=(1, 3))
@@ -69,6 +73,15 @@ def with_scenery(level: Level, reading: MapReading, picture: Image.Image, pose: 
 def _sampled(chances: Floats, points: Floats) -> Floats:
     places = np.moveaxis(points[..., ::-1] * chances.shape - 0.5, -1, 0)
     return np.asarray(ndimage.map_coordinates(chances.astype(float), places, order=1, mode="nearest"))
+
+
+def _small_things(mask: NDArray[np.bool_]) -> list[Cell]:
+    """The cells of patches that may cover half of none, such as a tree in a sketch. `mask` holds samples."""
+    labels, count = ndimage.label(mask)
+    areas = np.bincount(labels.ravel(), minlength=count + 1)[1:] / _SAMPLES**2
+    small = np.flatnonzero((areas >= _SMALL_THING[0]) & (areas <= _SMALL_THING[1])) + 1
+    middles = np.reshape(ndimage.center_of_mass(mask, labels, small), (-1, 2))
+    return [(x, z) for z, x in ((middles + 0.5) // _SAMPLES).astype(int).tolist()]
 
 
 def _kept_free(road: NDArray[np.bool_], blocked: Floats) -> NDArray[np.bool_]:
