@@ -39,11 +39,11 @@ class Models:
         self._runs_dir = settings.trainer.runs_dir
         self._kit, self._trusted, self._device = kit_of(settings), trusted_by(settings), device
         self._client = client
-        self._readers = Readers(client, device)
+        self._readers = Readers(client, device, settings.reward.download)
 
     def build(self, message: pb.BuildLevelRequest) -> pb.BuildLevelResponse:
         request = Request.of(message)
-        policy, checkpoint = self._policy(message.run, "copy", "read") if message.run else (None, None)
+        policy, checkpoint = self._policy(message.run, "copy", "read", "map") if message.run else (None, None)
         trained = Trained(policy, checkpoint.settings) if checkpoint else None
         built = respond(self._client, request, self._readers.sight(request, trained))
         built.proxy = bool(checkpoint and checkpoint.progress.proxy) or Referee(self._client).draws_by_proxy()

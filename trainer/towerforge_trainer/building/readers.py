@@ -2,7 +2,7 @@
 
 import threading
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,14 +19,14 @@ from towerforge_trainer.building.from_view import by_copier, by_reader, cropped
 from towerforge_trainer.building.request import Request
 from towerforge_trainer.building.sighting import Sighting
 from towerforge_trainer.building.view_hints import with_hints
+from towerforge_trainer.maps.network import MapNetwork
+from towerforge_trainer.maps.reader import MapReader
+from towerforge_trainer.maps.reading import load_map_reader, read_map
 from towerforge_trainer.reading.pose import UNIT_SQUARE
 from towerforge_trainer.reading.reader import Reader
 from towerforge_trainer.reading.recognition import looks_like_view
 from towerforge_trainer.reading.weights import load_reader
 from towerforge_trainer.runs.assembly import SEEDING
-
-if TYPE_CHECKING:
-    from towerforge_trainer.maps.reading import MapReader
 
 _ROAD_OF_CELLS = 0.3
 """A view with less confidence may show curved routes, which only the map reader can follow."""
@@ -35,7 +35,7 @@ _COPIED = 0.8
 
 
 class Trained(NamedTuple):
-    """A run's policy for reading views."""
+    """A run's policy for reading views or maps."""
 
     policy: Any
     settings: Training
@@ -44,20 +44,20 @@ class Trained(NamedTuple):
 class Readers:
     """Methods block, and may be called from any thread."""
 
-    def __init__(self, client: Client, device: torch.device) -> None:
-        self._client, self._device = client, device
+    def __init__(self, client: Client, device: torch.device, download: bool) -> None:
+        self._client, self._device, self._download = client, device, download
         self._loading = threading.Lock()
         self._map_reader: MapReader | None = None
 
     def sight(self, request: Request, trained: Trained | None) -> Sighting:
         """Views of our own levels are read exactly, and all other pictures as maps."""
-        kit = (
-            request.level.kit
-            if request.level
-            else trained.policy.space.kit
-            if trained and not request.strokes
-            else KIT
+        reads_picture = not (request.level or request.strokes)
+        map_network, trained = (
+            (trained.policy, None) if trained and trained.settings.task == "map" else (None, trained)
         )
+        kit = request.level.kit if request.level else KIT
+        if trained and reads_picture:
+            kit = trained.policy.space.kit
         if request.start and request.start.kit != kit:
             raise InputError(
                 f"the level to edit needs a model that was trained for its kit, {request.start.kit.name}"
@@ -69,29 +69,24 @@ class Readers:
             return sight_strokes(request.strokes, request.grid)
         part, (first, last) = cropped(request.picture, request.hints.crop)
         if (view := self._view(part, request, trained)) is None:
-            return self._map(request.picture, request)
+            return self._map(request.picture, request, map_network)
         if view.has_looks and view.confidence < _ROAD_OF_CELLS:
-            mapped = self._map(request.picture, request)
+            mapped = self._map(request.picture, request, map_network)
             if mapped.kind != "other" and mapped.confidence > view.confidence:
                 return mapped
         return with_hints(view._replace(corners=first + view.corners * (last - first)), request.hints)
 
     def warm_up(self) -> None:
         """Loads the networks, and runs them once, which is slower than every later time."""
-        from towerforge_trainer.maps.reading import read_map
-
         blank = Image.new("RGB", (64, 64))
         looks_like_view(self._view_reader, blank)
         read_map(self._loaded_map_reader(), np.asarray(blank))
 
-    def _loaded_map_reader(self) -> "MapReader":
-        # Importing its libraries takes seconds, which a trainer that only trains need not wait for.
-        from towerforge_trainer.maps.reading import load_map_reader
-
+    def _loaded_map_reader(self) -> MapReader:
         with self._loading:
             if self._map_reader is None:
                 with SEEDING:
-                    self._map_reader = load_map_reader(self._device)
+                    self._map_reader = load_map_reader(self._device, self._download)
             return self._map_reader
 
     def _view(self, picture: Pixels, request: Request, trained: Trained | None) -> Sighting | None:
@@ -108,12 +103,10 @@ class Readers:
         )
         return copy if is_view else None
 
-    def _map(self, picture: Pixels, request: Request) -> Sighting:
-        from towerforge_trainer.maps.reading import read_map
-
-        return sight_map(
-            read_map(self._loaded_map_reader(), picture, request.hints), picture, request.grid, request.hints
-        )
+    def _map(self, picture: Pixels, request: Request, network: MapNetwork | None) -> Sighting:
+        reader = self._loaded_map_reader()
+        reader = MapReader(reader.backbone, network) if network else reader
+        return sight_map(read_map(reader, picture, request.hints), picture, request.grid, request.hints)
 
     @cached_property
     def _view_reader(self) -> Reader:

@@ -19,10 +19,10 @@ _MEAN = (0.485, 0.456, 0.406)
 _DEVIATION = (0.229, 0.224, 0.225)
 
 
-def weights_folder() -> Path:
+def weights_folder(download: bool) -> Path:
     """They are downloaded once, and then found in Hugging Face's cache."""
     try:
-        return downloads.model_folder(MODEL)
+        return downloads.model_folder(MODEL, download)
     except FileNotFoundError as error:
         raise TowerforgeError(
             f"maps and sketches cannot be read, since {error}; fetch it on another machine with "
@@ -31,7 +31,7 @@ def weights_folder() -> Path:
 
 
 class Backbone(nn.Module):
-    def __init__(self, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(self, dtype: torch.dtype = torch.float32, download: bool = False) -> None:
         # It takes seconds to import, which runs of other tasks need not wait for.
         import transformers
 
@@ -40,7 +40,10 @@ class Backbone(nn.Module):
         # On a CPU, torch's fused attention is the faster one only in float32.
         attention = "sdpa" if dtype == torch.float32 else "eager"
         self.model = transformers.Dinov2Model.from_pretrained(
-            weights_folder(), local_files_only=True, use_safetensors=True, attn_implementation=attention
+            weights_folder(download),
+            local_files_only=True,
+            use_safetensors=True,
+            attn_implementation=attention,
         )
         del self.model.encoder.layer[max(_LAYERS) :]
         self.mean, self.deviation = (

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from towerforge_trainer.maps.records import Floats
@@ -35,7 +36,7 @@ def board_corners(board: Floats, routes: Sequence[Floats]) -> Floats:
     return first + UNIT_SQUARE * (last - first)
 
 
-def _overlap(corners: Floats, mask: Floats) -> float:
+def _overlap(corners: Floats, mask: NDArray[np.bool_]) -> float:
     """Intersection over union."""
     drawn = Image.new("1", (_SIDE, _SIDE))
     ImageDraw.Draw(drawn).polygon((corners * _SIDE - 0.5).ravel().tolist(), 1)

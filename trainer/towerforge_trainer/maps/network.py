@@ -47,7 +47,7 @@ class MapNetwork(nn.Module):
         self.write = nn.Conv2d(_FINE, len(CHANNELS), 3, padding=1)
         self.write_coarse = nn.Conv2d(width, len(CHANNELS), 1)
         nn.init.constant_(self.write.bias, _RARE_LOGIT)  # type: ignore[arg-type]
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, pictures: Tensor, features: Tensor, hints: Tensor) -> Logits:
         """`pictures` go from 0 to 1, `features` are the backbone's, and `hints` is a `hint_plane`."""

@@ -12,15 +12,12 @@ from towerforge.pictures import Pixels, shape_of
 from towerforge_trainer.maps.backbone import Backbone
 from towerforge_trainer.maps.board import board_corners
 from towerforge_trainer.maps.confidence import confidence_in
-from towerforge_trainer.maps.network import MapNetwork
+from towerforge_trainer.maps.reader import MapReader
 from towerforge_trainer.maps.records import Floats, Hints, MapKind, MapReading, Point
 from towerforge_trainer.maps.road_graph import SEEN
 from towerforge_trainer.maps.segmentation import HEADINGS, KINDS, Segmentation
-from towerforge_trainer.maps.segmenter import Segmenter as MapReader
 from towerforge_trainer.maps.tracing import Trace, trace
 from towerforge_trainer.maps.weights import shipped_network
-
-__all__ = ["MapReader", "load_map_reader", "read_map"]
 
 PASSES = ((620, False), (400, True))
 """The number of patches in each pass, and whether the picture is mirrored for it."""
@@ -30,8 +27,8 @@ _SHORTEST_GAP = 0.02
 """As a share of the longer side."""
 
 
-def load_map_reader(device: torch.device, network: MapNetwork | None = None) -> MapReader:
-    return MapReader(Backbone(), network or shipped_network()).to(device)
+def load_map_reader(device: torch.device, download: bool = False) -> MapReader:
+    return MapReader(Backbone(download=download), shipped_network()).to(device)
 
 
 def read_map(reader: MapReader, picture: Pixels, hints: Hints = _NO_HINTS) -> MapReading:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.graph import MCP_Geometric
@@ -78,7 +79,7 @@ def _with_crossings_merged(
         )
 
     crossings = nx.connected_components(nx.Graph([edge[:2] for edge in edges if is_inside_a_crossing(edge)]))
-    merged = {}
+    merged: dict[Node, Node] = {}
     for nodes in crossings:
         x, y = np.mean(list(nodes), axis=0).round().astype(int).tolist()
         merged |= dict.fromkeys(nodes, (x, y))
@@ -89,12 +90,12 @@ def _with_crossings_merged(
     ], merged
 
 
-def _skeleton(centre: Floats) -> Floats:
+def _skeleton(centre: Floats) -> NDArray[np.bool_]:
     ridges = centre > np.clip(0.55 * ndimage.maximum_filter(centre, 5), SEEN, _CLEAR)
     return skeletonize(remove_small_holes(ridges, max_size=12), method="lee")
 
 
-def _pixel_graph(skeleton: Floats) -> "nx.Graph[Node]":
+def _pixel_graph(skeleton: NDArray[np.bool_]) -> "nx.Graph[Node]":
     """Diagonal neighbours are joined only where no third pixel joins them already."""
     graph: nx.Graph[Node] = nx.Graph()
     graph.add_nodes_from((x, y) for y, x in np.argwhere(skeleton).tolist())

@@ -17,11 +17,12 @@ from towerforge_trainer.copying.evaluation import digest_of
 from towerforge_trainer.learning.archive import Archive
 from towerforge_trainer.learning.referee import Referee, Spent
 from towerforge_trainer.learning.task import Exam, Loss, Order, Rollout, Split, Task
-from towerforge_trainer.maps.backbone import Backbone
+from towerforge_trainer.maps.backbone import Backbone, weights_folder
 from towerforge_trainer.maps.evaluation import road_f1, walks_right
 from towerforge_trainer.maps.network import MapNetwork
 from towerforge_trainer.maps.polylines import resampled
-from towerforge_trainer.maps.reading import load_map_reader, read_map
+from towerforge_trainer.maps.reader import MapReader
+from towerforge_trainer.maps.reading import read_map
 from towerforge_trainer.maps.records import Floats
 from towerforge_trainer.maps.scenes.art import Art
 from towerforge_trainer.maps.scenes.layouts import random_layout
@@ -45,6 +46,7 @@ class MapTask(Task[MapNetwork, Rollout]):
                 "the map reader is trained on scenes that are composed from art; set trainer.art"
             )
         self._art = Art(settings.trainer.art)
+        weights_folder(settings.reward.download)
         self._scenes: SceneStream | None = None
         self.exhausted = True
 
@@ -71,7 +73,7 @@ class MapTask(Task[MapNetwork, Rollout]):
         in_depth: bool = False,
     ) -> Exam:
         """On levels that the renderer draws from above, which no training scene looks like."""
-        reader = load_map_reader(next(policy.parameters()).device, policy)
+        reader = MapReader(Backbone(), policy).to(next(policy.parameters()).device)
         truths = [_any_level(random.Random(f"map/{split}/{number}")) for number in range(count)]
         measures: dict[str, list[float]] = {"walks_right": [], "road_f1": []}
         written = []

@@ -83,7 +83,7 @@ class SceneStream:
 
     def _examples(self, rng: random.Random) -> list[Example]:
         scenes = [compose(rng, self._art) for _ in range(_CHUNK)]
-        pictures = torch.from_numpy(np.stack([scene.picture for scene in scenes]))
+        pictures = torch.from_numpy(np.stack([np.asarray(scene.picture) for scene in scenes]))
         features = self._backbone(pictures.permute(0, 3, 1, 2) / 255)
         features = (features / _FEATURE_STEP).round().clamp(-127, 127).to("cpu", torch.int8)
         return [
@@ -116,7 +116,7 @@ def segmentation_loss(logits: Logits, targets: Tensor, kinds: Tensor) -> Tensor:
     road = targets[:, [CHANNELS.index("road")]]
     coarse = sum(
         functional.binary_cross_entropy_with_logits(
-            each, functional.adaptive_avg_pool2d(road, each.shape[2:])
+            each, functional.avg_pool2d(road, road.shape[2] // each.shape[2])
         )
         for each in logits.coarse_roads
     )

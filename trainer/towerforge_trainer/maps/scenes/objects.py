@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from towerforge.pictures import Shape
@@ -125,7 +126,7 @@ def _scenery(
     clearance = layout.width / 2 + size * (0.45 if tile else rng.uniform(0.1, 0.55))
     if style == "forest":
         step = tile or size * rng.uniform(0.5, 0.8)
-        places = (np.mgrid[0 : shape[0] : step, 0 : shape[1] : step].reshape(2, -1).T) + step / 2
+        places: Floats = (np.mgrid[0 : shape[0] : step, 0 : shape[1] : step].reshape(2, -1).T) + step / 2
         places += generator(rng).normal(0, 0 if tile else step / 4, places.shape)
         density, least = noise(rng, shape, 70), rng.choice((-9, -0.5, 0, 0.5))
         places = places[density[_pixel(places, shape)] > least]
@@ -214,6 +215,6 @@ def _snapped(points: Floats, tile: int) -> Floats:
     return (points // tile + 0.5) * tile if tile else points
 
 
-def _pixel(points: Floats, shape: Shape) -> tuple[Floats, Floats]:
+def _pixel(points: Floats, shape: Shape) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     x, y = np.clip(points, 0, np.subtract(shape, 1)).astype(int).T
     return y, x

@@ -4,6 +4,7 @@ import math
 import random
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageDraw
 
 from towerforge_trainer.maps.polylines import resampled, unit
@@ -149,7 +150,7 @@ def _road(
     scene.unlabel("water", road)
 
 
-def _apart_from(route: Floats, main: Floats) -> Floats:
+def _apart_from(route: Floats, main: Floats) -> NDArray[np.bool_]:
     return np.linalg.norm(route[:, None] - main[::2], axis=2).min(axis=1) > 1.5
 
 

@@ -23,7 +23,7 @@ def draw_symbols(
 ) -> None:
     water, radius = np.asarray(scene.masks["water"]), rng.uniform(3.5, 12)
     sides, filled, doodled = rng.choice((16, 16, 16, 4, 0)), rng.random() < 0.5, rng.random() < 0.15
-    taken = []
+    taken: list[Floats] = []
 
     def is_free(at: Floats, room: float) -> bool:
         inside = ((at > 4) & (at < np.subtract(SHAPE, 4))).all()

@@ -1,4 +1,4 @@
-"""Runs the networks on a picture."""
+"""The backbone and the network together, which segment a picture."""
 
 import math
 
@@ -17,7 +17,7 @@ _PLANE_PIXELS = 30_000
 _LONGEST_ASPECT = 8
 
 
-class Segmenter(nn.Module):
+class MapReader(nn.Module):
     def __init__(self, backbone: Backbone, network: MapNetwork) -> None:
         super().__init__()
         self.backbone, self.network = backbone, network
