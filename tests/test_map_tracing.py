@@ -141,6 +141,16 @@ def test_hints_settle_the_main_route(road, hints, expected):
     assert follows(read(planes_of(*road), **hints).routes[0], expected)
 
 
+def test_no_enemy_comes_from_behind_a_given_start_or_walks_a_road_that_joins_neither_hint():
+    planes = planes_of(SPIRAL[:4], [(30, 50), (150, 50), (150, 100), (0, 100)])
+    assert same_routes(read(planes, start=(170, 15), end=(30, 135)), [(170, 15), *SPIRAL[1:4]])
+
+
+def test_two_separate_roads_each_get_their_own_direction():
+    upper, lower = [(0, 20), (200, 20)], [(200, 120), (0, 120)]
+    assert same_routes(read(planes_of(upper, lower) | {"left": near([(100, 120)], 3)}), upper, lower)
+
+
 def test_a_picture_that_looks_like_no_map_is_one_if_it_has_a_clear_road_or_a_hint():
     stub = planes_of([(80, 70), (110, 70)])
     assert read(stub, other=0.99).kind == "other"

@@ -18,7 +18,7 @@ def confidence_in(traced: Trace, second_opinions: Sequence[Trace], side: float) 
     invented = np.clip(1 - support / 0.5, 0, 1).sum() / side
     chances = (
         traced.share,
-        0.4 + 0.6 * agreement,
+        1 - 0.85 * (1 - agreement) ** 2,
         np.exp(-4 * invented),
         np.exp(-1.5 * traced.unexplained),
         *(min(1, 0.55 + end) for end in traced.ends),

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
@@ -47,33 +49,28 @@ def trace(planes: dict[str, Floats], hints: Hints) -> Trace:
     edge_distance = ndimage.distance_transform_edt(np.pad(board | (planes["road"] > 0.5), 1))[1:-1, 1:-1]
     ends = np.maximum(ndimage.maximum_filter(planes["end"], 9), _END_AT_THE_EDGE * (edge_distance < 5))
     arms = Counter(node for edge in graph.edges if not edge.is_bridge for node in (edge.start, edge.end))
-    hinted = {graph.anchors[at] for at, point in ((0, hints.start), (-1, hints.end)) if point is not None}
+    start, end = (graph.anchors[at] if point else None for at, point in ((0, hints.start), (-1, hints.end)))
 
     def end_probability(node: Node) -> float:
         least = _LEAST_DEAD_END if arms[node] < 2 else _LEAST_END
-        return 1 if node in hinted else float(np.clip(ends[node[1], node[0]] / 0.7, least, 1))
+        return 1 if node in (start, end) else float(np.clip(ends[node[1], node[0]] / 0.7, least, 1))
 
     router = Router(graph, side, width, lambda node: math.log(end_probability(node)))
-    if not (found := router.explanations(hints.start is not None, hints.end is not None)):
+    if not (found := router.explanations(start is not None, end is not None)):
         return Trace([], width, [])
-    chosen = (
-        found[0].routes
-        if len(anchors)
-        else sorted(found[0].routes, key=lambda edges: -length_of(_line(edges)))
-    )
+    main, *others = found[0].routes
+    chosen = [main, *(edges for edges in others if _agrees_with_hints(edges, main, start, end))]
+    if not len(anchors):
+        chosen.sort(key=lambda edges: -length_of(_line(edges)))
     routes = [
         _to_the_edge(smoothed(resampled(_line(edges), 1), 1.5), edge_distance, width) for edges in chosen
     ]
-    for at, point in ((0, hints.start), (-1, hints.end)):
-        if point is not None:
-            routes[0] = resampled(np.insert(routes[0], at and len(routes[0]), anchors[at], axis=0), 1)
-    if (
-        hints.start is None
-        and hints.end is None
-        and len(anchors) < 2
-        and runs_backwards(routes, planes, width, edge_distance)
-    ):
-        routes = [route[::-1] for route in routes]
+    for group in _groups(chosen):
+        is_directed = 0 in group and (start or end or len(anchors) > 1)
+        if not is_directed and runs_backwards(
+            [routes[number] for number in group], planes, width, edge_distance
+        ):
+            routes = [route[::-1] if number in group else route for number, route in enumerate(routes)]
     clear = np.concatenate([edge.points[edge.support > 0.5] for edge in graph.edges])
     unexplained = (KDTree(np.concatenate(routes)).query(clear)[0] > width / 2 + 3).sum() / side
     return Trace(
@@ -101,6 +98,21 @@ def _width(planes: dict[str, Floats]) -> float:
     ridge = (centre > max(SEEN, 0.5 * centre.max())) & (centre > 0.9 * ndimage.maximum_filter(centre, 5))
     depths = ndimage.maximum_filter(ndimage.distance_transform_edt(planes["road"] > 0.5), 3)[ridge]
     return max(1, 2 * float(np.median(depths)) - 0.5) if ridge.any() else 1
+
+
+def _agrees_with_hints(edges: list[Edge], main: list[Edge], start: Node | None, end: Node | None) -> bool:
+    """It does not run past a given start or end, and if both are given it shares road with `main`."""
+    if {start, end} & {edge.end for edge in edges[:-1]}:
+        return False
+    return not (start and end) or len(list(_groups([main, edges]))) == 1
+
+
+def _groups(routes: list[list[Edge]]) -> Iterator[set[int]]:
+    """The numbers of those that share road, and so a direction."""
+    steps = [{edge[:2] for edge in edges} for edges in routes]
+    return nx.connected_components(
+        nx.Graph([(a, b) for a, b in np.ndindex(len(steps), len(steps)) if steps[a] & steps[b]])
+    )
 
 
 def _line(edges: list[Edge]) -> Floats:
