@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated promise skins reader map-reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-calibration bench-ablation bench-memory bench-scaling
+.PHONY: demo test setup lint format generated promise skins reader map-reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-calibration bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
@@ -105,6 +105,9 @@ bench-reading: setup
 	$(BIN)/python -m benchmarks.reading.views
 	$(BIN)/python -m benchmarks.reading.drawings
 	$(BIN)/python -m benchmarks.reading.adaptation
+
+bench-maps: setup
+	$(BIN)/python -m benchmarks.reading.maps $(MAPS)
 
 bench-calibration: setup
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m benchmarks.calibration

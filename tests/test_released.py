@@ -19,6 +19,7 @@ from towerforge.ratings import tables
 from towerforge.ratings.store import RatingStore
 from towerforge.settings import Settings, load_settings
 from towerforge.skins.file import Skin
+from towerforge.tiled import read_tiled
 from towerforge.v1 import replay_pb2, trainer_pb2
 from towerforge_reward.uploads import Uploads
 from towerforge_trainer.reading.weights import load_reader
@@ -103,6 +104,7 @@ def test_a_level_with_routes_and_a_backdrop():
     assert (folder / level.backdrop).is_file()
     end = replay(level, json.loads((folder / "replay.json").read_text())["actions"])
     assert (end["phase"], end["tick"], end["gold"], end["lives"]) == ("won", 1030, 116, 20)
+    assert read_tiled(folder / "level.tmj").level == read_tiled(folder / "level.tmx").level == level
 
 
 def test_kits_and_skins(samples):
