@@ -1,10 +1,10 @@
 """Finds a level's backdrop among assets, and converts it to what every browser can draw."""
 
-import io
 import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+import numpy as np
 from PIL import Image
 
 from towerforge import pictures
@@ -47,5 +47,4 @@ def _drawable(data: bytes, side: int) -> bytes:
     if _BROWSER_FORMATS.match(data) and max(image.size) <= side and len(data) <= _MOST_BYTES:
         return data
     image.thumbnail((side, side), Image.Resampling.LANCZOS)
-    image.save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
-    return file.getvalue()
+    return pictures.encode_jpeg(np.asarray(image))

@@ -88,6 +88,13 @@ def encode_png(pixels: Pixels) -> bytes:
     return file.getvalue()
 
 
+def encode_jpeg(pixels: Pixels, quality: int = 92) -> bytes:
+    """With colour at full resolution, which keeps the edges of tiles and lines clean."""
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=quality, subsampling=0)
+    return file.getvalue()
+
+
 def encode_gif(frames: Sequence[Pixels], milliseconds_each: int, last_milliseconds: int = 0) -> bytes:
     """One that loops. With a palette for each frame colours would flicker, so all share one."""
     samples = np.concatenate(

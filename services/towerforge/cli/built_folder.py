@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from towerforge.cli.level_outputs import is_among
+from towerforge.cli.level_outputs import LEVEL_SUFFIXES, holds_other, is_among
 from towerforge.errors import InputError, quote
 from towerforge.files import write_atomically
 from towerforge.levels.level import checked_backdrop
@@ -16,7 +16,6 @@ FORMAT = 1
 _RECORD = "build.json"
 _SOURCES = ("level.js", "level.json")
 _FILES = (*_SOURCES, "render.png", "comparison.png", "edits.gif", "level.glb", "game.html")
-_LEVEL_SUFFIXES = (".js", ".json", ".tmj", ".tmx")
 
 
 def write(
@@ -33,7 +32,7 @@ def write(
     """
     if taken := [name for name in assets if name.lower() in _FILES]:
         raise InputError(f"the backdrop is named {quote(taken[0])}, as a file of the result is; rename it")
-    replaced = [name for name, data in assets.items() if _holds_other(folder / name, data)]
+    replaced = [name for name, data in assets.items() if holds_other(folder / name, data)]
     if any(is_among(folder / name, read) for name in (*_FILES, *replaced)):
         raise InputError("the result would replace this picture; choose another --out")
     built = _built_digests(folder)
@@ -45,7 +44,7 @@ def write(
     kept = [
         _set_aside(folder / name)
         for name in _SOURCES
-        if _holds_other(folder / name, files[name]) and is_users(name)
+        if holds_other(folder / name, files[name]) and is_users(name)
     ]
     kept += [_set_aside(folder / name) for name in replaced if is_users(name) or _is_used(folder, name)]
     for name in built.keys() - {*_FILES, *assets}:
@@ -69,10 +68,6 @@ def write(
     return kept
 
 
-def _holds_other(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.read_bytes() != content
-
-
 def _set_aside(path: Path) -> Path:
     names = (path.with_stem(f"{path.stem}.old-{number}") for number in itertools.count(1))
     return path.rename(next(name for name in names if not name.exists()))
@@ -83,7 +78,7 @@ def _is_used(folder: Path, backdrop: str) -> bool:
     return any(
         backdrop.encode() in path.read_bytes().replace(b"\0", b"")
         for path in folder.iterdir()
-        if path.suffix.lower() in _LEVEL_SUFFIXES and path.name not in (*_SOURCES, _RECORD) and path.is_file()
+        if path.suffix.lower() in LEVEL_SUFFIXES and path.name not in (*_SOURCES, _RECORD) and path.is_file()
     )
 
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from towerforge.game import Playtest
 
 _REPLAY_FORMAT = 1
-_LEVEL_SUFFIXES = (".js", ".json", ".tmj", ".tmx")
 
 
 def playtest(
@@ -86,10 +85,15 @@ def balance(
     """Mend a level's roads, and set its waves and gold for a difficulty, changing as little as possible."""
     from towerforge import game
     from towerforge.cli.level_files import Workshop
-    from towerforge.cli.level_outputs import refuse_to_overwrite, with_free_backdrop_name, write_files
+    from towerforge.cli.level_outputs import (
+        LEVEL_SUFFIXES,
+        refuse_to_overwrite,
+        with_free_backdrop_name,
+        write_files,
+    )
     from towerforge.game.balancing import TOLERANCE
 
-    if out.suffix.lower() not in _LEVEL_SUFFIXES:
+    if out.suffix.lower() not in LEVEL_SUFFIXES:
         raise InputError(f"--out must end in .js, .json, .tmj or .tmx, and {out.name} does not")
     refuse_to_overwrite(level, out, printed_too=False)
     with Workshop(options.resolve(profile, config, changes, server)) as workshop:

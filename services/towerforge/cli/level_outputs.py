@@ -15,7 +15,8 @@ from towerforge.levels import parse_program, patch_program, print_program
 from towerforge.levels.parser import may_be_level
 from towerforge.tiled.replacing import unedited_files
 
-_NAMING_THEIR_BACKDROP = (".js", ".json", *tiled.SUFFIXES)
+LEVEL_SUFFIXES = (".js", ".json", *tiled.SUFFIXES)
+"""Of the files that hold a level, and so name its backdrop."""
 
 
 def refuse_to_overwrite(source: Path, out: Path, printed_too: bool) -> None:
@@ -46,9 +47,9 @@ def refuse_to_overwrite(source: Path, out: Path, printed_too: bool) -> None:
 def with_free_backdrop_name(read: LevelFile, out: Path) -> LevelFile:
     """Levels from many folders share a backdrop's name, so beside `out` it may be another picture's."""
     name = read.level.backdrop
-    if not (name and name in read.assets and out.suffix.lower() in _NAMING_THEIR_BACKDROP):
+    if not (name and name in read.assets and out.suffix.lower() in LEVEL_SUFFIXES):
         return read
-    if not _holds_other(out.parent / name, data := read.assets[name]):
+    if not holds_other(out.parent / name, data := read.assets[name]):
         return read
     path = PurePosixPath(name)
     free = f"{path.stem[:100]}-{hashlib.sha256(data).hexdigest()[:8]}{path.suffix}"
@@ -63,13 +64,13 @@ def write_files(out: Path, made: Mapping[str, bytes], read: LevelFile) -> list[P
     replaceable = {out, *(unedited_files(out) if out.suffix.lower() in tiled.SUFFIXES else ())}
     for path, content in files.items():
         if (
-            _holds_other(path, content)
+            holds_other(path, content)
             and path != out
             and (path not in replaceable or is_among(path, read.side_files))
         ):
             raise InputError(f"{path} already holds something else; choose another --out, or move it")
     for path, content in files.items():
-        if not path.is_file() or _holds_other(path, content):
+        if not path.is_file() or holds_other(path, content):
             write_atomically(path, content)
     return list(files)
 
@@ -79,7 +80,7 @@ def is_among(path: Path, others: Iterable[Path]) -> bool:
     return path.exists() and any(other.exists() and path.samefile(other) for other in others)
 
 
-def _holds_other(path: Path, content: bytes) -> bool:
+def holds_other(path: Path, content: bytes) -> bool:
     return path.is_file() and (path.stat().st_size != len(content) or path.read_bytes() != content)
 
 

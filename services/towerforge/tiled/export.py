@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import io
 import json
 import os
 import re
@@ -11,7 +10,6 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from towerforge import limits, pictures
 from towerforge.assets import NO_ASSETS
@@ -201,8 +199,7 @@ def _image_layer(level: Level, image: str, data: bytes) -> dict[str, Any]:
 def _at_map_size(backdrop: bytes, level: Level) -> bytes:
     """Tiled cannot stretch an image layer."""
     pixels = pictures.resized(pictures.decode(backdrop), (level.size[0] * SIDE, level.size[1] * SIDE))
-    Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=90)
-    return file.getvalue()
+    return pictures.encode_jpeg(pixels)
 
 
 def _properties(values: Mapping[str, str | float]) -> list[dict[str, object]]:

@@ -1,15 +1,12 @@
 """What a Tiled map gives."""
 
-import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from PIL import Image
-
 from towerforge.levels import Level
-from towerforge.pictures import Pixels
+from towerforge.pictures import Pixels, encode_jpeg
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,5 +34,4 @@ def backdrop_name(stem: str, suffix: str) -> str:
 
 def backdrop_of(picture: Pixels, stem: str) -> tuple[str, bytes]:
     """Its name and its file."""
-    Image.fromarray(picture).save(file := io.BytesIO(), "JPEG", quality=92, subsampling=0)
-    return backdrop_name(stem, ".jpg"), file.getvalue()
+    return backdrop_name(stem, ".jpg"), encode_jpeg(picture)

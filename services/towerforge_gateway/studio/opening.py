@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter
 from PIL import Image
 from pydantic import Field
@@ -161,8 +162,7 @@ def _preview(pixels: pictures.Pixels) -> str:
     """Browsers cannot show every format, and must turn the picture exactly as the reader does."""
     image = Image.fromarray(pixels)
     image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
-    image.save(file := io.BytesIO(), "JPEG", quality=90, subsampling=0)
-    return f"data:image/jpeg;base64,{encoded(file.getvalue())}"
+    return f"data:image/jpeg;base64,{encoded(pictures.encode_jpeg(np.asarray(image)))}"
 
 
 def _encoded_all(files: Mapping[str, bytes]) -> dict[str, str]:

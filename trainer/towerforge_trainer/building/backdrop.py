@@ -1,11 +1,9 @@
 """The board's part of a picture, as seen from straight above."""
 
-import io
-
 import numpy as np
 from PIL import Image
 
-from towerforge.pictures import Pixels
+from towerforge.pictures import Pixels, encode_jpeg
 from towerforge_trainer.building.board import sides_of
 from towerforge_trainer.reading.pose import UNIT_SQUARE, Floats, homography
 
@@ -39,5 +37,4 @@ def backdrop_of(pixels: Pixels, corners: Floats) -> bytes:
     """`corners` are fractions of the picture. Made from bare pixels, the file has no metadata."""
     picture = Image.fromarray(pixels)
     board = rectified(picture, corners * picture.size, _LONGEST_SIDE)
-    board.save(file := io.BytesIO(), "JPEG", quality=_QUALITY, subsampling=0)
-    return file.getvalue()
+    return encode_jpeg(np.asarray(board), _QUALITY)
