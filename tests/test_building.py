@@ -194,6 +194,15 @@ def test_an_edited_level_keeps_its_backdrop_unless_told_otherwise(trainer):
         trainer.build(strokes=strokes_of(ROAD), start=start)
 
 
+def test_a_road_that_moves_under_its_backdrop_is_warned_of(trainer):
+    start = MINE.replace("export", 'level.backdrop("snow.png");\nexport')
+    editing, moved = {"start": start, "assets": {"snow.png": painted()}}, [(0, 1), (8, 1), (8, 6), (11, 6)]
+    (warning,) = trainer.build(strokes=strokes_of(moved), **editing).warnings
+    assert "the backdrop snow.png stays" in warning
+    assert not trainer.build(strokes=strokes_of(ROAD), **editing).warnings
+    assert not trainer.build(strokes=strokes_of(moved), backdrop=False, **editing).warnings
+
+
 def test_a_view_from_behind_edits_a_level_as_it_lies(trainer, client):
     mine = parse_program(MINE.replace(', skin: "frost"', ""))
     mine = replace(mine, camera=Camera(170, 50, 28))

@@ -9,6 +9,7 @@ from towerforge.backdrops import find_backdrop
 from towerforge.client.trainer import point_messages
 from towerforge.enums import number_of
 from towerforge.levels import Level, patch_program, print_program
+from towerforge.levels.generator import ROAD
 from towerforge.v1 import trainer_pb2 as pb
 from towerforge_trainer.building import finishing
 from towerforge_trainer.building.backdrop import BACKDROP, backdrop_of
@@ -44,7 +45,7 @@ def respond(client: Client, request: Request, sighting: Sighting) -> pb.BuildLev
         confidence=sighting.confidence,
         renders=sighting.renders,
         kind=number_of(pb.PictureKind, kind),
-        warnings=sighting.warnings,
+        warnings=[*sighting.warnings, *_backdrop_warnings(request, mended)],
         as_read=print_program(read),
         changes=[*_gaps_in_words(sighting), *finished.changes],
         difficulty=finished.difficulty,
@@ -80,6 +81,16 @@ def _with_backdrop(sighting: Sighting, request: Request) -> Sighting:
     assets = {name: find_backdrop(name, assets)} if name else {}
     steps = [replace(step, backdrop=name if name == level.backdrop else None) for step in sighting.steps]
     return sighting._replace(steps=[*steps[:-1], replace(level, backdrop=name)], assets=assets)
+
+
+def _backdrop_warnings(request: Request, level: Level) -> Iterator[str]:
+    """No road is drawn over a backdrop, so enemies may now cross what it shows as open ground."""
+    start = request.start
+    if start and start.backdrop and request.backdrop is None and level.cells_of(ROAD) != start.cells_of(ROAD):
+        yield (
+            f"the road has moved, but the backdrop {start.backdrop} stays; "
+            "if that does not show the new road, build with a new backdrop or with none"
+        )
 
 
 def _gaps_in_words(sighting: Sighting) -> Iterator[str]:
