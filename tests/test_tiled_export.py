@@ -236,3 +236,10 @@ def test_tiled_shows_the_backdrop_and_the_curve(tmp_path):
     assert drawn.shape == (256, 384, 3) and np.abs(drawn[-1, -1] - (0, 0, 128)).max() <= 2
     x, y = ((np.array(CURVE.walked[20:-5]) + 0.5) * 32).astype(int).T
     assert (drawn[y, x, 0] > 40).all()
+
+
+@pytest.mark.parametrize("backdrop", ["level.ground.jpg", "Level.tileset.png"])
+def test_a_backdrop_is_not_replaced_by_one_of_the_maps_own_pictures(backdrop):
+    level = replace(Level.empty(), backdrop=backdrop)
+    with pytest.raises(InputError, match="give the map another name"):
+        export_tiled(level, "level.tmx", {backdrop: b""})

@@ -14,7 +14,7 @@ import numpy as np
 from towerforge import limits, pictures
 from towerforge.assets import NO_ASSETS
 from towerforge.backdrops import find_backdrop
-from towerforge.errors import InputError, unknown
+from towerforge.errors import InputError, quote, unknown
 from towerforge.game import engine
 from towerforge.game.tiles import SIDE
 from towerforge.levels import Camera, Level, Placement, Route
@@ -49,6 +49,11 @@ def export_tiled(level: Level, name: str, assets: Mapping[str, bytes] = NO_ASSET
     files, layers = {sheet_name: pictures.encode_png(sheet)}, []
     if level.backdrop:
         shown = f"{stem}.ground.jpg"
+        if level.backdrop.casefold() in (sheet_name.casefold(), shown.casefold()):
+            raise InputError(
+                f"the backdrop is named {quote(level.backdrop)}, as one of the map's own pictures is; "
+                "give the map another name"
+            )
         files[level.backdrop] = find_backdrop(level.backdrop, assets)
         files[shown] = _at_map_size(files[level.backdrop], level)
         layers.append(_image_layer(level, shown, files[shown]))
