@@ -57,7 +57,7 @@ def main() -> None:
     with step(VENV / ".stamp-weights", "constraints.txt") as needed:
         if needed:
             say(
-                "looking for the reward's and the map reader's weights, and downloading them if they are not cached"
+                "downloading the reward's and the map reader's weights, unless they are cached"
             )
             run([PYTHON, "-m", "towerforge_reward.fetch_weights"])
             run([PYTHON, "-m", "towerforge_trainer.maps.fetch_weights"])

@@ -75,7 +75,10 @@ def test_without_any_weights_the_service_starts_and_says_so_once(tmp_path, monke
     ("arguments", "message"),
     [
         (["config", "--set", "reward.batch_size=0"], "reward.batch_size must be"),
-        (["config", "--profile", "prod"], "allowed: adapt, design, development, production, reader, testing"),
+        (
+            ["config", "--profile", "prod"],
+            "allowed: adapt, design, development, maps, production, reader, testing",
+        ),
         (["render", EXAMPLE, "--out", "out", "--size", "9999"], "from 16 to 4096"),
         (["build", "a.png", "--out", "out", "--model", "runs/none"], "is not a trained run"),
         (["build", "a.png", "--out", "out", "--from", "none.js"], "none.js: cannot read"),

@@ -10,10 +10,10 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from towerforge.client.trainer import Hints
 from towerforge_trainer.maps.evaluation import road_f1, walks_right
 from towerforge_trainer.maps.polylines import frechet_distance, resampled
 from towerforge_trainer.maps.reading import interpret
-from towerforge_trainer.maps.records import Hints
 from towerforge_trainer.maps.segmentation import CHANNELS, Segmentation
 
 SIZE = np.array([200, 150])
@@ -114,13 +114,15 @@ def test_a_speck_and_a_faint_shortcut_are_left_out():
 )
 def test_a_word_or_an_arrow_turns_the_route_round(marks):
     planes = planes_of(BEND) | {name: near([at], 3) for name, at in marks.items()}
-    assert same_routes(read(planes), BEND[::-1])
+    reading = read(planes)
+    assert same_routes(reading, BEND[::-1]) and reading.is_marked
 
 
 @pytest.mark.parametrize("marks", [{"left": (40, 120)}, {"up": (60, 38)}], ids=["far off", "across"])
 def test_an_arrow_that_points_at_something_else_does_not(marks):
     planes = planes_of(BEND) | {name: near([at], 3) for name, at in marks.items()}
-    assert same_routes(read(planes), BEND)
+    reading = read(planes)
+    assert same_routes(reading, BEND) and not reading.is_marked
 
 
 @pytest.mark.parametrize(

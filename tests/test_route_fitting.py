@@ -11,13 +11,13 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter1d
 
 from towerforge import InputError
-from towerforge.client.trainer import Stroke
+from towerforge.client.trainer import Hints, Stroke
 from towerforge.game import balance
 from towerforge_trainer.building.backdrop import backdrop_of
 from towerforge_trainer.building.from_map import sight_map
 from towerforge_trainer.building.from_strokes import sight_strokes
 from towerforge_trainer.maps.polylines import frechet_distance, resampled, smoothed
-from towerforge_trainer.maps.records import Hints, MapReading
+from towerforge_trainer.maps.records import MapReading
 from towerforge_trainer.reading.pose import UNIT_SQUARE, Pose
 
 T = np.linspace(0, 1, 200)

@@ -120,6 +120,13 @@ def shape_of(pixels: Pixels) -> Shape:
     return pixels.shape[1], pixels.shape[0]
 
 
+def cropped(picture: Pixels, crop: Sequence[float] | None) -> tuple[Pixels, NDArray[np.float64]]:
+    """That part, and its exact first and last corner as fractions of the whole."""
+    box = (np.reshape(crop or (0, 0, 1, 1), (2, 2)) * shape_of(picture)).round().astype(int)
+    (left, top), (right, bottom) = box.tolist()
+    return np.ascontiguousarray(picture[top:bottom, left:right]), box / shape_of(picture)
+
+
 def resized(pixels: Pixels, shape: Shape) -> Pixels:
     """Stretched to `shape` with a Lanczos filter."""
     if shape_of(pixels) == shape:

@@ -26,8 +26,14 @@ class Hints(NamedTuple):
     start: Point | None = None
     end: Point | None = None
     through: Sequence[Point] = ()
+    """In the order in which enemies pass them."""
     crop: tuple[float, float, float, float] | None = None
     """Left, top, right and bottom."""
+
+    @property
+    def points(self) -> list[Point]:
+        """All that the route visits, in order."""
+        return [point for point in (self.start, *self.through, self.end) if point]
 
 
 class Stroke(NamedTuple):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
+from towerforge.client.trainer import Hints
 from towerforge.levels import Level
 from towerforge.limits import MAX_ROUTE_WIDTH, MAX_ROUTES
 from towerforge.pictures import Pixels
@@ -14,7 +15,7 @@ from towerforge_trainer.building.route_fitting import fit_routes
 from towerforge_trainer.building.scenery import with_scenery
 from towerforge_trainer.building.sighting import Sighting
 from towerforge_trainer.maps.polylines import resampled, unit
-from towerforge_trainer.maps.records import Hints, MapReading
+from towerforge_trainer.maps.records import MapReading
 from towerforge_trainer.reading.cameras import overhead
 from towerforge_trainer.reading.first_reading import reduced
 from towerforge_trainer.reading.pose import Floats, Pose, Size
@@ -47,7 +48,7 @@ def sight_map(reading: MapReading, pixels: Pixels, grid: Size | None, hints: Hin
         reading.kind if lines else "other",
         reading.confidence if lines else 0,
         pose.corners,
-        is_directed=bool(hints.start or hints.end or hints.through),
+        is_directed=reading.is_marked or bool(hints.points),
         gaps=reading.gaps,
         warnings=list(_stretch_warnings(sides[0] / sides[1], size)) if grid and lines else [],
     )

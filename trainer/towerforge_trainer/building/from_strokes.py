@@ -13,11 +13,11 @@ from towerforge.levels import Level, Placement
 from towerforge.levels.generator import GROUND, WATER
 from towerforge.levels.level import Cell
 from towerforge.pictures import Pixels
-from towerforge_trainer.building.proximity import runs_of
 from towerforge_trainer.building.road_strokes import ways_along
 from towerforge_trainer.building.route_fitting import fit_routes
 from towerforge_trainer.building.sighting import Sighting
 from towerforge_trainer.maps.polylines import length_of
+from towerforge_trainer.maps.proximity import runs_of
 from towerforge_trainer.reading.cameras import overhead
 from towerforge_trainer.reading.pose import UNIT_SQUARE, Floats, Size
 

@@ -1,7 +1,5 @@
 """The level in a view of one of our own, as either kind of trained policy reads it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from PIL import Image
 
@@ -49,13 +47,6 @@ def by_copier(
         "the run's agent wrote nothing close to it; it reads only plain renders, and may need more training"
     )
     return sighting._replace(kind="other", warnings=[cause])
-
-
-def cropped(picture: Pixels, crop: Sequence[float] | None) -> tuple[Pixels, Floats]:
-    """That part, and its exact first and last corner as fractions of the whole."""
-    box = (np.reshape(crop or (0, 0, 1, 1), (2, 2)) * shape_of(picture)).round().astype(int)
-    (left, top), (right, bottom) = box.tolist()
-    return np.ascontiguousarray(picture[top:bottom, left:right]), box / shape_of(picture)
 
 
 def _corners(level: Level, picture: Pixels) -> Floats:

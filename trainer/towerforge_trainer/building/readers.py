@@ -11,11 +11,11 @@ from PIL import Image
 from towerforge import Client
 from towerforge.errors import InputError
 from towerforge.levels.kit import KIT
-from towerforge.pictures import Pixels
+from towerforge.pictures import Pixels, cropped
 from towerforge.settings.training import Training
 from towerforge_trainer.building.from_map import sight_map
 from towerforge_trainer.building.from_strokes import sight_strokes
-from towerforge_trainer.building.from_view import by_copier, by_reader, cropped
+from towerforge_trainer.building.from_view import by_copier, by_reader
 from towerforge_trainer.building.request import Request
 from towerforge_trainer.building.sighting import Sighting
 from towerforge_trainer.building.view_hints import with_hints
@@ -59,8 +59,9 @@ class Readers:
         if trained and reads_picture:
             kit = trained.policy.space.kit
         if request.start and request.start.kit != kit:
+            needed = "a model" if reads_picture else "a picture, and a model"
             raise InputError(
-                f"the level to edit needs a model that was trained for its kit, {request.start.kit.name}"
+                f"the level to edit needs {needed} that was trained for its kit, {request.start.kit.name}"
             )
         if request.level:
             return Sighting([request.level], "map", 1, UNIT_SQUARE, is_directed=True)

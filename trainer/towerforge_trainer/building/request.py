@@ -6,7 +6,7 @@ from typing import NamedTuple, Self, cast
 
 from towerforge import limits, wire
 from towerforge.assets import check_assets
-from towerforge.client.trainer import Stroke, Tool
+from towerforge.client.trainer import Hints, Point, Stroke, Tool
 from towerforge.enums import word_of
 from towerforge.errors import InputError
 from towerforge.game.balancing import check_difficulty
@@ -14,7 +14,6 @@ from towerforge.levels import Level, parse_program
 from towerforge.levels.level import board_for, checked_size
 from towerforge.pictures import Pixels
 from towerforge.v1 import trainer_pb2 as pb
-from towerforge_trainer.maps.records import Hints, Point
 from towerforge_trainer.reading.pose import Size
 
 _SMALLEST_CROP = 8

@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 
 from towerforge.errors import InputError
 from towerforge.limits import MAX_ROUTES
-from towerforge_trainer.building.proximity import follow_each_other
 from towerforge_trainer.maps.polylines import resampled
+from towerforge_trainer.maps.proximity import follow_each_other
 from towerforge_trainer.reading.pose import Floats
 
 _STEP = 0.1

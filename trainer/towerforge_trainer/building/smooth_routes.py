@@ -10,8 +10,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from towerforge.levels import Route
-from towerforge_trainer.building.proximity import distances, runs_of
 from towerforge_trainer.maps.polylines import length_of, resampled, smoothed, tangents
+from towerforge_trainer.maps.proximity import distances, runs_of
 from towerforge_trainer.reading.pose import Floats
 
 _STEP = 0.1

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from towerforge_trainer.building.proximity import distances, follow_each_other
 from towerforge_trainer.maps.polylines import resampled, smoothed, tangents
+from towerforge_trainer.maps.proximity import distances, follow_each_other
 from towerforge_trainer.reading.pose import Floats
 
 _STEP = 0.2

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from towerforge.client.trainer import Hints, Point
 from towerforge.errors import InputError
 from towerforge.game.repairs import ENDS, repaired
 from towerforge.levels import Level, Placement, Route
@@ -13,7 +14,6 @@ from towerforge.levels.generator import ROAD, around
 from towerforge.levels.level import Cell
 from towerforge_trainer.building.sighting import Sighting
 from towerforge_trainer.building.walking import with_road_laid
-from towerforge_trainer.maps.records import Hints, Point
 
 _ON_THE_ROAD = 1.5
 """In cells. A point that is further from any road is taken as it is."""

@@ -8,9 +8,9 @@ from towerforge.game import engine
 from towerforge.game.repairs import ENDS
 from towerforge.levels import Level
 from towerforge.levels.generator import ROAD
-from towerforge_trainer.building.proximity import runs_of
 from towerforge_trainer.building.sighting import Sighting
 from towerforge_trainer.maps.polylines import length_of, resampled
+from towerforge_trainer.maps.proximity import runs_of
 from towerforge_trainer.reading.pose import Floats
 
 _RIGHT_ACROSS_A_GAP = 0.6

@@ -18,22 +18,32 @@ def runs_backwards(
     routes: list[Floats], planes: dict[str, Floats], width: float, edge_distance: Floats
 ) -> bool:
     """Words and arrows decide. Without them, routes merge, come from the edge, and go right or down."""
-    side = max(edge_distance.shape)
-    starts, ends = (np.unique([route[at].round() for route in routes], axis=0) for at in (0, -1))
-    words = sum(
-        sign * (_nearness(planes[name], starts, side) - _nearness(planes[name], ends, side))
-        for name, sign in (("start", 1), ("finish", -1))
-    )
+    side, (starts, ends) = max(edge_distance.shape), _ends(routes)
     inside = [sampled(edge_distance, points).min() > width + 0.03 * side for points in (starts, ends)]
     rightwards = (routes[0][-1] - routes[0][0]) @ (1, 0.8) / side
     habit = (
         0.3 * np.sign(len(starts) - len(ends)) + 0.2 * (int(inside[1]) - int(inside[0])) + 0.05 * rightwards
     )
-    return bool(3 * words + 2 * _arrows(routes, planes, width / 2 + _ARROW_REACH * side) + habit < 0)
+    return bool(marks_for(routes, planes, width) + habit < 0)
+
+
+def marks_for(routes: list[Floats], planes: dict[str, Floats], width: float) -> float:
+    """The evidence of words and arrows for the routes' direction. It is negative if they say the opposite."""
+    side, (starts, ends) = max(planes["start"].shape), _ends(routes)
+    words = sum(
+        sign * (_nearness(planes[name], starts, side) - _nearness(planes[name], ends, side))
+        for name, sign in (("start", 1), ("finish", -1))
+    )
+    return 3 * words + 2 * _arrows(routes, planes, width / 2 + _ARROW_REACH * side)
 
 
 def sampled(plane: Floats, points: Floats) -> Floats:
     return ndimage.map_coordinates(plane, np.transpose(points)[::-1], order=1, mode="nearest")
+
+
+def _ends(routes: list[Floats]) -> list[Floats]:
+    """The distinct first points, and the distinct last ones."""
+    return [np.unique([route[at].round() for route in routes], axis=0) for at in (0, -1)]
 
 
 def _nearness(marks: Floats, points: Floats, side: float) -> float:

@@ -5,15 +5,16 @@ from statistics import fmean
 import numpy as np
 import torch
 from PIL import Image
-from scipy import ndimage
 from skimage.feature import peak_local_max
 
-from towerforge.pictures import Pixels, shape_of
+from towerforge.client.trainer import Hints, Point
+from towerforge.pictures import Pixels, cropped
 from towerforge_trainer.maps.backbone import Backbone
 from towerforge_trainer.maps.board import board_corners
 from towerforge_trainer.maps.confidence import confidence_in
+from towerforge_trainer.maps.proximity import runs_of
 from towerforge_trainer.maps.reader import MapReader
-from towerforge_trainer.maps.records import Floats, Hints, MapKind, MapReading, Point
+from towerforge_trainer.maps.records import Floats, MapKind, MapReading
 from towerforge_trainer.maps.road_graph import SEEN
 from towerforge_trainer.maps.segmentation import HEADINGS, KINDS, Segmentation
 from towerforge_trainer.maps.tracing import Trace, trace
@@ -32,10 +33,8 @@ def load_map_reader(device: torch.device, download: bool = False) -> MapReader:
 
 
 def read_map(reader: MapReader, picture: Pixels, hints: Hints = _NO_HINTS) -> MapReading:
-    shape = np.array(shape_of(picture))
-    first, last = np.reshape(hints.crop or (0, 0, 1, 1), (2, 2)) * shape
-    first, last = np.minimum(np.floor(first), shape - 1), np.ceil(last)
-    origin, extent = first / shape, (last - first) / shape
+    part, (origin, last) = cropped(picture, hints.crop)
+    extent = last - origin
 
     def in_crop(point: Point) -> Point:
         x, y = np.clip((point - origin) / extent, 0, 1).tolist()
@@ -46,8 +45,8 @@ def read_map(reader: MapReader, picture: Pixels, hints: Hints = _NO_HINTS) -> Ma
         hints.end and in_crop(hints.end),
         list(map(in_crop, hints.through)),
     )
-    cropped = Image.fromarray(picture).crop((*first, *last))
-    reading = interpret([reader(cropped, hints.points, *each) for each in PASSES], hints)
+    image, points = Image.fromarray(part), np.reshape(hints.points, (-1, 2))
+    reading = interpret([reader(image, points, *each) for each in PASSES], hints)
     return _uncropped(reading, origin, extent)
 
 
@@ -75,6 +74,7 @@ def interpret(passes: list[Segmentation], hints: Hints) -> MapReading:
         planes["panel"],
         (towers + 0.5) / size,
         confidence * (kind != "other"),
+        traced.is_marked,
         [
             route[gap]
             for route, support in zip(routes, traced.support, strict=True)
@@ -95,8 +95,7 @@ def _kind(passes: list[Segmentation], traced: Trace, hints: int, side: float) ->
 
 
 def _gaps(support: Floats, side: float) -> list[slice]:
-    runs = ndimage.find_objects(ndimage.label(support < SEEN)[0])
-    return [run for (run,) in runs if run.stop - run.start > _SHORTEST_GAP * side]
+    return [run for run in runs_of(support < SEEN) if run.stop - run.start > _SHORTEST_GAP * side]
 
 
 def _uncropped(reading: MapReading, origin: Floats, extent: Floats) -> MapReading:

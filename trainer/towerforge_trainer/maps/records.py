@@ -1,4 +1,4 @@
-"""What goes into the reading of a map, and what comes out.
+"""What the reading of a map gives.
 
 A point is `[x, y]`, in fractions of the whole picture's width and height, from its top left corner.
 """
@@ -10,22 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
-Point = tuple[float, float]
 MapKind = Literal["map", "sketch", "other"]
-
-
-class Hints(NamedTuple):
-    start: Point | None = None
-    end: Point | None = None
-    through: Sequence[Point] = ()
-    """In the order in which enemies pass them."""
-    crop: tuple[float, float, float, float] | None = None
-    """Left, top, right and bottom."""
-
-    @property
-    def points(self) -> Floats:
-        """All that the route visits, in order."""
-        return np.reshape([point for point in (self.start, *self.through, self.end) if point], (-1, 2))
 
 
 class MapReading(NamedTuple):
@@ -46,5 +31,7 @@ class MapReading(NamedTuple):
     """`[tower, 2]`."""
     confidence: float
     """The probability that the main route is right from end to end."""
+    is_marked: bool = False
+    """Whether words or arrows gave the main route its direction."""
     gaps: Sequence[Floats] = ()
     """The stretches of the routes where no road was seen."""

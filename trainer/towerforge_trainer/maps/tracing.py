@@ -11,16 +11,19 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.feature import peak_local_max
 
-from towerforge_trainer.maps.direction import runs_backwards, sampled
-from towerforge_trainer.maps.polylines import frechet_distance, length_of, resampled, smoothed, unit
-from towerforge_trainer.maps.records import Floats, Hints
+from towerforge.client.trainer import Hints
+from towerforge_trainer.maps.direction import marks_for, runs_backwards, sampled
+from towerforge_trainer.maps.polylines import length_of, resampled, smoothed, unit
+from towerforge_trainer.maps.proximity import follow_each_other
+from towerforge_trainer.maps.records import Floats
 from towerforge_trainer.maps.road_graph import SEEN, Edge, Node, road_graph
 from towerforge_trainer.maps.routing import Explanation, Router
 
 _LEAST_DEAD_END = 0.03
 _LEAST_END = 0.004
 _END_AT_THE_EDGE = 0.25
-SAME_ROUTE = 0.1
+_CLEAR_MARKS = 1
+_SAME_ROUTE = 0.1
 """Routes that stay this near each other, as a share of the longer side, count as one."""
 
 
@@ -36,12 +39,13 @@ class Trace(NamedTuple):
     """Of the probability of all explanations, what those have that hold the first route."""
     unexplained: float = 0
     """The length of clear road that no route covers, as a share of the longer side."""
+    is_marked: bool = False
 
 
 def trace(planes: dict[str, Floats], hints: Hints) -> Trace:
     centre, size = planes["centre"], np.array(planes["centre"].shape[::-1])
     side, width = float(size.max()), _width(planes)
-    anchors = hints.points * size - 0.5
+    anchors = np.reshape(hints.points, (-1, 2)) * size - 0.5
     graph = road_graph(
         centre, width, peak_local_max(planes["end"], 5, 0.2, exclude_border=False)[:, ::-1], anchors
     )
@@ -80,17 +84,13 @@ def trace(planes: dict[str, Floats], hints: Hints) -> Trace:
         (end_probability(chosen[0][0].start), end_probability(chosen[0][-1].end)),
         _share_holding(routes[0], found, side),
         float(unexplained),
+        marks_for(routes[:1], planes, width) > _CLEAR_MARKS,
     )
 
 
-def are_alike(one: Floats, other: Floats, side: float, tolerance: float = SAME_ROUTE) -> bool:
+def are_alike(one: Floats, other: Floats, side: float) -> bool:
     """In either direction."""
-    one, other = (resampled(line, tolerance * side / 3) for line in (one, other))
-    return any(
-        np.linalg.norm(one[[0, -1]] - way[[0, -1]], axis=1).max() < tolerance * side
-        and frechet_distance(one, way) < tolerance * side
-        for way in (other, other[::-1])
-    )
+    return any(follow_each_other(one, way, _SAME_ROUTE * side) for way in (other, other[::-1]))
 
 
 def _width(planes: dict[str, Floats]) -> float:

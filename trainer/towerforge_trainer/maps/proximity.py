@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from towerforge_trainer.maps.polylines import resampled
-from towerforge_trainer.reading.pose import Floats
+from towerforge_trainer.maps.records import Floats
 
 
 def distances(points: Floats, others: Floats) -> Floats:
