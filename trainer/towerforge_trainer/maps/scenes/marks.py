@@ -103,13 +103,22 @@ def write(
 
 
 def name_ends(rng: random.Random, art: Art, scene: Scene, width: float, color: Color) -> None:
-    route = _shown(scene, scene.routes[0])
-    for label, end in (("start", route[0]), ("finish", route[-1])):
+    """Either word goes to either end, so that only reading it tells which it is."""
+    ends = _shown(scene, scene.routes[0])[[0, -1]]
+    for label, end in zip(rng.sample(list(_WORDS), 2), ends, strict=True):
         if rng.random() < 0.9:
-            (word,) = rng.choices(list(_WORDS[label]), list(_WORDS[label].values()))
             angle, reach = rng.uniform(0, math.tau), rng.choice((0, 1, 1)) * (width / 2 + rng.uniform(8, 22))
             at = end + reach * np.array([math.cos(angle), math.sin(angle)])
-            write(rng, art, scene, _cased(rng, word) if len(word) > 1 else word, at, color, label)
+            write_end_word(rng, art, scene, at, color, label)
+
+
+def write_end_word(
+    rng: random.Random, art: Art, scene: Scene, at: Floats, color: Color, label: str = ""
+) -> None:
+    """One that means "start" or "finish", as `label` says or at random."""
+    label = label or rng.choice(list(_WORDS))
+    (word,) = rng.choices(list(_WORDS[label]), list(_WORDS[label].values()))
+    write(rng, art, scene, _cased(rng, word) if len(word) > 1 else word, at, color, label)
 
 
 def point_the_way(rng: random.Random, scene: Scene, width: float, color: Color) -> None:

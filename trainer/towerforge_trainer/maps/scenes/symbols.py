@@ -87,6 +87,8 @@ def draw_notes(
                     resampled(at + generator(rng).normal(0, min(room / 2, 16), (rng.randint(3, 8), 2)), 2), 2
                 )
             )
+        elif style == "words" and rng.random() < 0.5:
+            marks.write_end_word(rng, art, scene, at, color)
         else:
             marks.write(rng, art, scene, marks.any_words(rng), at, color)
         if style == "table":
