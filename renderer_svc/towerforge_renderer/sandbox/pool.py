@@ -18,7 +18,8 @@ from towerforge_renderer.painter import Painter
 from towerforge_renderer.sandbox.chromium import Launch
 from towerforge_renderer.sandbox.host import ContextLostError
 from towerforge_renderer.sandbox.library import Library
-from towerforge_renderer.sandbox.sandbox import Sandbox, StalledError
+from towerforge_renderer.sandbox.sandbox import Sandbox
+from towerforge_renderer.sandbox.supervisor import StalledError
 
 T = TypeVar("T")
 

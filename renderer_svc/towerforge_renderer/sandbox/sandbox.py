@@ -3,17 +3,14 @@
 import asyncio
 import base64
 import contextlib
-import time
-from collections.abc import Coroutine
 from dataclasses import replace
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from towerforge import limits
 from towerforge.assets import NO_ASSETS, Assets
 from towerforge.errors import ProgramError
 from towerforge.levels import Level
 from towerforge.levels.data import level_to_data
-from towerforge.limits import MIB
 from towerforge.look import Look
 from towerforge.settings.schema import Renderer
 from towerforge.sources.answers import Code
@@ -22,31 +19,18 @@ from towerforge_renderer.browser import BrowserError, guarded
 from towerforge_renderer.kit_files import kit_folders
 from towerforge_renderer.results import Drawing
 from towerforge_renderer.sandbox import blame, reports
-from towerforge_renderer.sandbox.chromium import Chromium, Launch, Usage
+from towerforge_renderer.sandbox.chromium import Chromium, Launch
 from towerforge_renderer.sandbox.devtools import Message
 from towerforge_renderer.sandbox.documents import SCRIPT_URL, Document, document_of
 from towerforge_renderer.sandbox.host import Host
 from towerforge_renderer.sandbox.library import Library
 from towerforge_renderer.sandbox.site import Site
-
-T = TypeVar("T")
+from towerforge_renderer.sandbox.supervisor import Supervisor
 
 _LAUNCH_SECONDS = 30.0
-_QUICK_SECONDS = 0.2
-_POLL_SECONDS = 0.05
-_RUNS_BETWEEN_READINGS = 8
-# Time is counted on the processor, so that a busy machine blames nobody. This bounds the wait all the same.
-_STALL_FACTOR = 4
 _INQUIRY_SECONDS = 1.0
-_IDLE_SECONDS = 0.5
-_BYTES_PER_PIXEL = 48
-_MOST_GROWTH = 320 * MIB
 
 _TEST = Program("snippet", Code("scene.background = new THREE.Color('red');", is_html=False))
-
-
-class StalledError(BrowserError):
-    """The program neither ended nor used the processor. A GPU may be busy with it, or the browser frozen."""
 
 
 class Run(NamedTuple):
@@ -62,9 +46,8 @@ class Sandbox:
     def __init__(self, chromium: Chromium, library: Library, settings: Renderer) -> None:
         self._chromium = chromium
         self._library = library
-        self._settings = settings
         self._host = Host(chromium.devtools, library)
-        self._first_memory = self._runs = 0
+        self._supervisor = Supervisor(chromium, self._host, settings)
 
     @classmethod
     async def launch(cls, launch: Launch, library: Library, settings: Renderer) -> Self:
@@ -79,7 +62,7 @@ class Sandbox:
         except BaseException:
             await sandbox.close()
             raise
-        sandbox._first_memory = sandbox._chromium.usage().memory
+        sandbox._supervisor.set_baseline()
         return sandbox
 
     @property
@@ -95,7 +78,7 @@ class Sandbox:
         document = document_of(program, self._library, "glb" in look.outputs)
         self._host.console = []
         try:
-            outcome = await self._supervised(self._run(program, document, look, assets), look)
+            outcome = await self._supervisor.run(self._run(program, document, look, assets), look)
             return Run(outcome, self._console())
         except ProgramError as error:
             if self._host.worn and error.kind in ("timeout", "memory"):
@@ -112,7 +95,7 @@ class Sandbox:
         self._host.empty_site()
         shown = level_to_data(level if backdrop else replace(level, backdrop=None))
         files = {level.backdrop: base64.b64encode(backdrop).decode()} if backdrop else {}
-        text, data = await self._supervised(
+        text, data = await self._supervisor.run(
             self._host.ask("drawLevel", shown, look._asdict(), kit_folders(), files), look
         )
         report = reports.read_report(text)
@@ -153,50 +136,6 @@ class Sandbox:
     def _console(self) -> list[str]:
         refusals = blame.refusals(self._host.site)
         return self._host.console[: limits.MAX_CONSOLE_LINES - len(refusals)] + refusals
-
-    async def _supervised(self, work: Coroutine[Any, Any, T], look: Look) -> T:
-        seconds = self._settings.program_seconds * look.effort
-        memory = (
-            self._settings.program_memory_mb * MIB + _BYTES_PER_PIXEL * look.pixels + 12 * look.all_pixels
-        )
-        start, task, finished = time.monotonic(), asyncio.create_task(work), False
-        # Reading the usage costs a twentieth of a quick program, so it is read only for slow ones.
-        before: Usage | None = None
-        try:
-            while not (await asyncio.wait([task], timeout=_POLL_SECONDS if before else _QUICK_SECONDS))[0]:
-                waited, now = time.monotonic() - start, self._chromium.usage()
-                before = before or now._replace(seconds=now.seconds - waited)
-                if now.memory - before.memory > memory:
-                    raise ProgramError(
-                        f"the program takes more than {memory // MIB} MiB of memory", kind="memory"
-                    )
-                if min(waited, now.seconds - before.seconds) > seconds:
-                    raise ProgramError(f"the program is still running after {seconds:.2g} s", kind="timeout")
-                if waited > seconds and await self._is_idle() and not task.done():
-                    raise ProgramError("the program waits for something that never comes", kind="timeout")
-                if waited > _STALL_FACTOR * seconds:
-                    raise StalledError(f"the program has not ended after {waited:.0f} s")
-            finished = not isinstance(task.exception(), BrowserError)
-            return task.result()
-        finally:
-            task.cancel()
-            self._runs += 1
-            if not finished:
-                self._host.worn = True
-            elif before or self._runs % _RUNS_BETWEEN_READINGS == 0:
-                self._host.worn |= self._chromium.usage().memory > self._first_memory + _MOST_GROWTH
-
-    async def _is_idle(self) -> bool:
-        """Whether the browser is well, and has nothing to do."""
-        before = self._chromium.usage()
-        await asyncio.sleep(_IDLE_SECONDS)
-        if self._chromium.usage().seconds - before.seconds > _IDLE_SECONDS / 10:
-            return False
-        with contextlib.suppress(BrowserError):
-            async with guarded(_IDLE_SECONDS):
-                await self._host.device()
-                return True
-        return False
 
     async def _inquire(self, error: ProgramError, program: Program, document: Document, look: Look) -> None:
         """Adds what can still be learned from a program that had to be stopped."""
