@@ -20,7 +20,7 @@ from towerforge_trainer.maps.segmentation import HEADINGS, KINDS, Segmentation
 from towerforge_trainer.maps.tracing import Trace, trace
 from towerforge_trainer.maps.weights import shipped_network
 
-PASSES = ((468, False), (700, True), (260, True))
+PASSES = ((600, False), (300, True))
 """The number of patches in each pass, and whether the picture is mirrored for it."""
 _NO_HINTS = Hints()
 _NOT_MIRRORED = ("start", "finish", *HEADINGS)
