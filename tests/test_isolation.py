@@ -60,16 +60,9 @@ MISCHIEF = [
         None,
     ),
     (CUBE + "scene.children[0].material.name = 'a\\n#define USE_COLOR\\n#define FLIP_SIDED';", None),
-    (
-        CUBE
-        + "parent.postMessage({ portable: { text: '{\"camera\": {}}', buffer: new ArrayBuffer(4) } }, '*');",
-        "runtime",
-    ),
-    (CUBE + "parent.postMessage({ parts: [new Uint8Array(5)], window: true }, '*');", "runtime"),
-    (
-        "new Level();\nparent.postMessage({ calls: [{ name: 'new', values: [1], line: 2 }] }, '*');",
-        "invalid",
-    ),
+    (CUBE + "JSON.stringify = () => '{\"camera\": {}}';", "runtime"),
+    (CUBE + "parent.postMessage({ report: { window: true } }, '*');", None),
+    ("JSON.parse = () => [1];\nnew Level();", "invalid"),
     (CUBE + "for (let i = 0; i < 1e5; i++) console.log('\\ud800'.repeat(2000));", None),
 ]
 WITNESS = (

@@ -207,6 +207,24 @@ def test_the_clock_is_virtual_and_chance_is_seeded(client):
     assert first[0].split()[:4] == other[0].split()[:4] == ["120", "20", "2000", "2025"]
 
 
+def test_only_the_program_draws_on_its_random_numbers(client):
+    numbers = "console.log(Math.random(), THREE.MathUtils.randFloat(0, 1), new THREE.Vector2().random().y);"
+    unused = """new THREE.Group(); new THREE.Texture().clone(); new THREE.Shape();
+    THREE.MathUtils.generateUUID(); new (await import("three/addons/objects/Sky.js")).Sky();"""
+    programs = [
+        BALLS + "const [a, b, , c] = [0, 0, 0, 0].map(Math.random); console.log(a, b, c);",
+        BALLS + numbers,
+        unused + BALLS + numbers,
+        unused + "new Level();" + numbers,
+        page(BALLS + numbers),
+        page(f"new THREE.OrbitControls(camera); renderer.render(scene, camera); {BALLS}{numbers}"),
+    ]
+    renders = client.render(programs, size=16, seed=7)
+    assert [render.form for render in renders] == ["snippet"] * 3 + ["level"] + ["page"] * 2
+    assert len({tuple(render.console) for render in renders}) == 1
+    assert renders[0].console[0].startswith("0.011704753")
+
+
 def test_loads_end_in_the_order_in_which_they_began(client):
     program = (
         BALLS

@@ -11,7 +11,7 @@ from towerforge.v1 import picture_pb2
 from towerforge.v1 import renderer_pb2 as pb
 
 Quality = Literal["auto", "draft", "fast", "fine"]
-Capture = Literal["auto", "window", "canvas"]
+Capture = Literal["auto", "window", "canvas", "scene"]
 OutputKind = Literal["depth", "ids", "turntable", "glb"]
 Point = tuple[float, float, float]
 

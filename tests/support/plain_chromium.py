@@ -34,8 +34,11 @@ OLD_NAMES = (
 )
 
 STEADY = """
+const unseeded = Math.random;
+Error.stackTraceLimit = 2;
 window.seed = (a) => {
   Math.random = () => {
+    if (new Error().stack.includes("generateUUID")) return unseeded();
     let t = (a = (a + 0x6d2b79f5) >>> 0);
     t = Math.imul(t ^ (t >>> 15), t | 1);
     t ^= t + Math.imul(t ^ (t >>> 7), t | 61);
@@ -66,7 +69,6 @@ window.renderer = new THREE.WebGLRenderer();
 renderer.shadowMap.enabled = true;
 renderer.setSize(innerWidth, innerHeight);
 document.body.append(renderer.domElement);
-seed(SEED);
 const exported = await import("/snippet.js");
 exported.default?.(scene);
 window.finish = () => {
@@ -83,7 +85,6 @@ window.finish = () => {
 LEVEL = """
 import * as THREE from "three";
 import "towerforge/kit";
-seed(SEED);
 const exported = await import("/snippet.js");
 const { scene, camera } = (exported.default ?? exported.level).build({ aspect: innerWidth / innerHeight });
 const renderer = new THREE.WebGLRenderer();
@@ -140,7 +141,6 @@ def files_of(example, view):
     frame = SNIPPET if example.form == "snippet" else LEVEL
     for name, value in {
         "OLD_NAMES": OLD_NAMES,
-        "SEED": example.notes.get("seed", 0),
         "VIEW": json.dumps(view),
     }.items():
         frame = frame.replace(name, str(value))

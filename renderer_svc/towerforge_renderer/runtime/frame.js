@@ -5,11 +5,15 @@ import { keepKits, loadKit } from "towerforge/kit/kit.js";
 import { Skin } from "towerforge/kit/skin.js";
 import { addons } from "towerforge/kit/wardrobe.js";
 import { Level, statementsOf } from "./level-recorder.js";
-import { seedChance } from "./realm/chance.js";
+import { backgroundOf } from "./page/background.js";
+import { nextWindow, shownSize } from "./page/layout.js";
+import { drawAtPictureSize } from "./page/resolution.js";
+import { bridge } from "./realm/bridge.js";
 import { clock, FRAMES_PER_SECOND, runFrame } from "./realm/clock.js";
 import { importing, next, settle, turn } from "./realm/loading.js";
+import { recorder } from "./realm/prepare.js";
 import { fail, failOnErrors, send } from "./realm/report.js";
-import { readCanvas } from "./scene/canvas.js";
+import { countDrawables } from "./scene/contents.js";
 import { makeOutputs, wantsGeometry } from "./scene/outputs.js";
 import { toPortable } from "./scene/portable.js";
 import { Watch } from "./scene/watch.js";
@@ -21,12 +25,10 @@ import * as three from "./three.js";
 
 /** How much longer the clock runs for a program that has nothing to show when its picture is due. */
 const GRACE_SECONDS = 5;
+let frames = 0;
 
-/**
- * @param {Job} job
- * @param {Record<string, unknown>} bridge What the code that Python puts around the program can reach.
- */
-export function runProgram(job, bridge) {
+/** @param {Job} job */
+export function runProgram(job) {
   failOnErrors();
   Object.assign(bridge, { kit: { Level, Skin, loadKit }, importing });
   keepKits(job.kits);
@@ -36,12 +38,14 @@ export function runProgram(job, bridge) {
   Object.assign(window, { THREE });
   if (job.commonjs)
     Object.assign(window, { require: (/** @type {string} */ name) => (name === "three" ? THREE : missing(name)) });
-  const watch = new Watch(job.max_triangles, () => clock.step, fail);
-  watch.everyRenderer();
+  const watch = new Watch(() => clock.step, fail);
+  watch.everyRenderer((renderer) => {
+    if (job.form === "page" && job.look.capture === "scene") drawAtPictureSize(renderer, job.look);
+  });
   const run = { level: runLevel, snippet: runSnippet, page: runPage }[job.form];
   Promise.resolve(location.href === "about:blank" || next(window, "load"))
     .then(turn)
-    .then(() => run(job, watch, bridge))
+    .then(() => run(job, watch))
     .catch(fail);
 }
 
@@ -52,21 +56,21 @@ function missing(name) {
   throw error;
 }
 
-/** @typedef {(job: Job, watch: Watch, bridge: Record<string, unknown>) => Promise<void>} Runner */
+/** @typedef {(job: Job, watch: Watch) => Promise<void>} Runner */
 
 /** @type {Runner} */
-async function runLevel(job, _, bridge) {
+async function runLevel(job) {
   Object.assign(window, { Level });
-  const calls = statementsOf(await evaluate(job, bridge, () => {}));
+  const calls = statementsOf(await evaluate(job, () => {}));
   if (!calls) return fail(new Error("the program makes no level: it needs `new Level(...)`"), "empty");
   send({ calls });
 }
 
 /** @type {Runner} */
-async function runSnippet(job, watch, bridge) {
+async function runSnippet(job, watch) {
   const { look } = job;
   const snippet = new Snippet(look);
-  const result = await evaluate(job, bridge, (...locals) => snippet.useLocals(...locals), snippet);
+  const result = await evaluate(job, (...locals) => snippet.useLocals(...locals), snippet);
   const { scene, camera, framed } = snippet.view(result, watch.main());
   if (!camera) return fail(new Error("the program adds nothing to `scene`"), "empty");
 
@@ -84,14 +88,25 @@ async function runSnippet(job, watch, bridge) {
 }
 
 /** @type {Runner} */
-async function runPage({ look }, watch) {
-  await runClock(look, () => watch.main() !== null);
+async function runPage({ look, layouts }, watch) {
+  const sceneOnly = look.capture === "scene";
+  const ready = () => watch.main() !== null;
+  if (sceneOnly) {
+    // The layout is judged at the first picture, so that a second try wastes little.
+    await runClock({ time: 0 }, ready);
+    const first = watch.main();
+    const canvas = first && shownSize(first.renderer);
+    const window = { width: innerWidth, height: innerHeight };
+    if (canvas && nextWindow(look, [...layouts, { window, canvas }])) return send({ misfit: canvas });
+  }
+  await runClock(look, ready);
   const subject = watch.main();
   if (!subject) return fail(new Error("the page never calls `renderer.render`"), "empty");
   for (const animation of document.getAnimations()) {
     animation.pause();
     animation.currentTime = clock.now;
   }
+  if (sceneOnly) return finish({ ...subject, shown: shownSize(subject.renderer) }, look, watch, false);
   const fits = fitsWindow(subject.renderer.domElement, look);
   await finish(
     subject,
@@ -117,11 +132,10 @@ function fitsWindow(canvas, look) {
 /**
  * Runs a level or a snippet, and the clock with it. Returns what it exports or returns.
  * @param {Job} job
- * @param {Record<string, unknown>} bridge
  * @param {(variables: () => unknown[], unused: () => unknown) => void} locals
  * @param {Snippet} [snippet]
  */
-async function evaluate(job, bridge, locals, snippet) {
+async function evaluate(job, locals, snippet) {
   /** @type {Promise<unknown>} */
   const exported = new Promise((resolve) => {
     const namespace = () => importing((url) => import(url))(job.sources[0]);
@@ -137,7 +151,6 @@ async function evaluate(job, bridge, locals, snippet) {
 
   const script = document.createElement("script");
   Object.assign(script, job.script === null ? { type: "module", src: job.sources[0] } : { text: job.script });
-  seedChance(job.look.seed);
   document.head.append(script);
   if (script.src) await next(script, "load");
   // The real ones have passed.
@@ -149,15 +162,15 @@ async function evaluate(job, bridge, locals, snippet) {
 }
 
 /**
- * @param {Look} look
+ * Goes on from the last frame that was run.
+ * @param {{ time: number }} look
  * @param {() => boolean} ready
  */
 async function runClock({ time }, ready) {
   const due = Math.round(time * FRAMES_PER_SECOND);
   await settle();
-  for (let frame = 0; frame <= due + GRACE_SECONDS * FRAMES_PER_SECOND; frame++) {
-    await runFrame(frame, settle);
-    if (frame >= due && (ready() || clock.idle)) break;
+  while (frames <= due + GRACE_SECONDS * FRAMES_PER_SECOND && !(frames > due && (ready() || clock.idle))) {
+    await runFrame(frames++, settle);
   }
   // The browser reports a rejected promise a task after the one in which it was rejected.
   await turn();
@@ -170,21 +183,27 @@ async function runClock({ time }, ready) {
  * @param {boolean} wholeWindow
  */
 async function finish(subject, look, watch, wholeWindow) {
-  const statistics = watch.statistics(subject.scene);
+  const { renderer, shown } = subject;
+  watch.restore(renderer);
+  const [gl, count] = [renderer.getContext(), countDrawables(subject.scene)];
   const alive = () => {
-    const lost = subject.renderer.getContext().isContextLost();
+    const lost = gl.isContextLost();
     if (lost) fail(watch.loss ?? new Error("the WebGL context was lost"), "context_lost");
     return !lost;
   };
-  if (!alive()) return;
-  const first = wholeWindow ? null : readCanvas(subject.renderer, look);
+  if (!recorder || !alive()) return;
   if (wholeWindow) {
-    const more = look.cameras.length || look.outputs.length;
-    send({ window: true, statistics });
-    if (!more) return;
+    recorder.window();
+    send({ window: true, count });
+    if (!look.cameras.length && !look.outputs.length) return;
     // Further outputs draw over the canvas, so they wait until the host says that the window is taken.
     await new Promise((resolve) => addEventListener("message", ({ source }) => source === top && resolve(null)));
+  } else {
+    renderer.setRenderTarget(null);
+    recorder.color(gl);
   }
-  const outputs = await makeOutputs(subject, look, first, () => clock.step++);
-  if (alive()) send({ ...outputs, statistics });
+  const background = shown && backgroundOf(renderer.domElement);
+  const mayRedraw = !wholeWindow && look.capture !== "scene";
+  const outputs = await makeOutputs(subject, look, recorder, () => clock.step++, mayRedraw);
+  if (alive()) send({ ...outputs, count, shown, background });
 }

@@ -5,6 +5,9 @@
  * @typedef {{ position: number[], target: number[], fov: number }} Pose
  * @typedef {{ azimuth: number, elevation: number, distance: number }} Swing
  *
+ * @typedef {{ width: number, height: number }} Size
+ * @typedef {{ window: Size, canvas: Size }} Layout
+ *
  * @typedef {object} Look
  * @property {number} width
  * @property {number} height
@@ -14,7 +17,7 @@
  * @property {(Orbit | Pose | Swing)[]} cameras
  * @property {("depth" | "ids" | "turntable" | "glb")[]} outputs
  * @property {number} turntable_frames
- * @property {"auto" | "window" | "canvas"} capture
+ * @property {"auto" | "window" | "canvas" | "scene"} capture
  * @property {boolean} backdrop Whether levels are drawn with theirs.
  *
  * @typedef {object} Job
@@ -26,9 +29,9 @@
  * @property {boolean} commonjs Whether to offer `require`, which would mislead the libraries of a page.
  * @property {number} max_triangles
  * @property {{ description: import("towerforge/kit/kit.js").Description, base: string }[]} kits
+ * @property {Layout[]} layouts Those in which the page was tried before. The host adds them.
  *
  * @typedef {{ name: string, values: unknown[], line: number }} Call One statement of a level.
- * @typedef {{ draw_calls: number, triangles: number, objects: number }} Statistics
  *
  * @typedef {object} Failure
  * @property {string} kind
@@ -39,11 +42,33 @@
  * @typedef {object} Report
  * @property {Failure} [error]
  * @property {Call[]} [calls]
+ * @property {import("./scene/parcel.js").Parcel} [portable] A scene for the host to draw.
  * @property {boolean} [window] The first picture is the window's, which only Python can take.
- * @property {Statistics} [statistics]
+ * @property {Size} [misfit] The canvas has this size, and the page should be tried in another window.
+ * @property {Size} [shown] The canvas's size on the page.
+ * @property {string[]} [background] The CSS colours and gradients behind the canvas.
+ * @property {boolean} [redrawn] The second picture replaces the first.
+ * @property {number} [count] Of visible objects and instances.
  * @property {{ camera_to_world: number[], projection: number[] }[]} [cameras]
  * @property {{ id: number, count: number, name: string }[]} [objects]
- * @property {Uint8Array[]} [parts] Each view's colour, depth and ids in turn, then the turntable, then the GLB.
+ * @property {Uint8Array} [glb]
+ *
+ * @typedef {Size & { buffer: ArrayBuffer }} Pixels RGBA, with the bottom row first.
+ * @typedef {{ draw_calls: number, triangles: number }} Work
+ * @typedef {{ color: (gl: unknown) => void, geometry: (gl: unknown) => void }} Recorder Takes what a context drew.
+ * @typedef {{ report: Report, work?: Work, colors: Pixels[], geometries: Pixels[] }} Drawn
+ *
+ * @typedef {object} PictureUse
+ * @property {Blob | string | null} file Or its URL.
+ * @property {number} pixels How many it may cover, if it has none of its own.
+ *
+ * @typedef {object} Message From a frame to the host. Only `line` and `report` are made outside `trusted/`.
+ * @property {string} [line] For the console.
+ * @property {Report} [report]
+ * @property {Pixels} [color]
+ * @property {Pixels} [geometry]
+ * @property {Work} [work]
+ * @property {PictureUse} [picture]
  */
 
 export {};

@@ -1,4 +1,4 @@
-"""The page of a sandbox that outlives programs: `runtime/host.js`, seen from Python."""
+"""The page of a sandbox that outlives programs: `runtime/host/host.js`, seen from Python."""
 
 import base64
 import dataclasses

@@ -16,6 +16,7 @@ _ADDONS = THREE_FOLDER.resolve() / "examples/jsm"
 _CORE = re.compile(r"/three(@[^/]*|(\.module|\.core)?(\.min)?\.m?js)?/?$", re.IGNORECASE)
 _ADDON = re.compile(r"/(?:examples/jsm?|addons)/(.+?)(?:\.min)?(?:\.js)?$")
 _ENDINGS = re.compile(r"(\.(esm|umd|module|min|js))+$")
+_MAKES_IDS = re.compile(r"\bgenerateUUID\s*(?:[:=]\s*function\s*)?\(\s*\)\s*\{")
 _LONGEST_PATH = 300
 # Small libraries that come with three.js, by their packages' names: each one's file, and its global.
 _COMPANIONS = {
@@ -33,6 +34,7 @@ class Library:
         linker = Linker()
         # Each frame pays for every byte of the script, and twice if any character is beyond Latin-1.
         linked = without_comments(linker.expression(_RUNTIME / "start.js"))
+        linked = _with_own_random_ids(linked)
         linked = re.sub(r"[\u0100-\uffff]", lambda found: f"\\u{ord(found[0]):04x}", linked)
         self.runtime = f"{linked}\n//# sourceURL=towerforge"
         self._names = linker.exports[_RUNTIME / "three.js"]
@@ -88,6 +90,14 @@ class Library:
         if name not in self._classic:
             self._classic[name] = Linker(lambda _: "__towerforge.three").expression(self._addons[name])
         return self._classic[name]
+
+
+def _with_own_random_ids(script: str) -> str:
+    """Has three.js draw its ids from `runtime/realm/bridge.js`. Only its function's name is relied on."""
+    changed, count = _MAKES_IDS.subn(r"\g<0> const Math = __towerforge.mathForIds;", script)
+    if not count:
+        raise RuntimeError("this three.js has no function generateUUID")
+    return changed
 
 
 def _data_url(module: str) -> str:

@@ -1,6 +1,7 @@
-"""What comes back from a sandbox. A program can forge all of it, so nothing is taken on trust."""
+"""What comes back from a sandbox. A program can change parts of it, so all is checked."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from towerforge.look import Look
 from towerforge.pictures import Pixels
 from towerforge.v1 import renderer_pb2 as pb
 from towerforge_renderer.results import Drawing
+from towerforge_renderer.sandbox.embedded import embedded_pixels
 
 Count = Annotated[int, Field(ge=0, lt=2**32)]
 Matrix = Annotated[list[float], Field(min_length=16, max_length=16)]
@@ -51,6 +53,11 @@ class _Statistics(BaseModel):
     objects: Count = 0
 
 
+class _Picture(BaseModel):
+    pixels: int
+    size: int
+
+
 class _Camera(BaseModel):
     camera_to_world: Matrix
     projection: Matrix
@@ -63,7 +70,7 @@ class _Object(BaseModel):
 
 
 class Report(BaseModel):
-    """See `runtime/types.js`."""
+    """See `runtime/host/host.js`."""
 
     error: _Failure | None = None
     calls: list[_Call] = []
@@ -71,6 +78,8 @@ class Report(BaseModel):
     statistics: _Statistics = _Statistics()
     cameras: list[_Camera] = []
     objects: list[_Object] = []
+    pictures: list[_Picture] = []
+    """Those that the program used. Their files come before its images."""
 
 
 def malformed() -> ProgramError:
@@ -101,9 +110,14 @@ def level_of(report: Report) -> Level:
         raise ProgramError(str(error), call.line) from None
 
 
-def drawing_of(report: Report, data: bytes, look: Look, window: Pixels | None) -> Drawing:
+def drawing_of(
+    report: Report, data: bytes, look: Look, window: Pixels | None = None, provided: Collection[bytes] = ()
+) -> Drawing:
     """Cuts `data` into the images that `look` asks for. `window` stands in for the first."""
-    offset = 0
+    offset, used = 0, []
+    for picture in report.pictures:
+        used.append((data[offset : offset + picture.size], picture.pixels))
+        offset += picture.size
 
     def image(dtype: type[np.generic], *channels: int) -> np.ndarray:
         nonlocal offset
@@ -116,7 +130,8 @@ def drawing_of(report: Report, data: bytes, look: Look, window: Pixels | None) -
         return values.reshape(shape)
 
     views = 1 + len(look.cameras)
-    drawing = Drawing([], pb.Statistics(**dict(report.statistics)))
+    embedded = min(embedded_pixels(used, provided), 2**32 - 1)
+    drawing = Drawing([], pb.Statistics(**dict(report.statistics), embedded_pixels=embedded))
     for view in range(views):
         drawing.colors.append(image(np.uint8, 3) if view or window is None else window)
         drawing.depths += [image(np.float32)] if "depth" in look.outputs else []

@@ -101,7 +101,7 @@ class Sandbox:
         report = reports.read_report(text)
         if report.error:
             raise ProgramError(report.error.message)
-        return reports.drawing_of(report, data, look, None)
+        return reports.drawing_of(report, data, look)
 
     async def close(self) -> None:
         await self._chromium.close()
@@ -114,15 +114,16 @@ class Sandbox:
         report, window = self._read(text), None
         if report.window:
             window = await host.screenshot()
-            more = bool(look.cameras or look.outputs)
-            text, data = await host.ask("resume" if more else "close")
-            report = later if (later := self._read(text)).error or more else report
+            text, data = await host.ask("resume")
+            report = self._read(text)
         if host.site.exhausted:
             raise ProgramError("the program loads too many files, or too much", kind="limit")
         if error := blame.error_in(report, program.code, host.site):
             raise error
         if program.form == "level":
             return await asyncio.to_thread(reports.level_of, report)
+        if report.pictures:
+            return await asyncio.to_thread(reports.drawing_of, report, data, look, window, host.site.provided)
         return reports.drawing_of(report, data, look, window)
 
     def _read(self, text: str) -> reports.Report:

@@ -31,6 +31,8 @@ class Site:
         self._bytes = 0
         self.refused: dict[str, str] = {}
         """URL to the kind of request, as the browser names it."""
+        self.provided: set[bytes] = set()
+        """The content of each file that was loaded, other than the program's own."""
 
     @property
     def exhausted(self) -> bool:
@@ -41,6 +43,8 @@ class Site:
         file = None if self.exhausted else self._find(url, kind, cors)
         if file:
             self._bytes += len(file.content)
+            if url not in self._document.files:
+                self.provided.add(file.content)
         elif len(self.refused) < _MOST_REFUSALS:
             self.refused[url[:1000]] = kind
         return file
@@ -54,6 +58,9 @@ class Site:
         if asset is not None and url != PAGE_URL:
             return File(asset, "text/javascript" if path.endswith((".js", ".mjs")) else _type_of(path))
         if (text := self._document.files.get(url)) is not None:
+            if kind in ("Image", "Media"):
+                # A script can be a picture as well, and would pass for an asset.
+                return None
             types = {"Document": "text/html", "Stylesheet": "text/css"}
             return File(text.encode(errors="replace"), f"{types.get(kind, 'text/javascript')}; charset=utf-8")
         if data := _SKINS.get(url) or kit_file(url.removeprefix(ORIGIN)):

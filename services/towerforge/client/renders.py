@@ -48,6 +48,8 @@ class Statistics:
     draw_calls: int
     triangles: int
     objects: int
+    embedded_pixels: int = 0
+    """In the pictures that the program decoded from its own data, and not from assets, in any frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +129,7 @@ class Render:
     @property
     def statistics(self) -> Statistics:
         counted = self._drawn.statistics
-        return Statistics(counted.draw_calls, counted.triangles, counted.objects)
+        return Statistics(counted.draw_calls, counted.triangles, counted.objects, counted.embedded_pixels)
 
     @property
     def level(self) -> Level | None:

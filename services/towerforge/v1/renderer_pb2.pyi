@@ -90,6 +90,10 @@ class _CaptureEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Capture.Value
     """The window, with all its HTML and CSS."""
     CAPTURE_CANVAS: _Capture.ValueType  # 2
     """The canvas that three.js drew on, scaled to fit and centred on black."""
+    CAPTURE_SCENE: _Capture.ValueType  # 3
+    """That canvas as it is in a window of about 1,280 pixels, over its CSS colour or gradient, without
+    any other part of the page. Scoring takes this when no capture is given.
+    """
 
 class Capture(_Capture, metaclass=_CaptureEnumTypeWrapper):
     """What a page's picture shows."""
@@ -102,6 +106,10 @@ CAPTURE_WINDOW: Capture.ValueType  # 1
 """The window, with all its HTML and CSS."""
 CAPTURE_CANVAS: Capture.ValueType  # 2
 """The canvas that three.js drew on, scaled to fit and centred on black."""
+CAPTURE_SCENE: Capture.ValueType  # 3
+"""That canvas as it is in a window of about 1,280 pixels, over its CSS colour or gradient, without
+any other part of the page. Scoring takes this when no capture is given.
+"""
 Global___Capture: _TypeAlias = Capture  # noqa: Y015
 
 class _Form:
@@ -580,11 +588,17 @@ class Statistics(_message.Message):
     DRAW_CALLS_FIELD_NUMBER: _builtins.int
     TRIANGLES_FIELD_NUMBER: _builtins.int
     OBJECTS_FIELD_NUMBER: _builtins.int
+    EMBEDDED_PIXELS_FIELD_NUMBER: _builtins.int
     draw_calls: _builtins.int
     triangles: _builtins.int
     objects: _builtins.int
     """Visible meshes, lines, point clouds and sprites, counting each instance. For a level, its
     terrain and its objects.
+    """
+    embedded_pixels: _builtins.int
+    """Pixels in the pictures that the program decoded from its own data and gave to WebGL, a 2D canvas or
+    a bitmap, in any frame. Each counts once, and an SVG as large as the canvas that it is drawn on.
+    Pictures in the request's assets, the kits and three.js do not count. 0 for a level.
     """
     def __init__(
         self,
@@ -592,10 +606,11 @@ class Statistics(_message.Message):
         draw_calls: _builtins.int = ...,
         triangles: _builtins.int = ...,
         objects: _builtins.int = ...,
+        embedded_pixels: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["draw_calls", b"draw_calls", "objects", b"objects", "triangles", b"triangles"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draw_calls", b"draw_calls", "embedded_pixels", b"embedded_pixels", "objects", b"objects", "triangles", b"triangles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,17 +1,25 @@
 /** Seeded random numbers. */
 
 /**
- * Makes `Math.random` the Mulberry32 sequence of `seed`, and has `crypto` draw from it too.
+ * Gives whole numbers of 32 bits.
  * @param {number} seed
  */
-export function seedChance(seed) {
+export function mulberry32(seed) {
   let state = seed | 0;
-  const next = () => {
+  return () => {
     state = (state + 0x6d2b79f5) | 0;
     const stirred = Math.imul(state ^ (state >>> 15), state | 1);
     const mixed = stirred ^ (stirred + Math.imul(stirred ^ (stirred >>> 7), stirred | 61));
     return (mixed ^ (mixed >>> 14)) >>> 0;
   };
+}
+
+/**
+ * Makes `Math.random` the Mulberry32 sequence of `seed`, and has `crypto` draw from it too.
+ * @param {number} seed
+ */
+export function seedChance(seed) {
+  const next = mulberry32(seed);
   const hex = () => next().toString(16).padStart(8, "0");
 
   Math.random = () => next() / 2 ** 32;

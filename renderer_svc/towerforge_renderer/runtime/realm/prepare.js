@@ -1,10 +1,16 @@
-/** Makes a frame repeatable. This comes before three.js, which draws random numbers as it loads. */
+/** Makes a frame repeatable, and starts to record what it draws. This comes before three.js. */
 
+import { forbidDrawing, startRecorder } from "../trusted/recorder.js";
 import { seedChance } from "./chance.js";
-import { installClock } from "./clock.js";
+import { clock, installClock } from "./clock.js";
 import { job } from "./job.js";
 import { orderLoading } from "./loading.js";
+import { fail } from "./report.js";
 import { furnish } from "./surroundings.js";
+
+const overLimit = (/** @type {Error} */ error) => fail(error, "limit");
+
+export const recorder = job && startRecorder(job.max_triangles, () => clock.step, overLimit);
 
 // A frame inside a program's frame has no job, so its clock stands still.
 if (window !== top) {
@@ -12,4 +18,5 @@ if (window !== top) {
   installClock();
   orderLoading();
   furnish();
+  if (!job) forbidDrawing();
 }

@@ -1,12 +1,12 @@
-/** What a program's frame tells the host. The program can forge it all, which only changes its own result. */
+/** What a program's frame reports. A program can change it, so it holds no image and no count of draws. */
 
+import { post } from "../trusted/channel.js";
 import { job } from "./job.js";
 
 /** @import { Failure, Report } from "../types.js" */
 
 const MAX_LINES = 100;
 const MAX_CHARACTERS = 1000;
-const host = parent;
 let lines = 0;
 
 /**
@@ -15,14 +15,9 @@ let lines = 0;
  */
 export const attachments = new WeakMap();
 
-/** @param {Report & { console?: string, portable?: import("../scene/parcel.js").Parcel }} message */
-export function send(message) {
-  const moved = message.portable ? [message.portable] : (message.parts ?? []);
-  host.postMessage(
-    message,
-    "*",
-    moved.map(({ buffer }) => buffer),
-  );
+/** @param {Report} report */
+export function send(report) {
+  post({ report }, (report.portable ?? report.glb)?.buffer);
 }
 
 /**
@@ -33,7 +28,7 @@ export function send(message) {
 export function say(level, values) {
   if (++lines > MAX_LINES) return;
   const text = values.map(describe).join(" ");
-  send({ console: (level === "log" ? text : `${level}: ${text}`).slice(0, MAX_CHARACTERS) });
+  post({ line: (level === "log" ? text : `${level}: ${text}`).slice(0, MAX_CHARACTERS) });
 }
 
 /**

@@ -10,10 +10,27 @@
 export function drawables(scene) {
   /** @type {Object3D[]} */
   const found = [];
-  scene.traverseVisible((/** @type {any} */ object) => {
-    if (object.isMesh || object.isLine || object.isPoints || object.isSprite) found.push(object);
+  scene.traverseVisible((object) => {
+    if (isDrawable(object)) found.push(object);
   });
   return found;
+}
+
+/**
+ * How many `drawables` there are, with each instance. It calls nothing that a program could replace.
+ * @param {any} object
+ * @returns {number}
+ */
+export function countDrawables(object) {
+  if (object.visible === false) return 0;
+  let count = isDrawable(object) ? instancesOf(object) : 0;
+  for (let child = 0; child < object.children.length; child++) count += countDrawables(object.children[child]);
+  return count;
+}
+
+/** @param {any} object */
+function isDrawable(object) {
+  return object.isMesh || object.isLine || object.isPoints || object.isSprite;
 }
 
 /**

@@ -42,9 +42,13 @@ export class GeometryPass {
     }
   }
 
-  /** @param {Camera} camera */
-  draw(camera) {
-    const [renderer, scene, { width, height }] = [this.#renderer, this.#scene, this.#target];
+  /**
+   * Depth goes into the first channel of a render target, and ids into the second.
+   * @param {Camera} camera
+   * @param {() => void} read Called while that target is in use.
+   */
+  draw(camera, read) {
+    const [renderer, scene] = [this.#renderer, this.#scene];
     const { elements } = camera.projectionMatrix;
     this.#lens.value = [elements[11] ? 1 : 0, elements[10], elements[14]];
     const { background, overrideMaterial } = scene;
@@ -55,21 +59,12 @@ export class GeometryPass {
     renderer.setRenderTarget(this.#target);
     renderer.setClearColor(0, 0);
     renderer.render(scene, camera);
-    const values = new Float32Array(width * height * 4);
-    renderer.readRenderTargetPixels(this.#target, 0, 0, width, height, values);
+    renderer.setRenderTarget(this.#target);
+    read();
     renderer.setRenderTarget(null);
     renderer.setClearColor(...clear);
     Object.assign(scene, { background, overrideMaterial });
     this.#swap();
-
-    const [depth, ids] = [new Float32Array(width * height), new Uint32Array(width * height)];
-    for (let row = 0, from = 0; row < height; row++) {
-      for (let to = (height - 1 - row) * width, end = to + width; to < end; to++, from += 4) {
-        depth[to] = values[from];
-        ids[to] = values[from + 1];
-      }
-    }
-    return { depth: new Uint8Array(depth.buffer), ids: new Uint8Array(ids.buffer) };
   }
 
   dispose() {

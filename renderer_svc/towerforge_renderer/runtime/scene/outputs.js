@@ -1,12 +1,12 @@
 /** All that can be made of a scene besides its own picture. */
 
-import { readCanvas } from "./canvas.js";
+import { hasShape } from "../page/layout.js";
 import { Framing, snapshot } from "./framing.js";
 import { GeometryPass } from "./geometry-pass.js";
 import { toGlb } from "./glb.js";
 
 /** @import { Camera, Matrix4, Scene, WebGLRenderer } from "three" */
-/** @import { Look, Report } from "../types.js" */
+/** @import { Look, Recorder, Report, Size } from "../types.js" */
 
 /**
  * @typedef {object} Subject
@@ -15,6 +15,7 @@ import { toGlb } from "./glb.js";
  * @property {Camera} camera
  * @property {Scene} [solids] What to measure and export in place of `scene`.
  * @property {boolean} [framed] Whether the camera's purpose is to show everything.
+ * @property {Size} [shown] The canvas's size on its page, if that gives the picture's shape.
  */
 
 /** @param {Look} look */
@@ -23,17 +24,19 @@ export function wantsGeometry({ outputs }) {
 }
 
 /**
+ * Records the colours of the further views and of the turntable, and then each view's depth and ids.
  * @param {Subject} subject
  * @param {Look} look
- * @param {Uint8Array | null} first The picture of the subject's own camera, unless Python has it.
+ * @param {Recorder} recorder
  * @param {() => void} afterEach Called after each image.
+ * @param {boolean} mayRedraw Whether the first picture may be drawn again, to fill the frame.
  * @returns {Promise<Report>}
  */
-export async function makeOutputs(subject, look, first, afterEach) {
-  if (!look.cameras.length && !look.outputs.length) return { parts: first ? [first] : [] };
+export async function makeOutputs(subject, look, recorder, afterEach, mayRedraw = false) {
+  if (!look.cameras.length && !look.outputs.length) return {};
   const { renderer, scene, solids = scene } = subject;
   const [aspect, framing, own] = [look.width / look.height, new Framing(solids), snapshot(subject.camera)];
-  const reshaped = widen(own, renderer.domElement, look);
+  const reshaped = widen(own, subject.shown ?? renderer.domElement, look);
   const further = look.cameras.map((wanted) =>
     "fov" in wanted ? framing.camera(wanted, aspect) : framing.swing(own, wanted),
   );
@@ -41,26 +44,29 @@ export async function makeOutputs(subject, look, first, afterEach) {
   const draw = (/** @type {Camera} */ camera) => {
     afterEach();
     renderer.render(scene, camera);
-    return readCanvas(renderer, look);
+    renderer.setRenderTarget(null);
+    recorder.color(renderer.getContext());
   };
 
   takeOver(renderer, look);
   // Depth and ids must line up with the picture, which they would not with the black bars of a fitted canvas.
-  const colors = [first && reshaped && wantsGeometry(look) ? draw(own) : first, ...further.map(draw)];
-  const turning = look.outputs.includes("turntable") ? look.turntable_frames : 0;
-  const turntable = turning ? framing.turn(own, turning, subject.framed ?? false).map(draw) : [];
-  const glb = look.outputs.includes("glb") ? [await toGlb(solids, own)] : [];
+  const redrawn = mayRedraw && reshaped && wantsGeometry(look);
+  for (const camera of redrawn ? cameras : further) draw(camera);
+  if (look.outputs.includes("turntable")) {
+    for (const camera of framing.turn(own, look.turntable_frames, subject.framed ?? false)) draw(camera);
+  }
+  const glb = look.outputs.includes("glb") ? await toGlb(solids, own) : undefined;
 
   const pass = wantsGeometry(look) ? new GeometryPass(renderer, solids, look) : null;
-  const views = cameras.flatMap((camera, view) => {
+  for (const camera of cameras) {
     afterEach();
-    const { depth, ids } = pass?.draw(camera) ?? {};
-    return [colors[view], look.outputs.includes("depth") && depth, look.outputs.includes("ids") && ids];
-  });
+    pass?.draw(camera, () => recorder.geometry(renderer.getContext()));
+  }
   afterEach();
   pass?.dispose();
   return {
-    parts: [...views.filter((part) => part instanceof Uint8Array), ...turntable, ...glb],
+    redrawn,
+    glb,
     objects: look.outputs.includes("ids") ? pass?.objects : [],
     cameras: cameras.map((camera) => ({
       camera_to_world: byRow(camera.matrixWorld),
@@ -72,12 +78,12 @@ export async function makeOutputs(subject, look, first, afterEach) {
 /**
  * Makes a camera for a canvas of another shape see the same, in the middle of the picture.
  * @param {Camera} camera
- * @param {{ width: number, height: number }} canvas
+ * @param {Size} canvas
  * @param {Look} look
  */
-function widen(camera, canvas, { width, height }) {
-  const stretch = (canvas.width * height) / (canvas.height * width);
-  if (!(Math.abs(stretch - 1) > 0.5 / Math.max(width, height))) return false;
+function widen(camera, canvas, look) {
+  if (hasShape(canvas, look)) return false;
+  const stretch = (canvas.width * look.height) / (canvas.height * look.width);
   const { elements } = camera.projectionMatrix;
   for (let column = 0; column < 16; column += 4) {
     elements[column] *= Math.min(1, stretch);

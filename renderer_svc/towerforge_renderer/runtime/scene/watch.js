@@ -1,18 +1,14 @@
-/** Sees what renderers draw: which scene and camera, how many triangles, and which shaders fail. */
+/** Sees what renderers draw: which scene and camera, and which shaders fail. */
 
 import { Vector4 } from "three";
-import { drawables, instancesOf } from "./contents.js";
+import { drawables } from "./contents.js";
 
 /** @import { Camera, Object3D, Scene, WebGLRenderer } from "three" */
-/** @import { Failure, Statistics } from "../types.js" */
+/** @import { Failure } from "../types.js" */
 /** @import { Subject } from "./outputs.js" */
-
-/** For each way to draw, which arguments hold the number of vertices and of instances. */
-const DRAWS = { drawArrays: [2], drawElements: [1], drawArraysInstanced: [2, 3], drawElementsInstanced: [1, 4] };
 
 export class Watch {
   renderers = 0;
-  overLimit = false;
   /**
    * Made where the program last gave up a context on purpose.
    * @type {Error | null}
@@ -21,8 +17,6 @@ export class Watch {
   #stepNow;
   #fail;
   #step = NaN;
-  #draws = 0;
-  #work = { draw_calls: 0, triangles: 0 };
   /** @type {Map<Object3D, Subject & { area: number }>} */
   #drawn = new Map();
   /**
@@ -32,22 +26,31 @@ export class Watch {
   #preserving = new WeakSet();
 
   /**
-   * @param {number} maxTriangles In one step.
-   * @param {() => number} stepNow Counts start again when this changes.
-   * @param {(error: Error, kind: string, details?: Partial<Failure>) => void} [fail]
+   * Each renderer's methods, before the program could replace them.
+   * @type {WeakMap<WebGLRenderer, object>}
    */
-  constructor(maxTriangles, stepNow, fail = () => {}) {
-    this.maxTriangles = maxTriangles;
+  #methods = new WeakMap();
+
+  /**
+   * @param {() => number} stepNow A new frame begins when this changes.
+   * @param {(error: Error, kind: string, details?: Partial<Failure>) => void} fail
+   */
+  constructor(stepNow, fail) {
     this.#stepNow = stepNow;
     this.#fail = fail;
   }
 
-  /** Watches each renderer that this realm makes from now on, and takes real time out of their contexts. */
-  everyRenderer() {
+  /**
+   * Watches each renderer that this realm makes from now on, and takes real time out of their contexts.
+   * @param {(renderer: WebGLRenderer) => void} prepare
+   */
+  everyRenderer(prepare) {
     const announcements = new EventTarget();
     Object.assign(window, { __THREE_DEVTOOLS__: announcements });
     announcements.addEventListener("observe", (/** @type {any} */ { detail }) => {
-      if (detail.isWebGLRenderer) this.observe(detail);
+      if (!detail.isWebGLRenderer) return;
+      prepare(detail);
+      this.#observe(detail);
     });
     for (const { prototype } of [HTMLCanvasElement, OffscreenCanvas]) {
       // Otherwise the browser would wipe the picture at real frames, which fall anywhere between virtual ones.
@@ -80,9 +83,9 @@ export class Watch {
   }
 
   /** @param {WebGLRenderer} renderer */
-  observe(renderer) {
+  #observe(renderer) {
     this.renderers++;
-    const gl = /** @type {any} */ (renderer.getContext());
+    const gl = /** @type {WebGL2RenderingContext} */ (renderer.getContext());
     let shownAt = NaN;
     renderer.debug.onShaderError = (_, program, ...shaders) => this.#shaderFailed(gl, program, shaders);
     renderer.render = new Proxy(renderer.render, {
@@ -100,23 +103,16 @@ export class Watch {
         if (!forLighting) this.#note(renderer, scene, camera, z * w);
       },
     });
-    for (const [name, [vertices, instances]] of Object.entries(DRAWS)) {
-      gl[name] = new Proxy(gl[name], {
-        apply: (draw, _, values) => {
-          this.#count(values[0] === gl.TRIANGLES, values[vertices] * (values[instances] ?? 1));
-          draw.apply(gl, values);
-        },
-      });
-    }
-    // Batched meshes are drawn through an extension, which only three.js's own count sees.
-    let counted = 0;
-    renderer.info.update = new Proxy(renderer.info.update, {
-      apply: (update, _, [vertices, mode, instances]) => {
-        if (counted === this.#draws) this.#count(mode === gl.TRIANGLES, vertices * instances);
-        counted = this.#draws;
-        update(vertices, mode, instances);
-      },
-    });
+    const methods = Object.entries(renderer).filter(([, value]) => typeof value === "function");
+    this.#methods.set(renderer, Object.fromEntries(methods));
+  }
+
+  /**
+   * Gives a renderer back the methods that it was made with.
+   * @param {WebGLRenderer} renderer
+   */
+  restore(renderer) {
+    Object.assign(renderer, this.#methods.get(renderer));
   }
 
   /**
@@ -130,18 +126,9 @@ export class Watch {
     return ranked.sort((a, b) => rank(a) - rank(b)).at(-1)?.subject ?? null;
   }
 
-  /**
-   * @param {Object3D} scene
-   * @returns {Statistics}
-   */
-  statistics(scene) {
-    return { ...this.#work, objects: drawables(scene).reduce((sum, object) => sum + instancesOf(object), 0) };
-  }
-
   #begin() {
     if (this.#step === this.#stepNow()) return;
     this.#step = this.#stepNow();
-    this.#work = { draw_calls: 0, triangles: 0 };
     this.#drawn.clear();
   }
 
@@ -154,23 +141,6 @@ export class Watch {
    */
   #note(renderer, scene, camera, area) {
     if (area >= (this.#drawn.get(scene)?.area ?? 0)) this.#drawn.set(scene, { renderer, scene, camera, area });
-  }
-
-  /**
-   * @param {boolean} triangles
-   * @param {number} vertices
-   */
-  #count(triangles, vertices) {
-    this.#draws++;
-    this.#work.draw_calls++;
-    if (triangles) this.#work.triangles += Math.floor(vertices / 3);
-    if (this.#work.triangles <= this.maxTriangles) return;
-    this.overLimit = true;
-    const error = new Error(
-      `one frame draws more than the limit of ${this.maxTriangles.toLocaleString("en")} triangles`,
-    );
-    this.#fail(error, "limit");
-    throw error;
   }
 
   /**

@@ -9,14 +9,16 @@ import { footOf, shownObjects } from "towerforge/kit/shown-objects.js";
 import { Stage } from "towerforge/kit/stage.js";
 import { TerrainGeometry } from "towerforge/kit/terrain.js";
 import { loadLooks, wornBy } from "towerforge/kit/wardrobe.js";
-import { makeRenderer, readCanvas } from "./scene/canvas.js";
-import { makeOutputs } from "./scene/outputs.js";
-import { fromPortable } from "./scene/portable.js";
-import { Watch } from "./scene/watch.js";
+import { makeRenderer } from "../scene/canvas.js";
+import { countDrawables } from "../scene/contents.js";
+import { makeOutputs } from "../scene/outputs.js";
+import { fromPortable } from "../scene/portable.js";
+import { DrawCounter } from "../trusted/draws.js";
+import { readColor, readGeometry } from "../trusted/readback.js";
 
 /** @import { BufferGeometry, WebGLRenderer } from "three" */
 /** @import { LevelData } from "towerforge/kit/kit.js" */
-/** @import { Job, Look, Report } from "./types.js" */
+/** @import { Drawn, Job, Look, Pixels } from "../types.js" */
 
 const MAX_SHADERS = 256;
 
@@ -25,7 +27,7 @@ export class Easel {
   #renderers = new Map();
   #kept = new Set();
   #step = 0;
-  #watch = new Watch(Infinity, () => this.#step);
+  #counter = new DrawCounter(() => this.#step);
   #spoiled = false;
   #stage = new Stage();
   #terrain = new TerrainGeometry();
@@ -51,21 +53,20 @@ export class Easel {
   /**
    * @param {unknown} portable From a program's frame, and so possibly anything.
    * @param {Job} job
-   * @returns {Report}
+   * @returns {Drawn}
    */
   drawPortable(portable, { look, max_triangles }) {
     const renderer = this.#sized(look, max_triangles);
     try {
       const { scene, camera, dispose } = fromPortable(portable);
       renderer.render(scene, camera);
-      const report = { statistics: this.#watch.statistics(scene), parts: [readCanvas(renderer, look)] };
+      const [report, colors] = [{ count: countDrawables(scene) }, [readColor(renderer.getContext())]];
       this.#keepShaders(renderer);
       dispose();
-      return report;
+      return { report, work: this.#counter.work, colors, geometries: [] };
     } catch (error) {
       this.#spoiled = true;
-      const kind = this.#watch.overLimit ? "limit" : "runtime";
-      return { error: { kind, message: String(Object(error).message), line: 0 } };
+      return failed(this.#counter.work.triangles > max_triangles ? "limit" : "runtime", String(Object(error).message));
     }
   }
 
@@ -74,7 +75,7 @@ export class Easel {
    * @param {Look} look
    * @param {Job["kits"]} kits
    * @param {Record<string, string>} files Its backdrop, if it has one, in base64.
-   * @returns {Promise<Report>}
+   * @returns {Promise<Drawn>}
    */
   async drawLevel(level, look, kits, files) {
     keepKits(kits);
@@ -83,16 +84,23 @@ export class Easel {
       if (!level.backdrop || showsBackdrop(level)) throw error;
       return error.message;
     });
-    if (failure) return { error: { kind: "unsupported", message: failure, line: 0 } };
+    if (failure) return failed("unsupported", failure);
     const renderer = this.#sized(look, Infinity);
     const { scene, camera } = this.#stage.show(level, look.width / look.height);
     renderer.render(scene, camera);
     const solids = this.#solids(level);
-    const statistics = this.#watch.statistics(solids);
-    const subject = { renderer, scene, camera, solids, framed: true };
-    const outputs = await makeOutputs(subject, look, readCanvas(renderer, look), () => this.#keepShaders(renderer));
+    const { work } = this.#counter;
+    const colors = [readColor(renderer.getContext())];
+    /** @type {Pixels[]} */
+    const geometries = [];
+    const outputs = await makeOutputs(
+      { renderer, scene, camera, solids, framed: true },
+      look,
+      { color: (gl) => colors.push(readColor(gl)), geometry: (gl) => geometries.push(readGeometry(gl)) },
+      () => this.#keepShaders(renderer),
+    );
     if (level.backdrop) releaseBackdrop(level.backdrop);
-    return { ...outputs, statistics };
+    return { report: { ...outputs, count: countDrawables(solids) }, work, colors, geometries };
   }
 
   /**
@@ -129,7 +137,7 @@ export class Easel {
     const renderer = this.#renderer(quality === "fine");
     const canvas = renderer.domElement;
     if (canvas.width !== width || canvas.height !== height) renderer.setSize(width, height, false);
-    this.#watch.maxTriangles = maxTriangles;
+    this.#counter.maxTriangles = maxTriangles;
     this.#step++;
     return renderer;
   }
@@ -139,7 +147,6 @@ export class Easel {
     let renderer = this.#renderers.get(antialias);
     if (!renderer) {
       renderer = makeRenderer(antialias);
-      this.#watch.observe(renderer);
       this.#renderers.set(antialias, renderer);
     }
     return renderer;
@@ -155,4 +162,13 @@ export class Easel {
       this.#kept.add(program);
     }
   }
+}
+
+/**
+ * @param {string} kind
+ * @param {string} message
+ * @returns {Drawn}
+ */
+function failed(kind, message) {
+  return { report: { error: { kind, message, line: 0 } }, colors: [], geometries: [] };
 }

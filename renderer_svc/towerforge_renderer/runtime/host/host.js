@@ -1,0 +1,168 @@
+/** The sandbox's own page. It gives each program a new frame without an origin, and makes its result. */
+
+import { nextWindow } from "../page/layout.js";
+import { Easel } from "./easel.js";
+import { partsOf, sizeIn } from "./images.js";
+import { filesOf } from "./picture-files.js";
+import { ProgramFrame } from "./program-frame.js";
+
+/** @import { LevelData } from "towerforge/kit/kit.js" */
+/** @import { Drawn, Job, Layout, Look, PictureUse, Report } from "../types.js" */
+
+const MAX_REPORT_CHARACTERS = 8 << 20;
+const PIECE_BYTES = 3 << 20;
+
+export class Host {
+  #easel = new Easel();
+  /** @type {ProgramFrame | null} */
+  #frame = null;
+  /**
+   * Set while Python takes a page's window.
+   * @type {{ report: Report, look: Look } | null}
+   */
+  #paused = null;
+  #bytes = new Uint8Array();
+
+  device() {
+    this.#easel.state();
+    return this.#easel.device();
+  }
+
+  /**
+   * Runs a program. If the reply asks for the window, the frame stays until `resume` or `close`.
+   * @param {Job} job
+   * @param {{ src?: string, srcdoc?: string }} document_
+   */
+  async run(job, document_) {
+    const { look } = job;
+    const isPage = job.form === "page";
+    const showsWindow = isPage && (look.capture === "auto" || look.capture === "window");
+    /** @type {Layout[]} */
+    const layouts = [];
+    const laidOut = isPage && look.capture === "scene";
+    for (let size = laidOut ? nextWindow(look, layouts) : look; size; size = nextWindow(look, layouts)) {
+      this.#frame?.remove();
+      const frame = new ProgramFrame({ ...job, layouts }, document_, size, showsWindow);
+      this.#frame = frame;
+      const report = await frame.nextReport();
+      if (report.window && showsWindow) {
+        this.#paused = { report, look };
+        return this.#reply({ window: true });
+      }
+      const canvas = laidOut && sizeIn(report.misfit);
+      if (!canvas) return this.#finish(frame, report, job);
+      layouts.push({ window: size, canvas });
+    }
+    this.#frame?.remove();
+    return this.#reply(null);
+  }
+
+  /** Has a page whose window was taken make its other outputs. */
+  async resume() {
+    const [frame, paused] = [this.#frame, this.#paused];
+    if (!frame || !paused) throw new Error("no page is waiting");
+    const { look } = paused;
+    const more = look.cameras.length || look.outputs.length;
+    if (more) frame.signal();
+    const report = await (more ? frame.nextReport() : linesArrived().then(() => paused.report));
+    frame.remove();
+    return this.#result({ ...frame, report }, look, frame.pictures, true);
+  }
+
+  /** Ends the program, once the lines that it wrote have arrived. */
+  async close() {
+    await linesArrived();
+    this.#frame?.remove();
+    return this.#reply({});
+  }
+
+  /**
+   * @param {LevelData} level
+   * @param {Look} look
+   * @param {Job["kits"]} kits
+   * @param {Record<string, string>} files
+   */
+  async drawLevel(level, look, kits, files) {
+    this.#frame = null;
+    return this.#result(await this.#easel.drawLevel(level, look, kits, files), look);
+  }
+
+  /** The next piece of the last reply's bytes, as base64. */
+  piece() {
+    const piece = this.#bytes.subarray(0, PIECE_BYTES);
+    this.#bytes = this.#bytes.length > PIECE_BYTES ? this.#bytes.subarray(PIECE_BYTES) : new Uint8Array();
+    return /** @type {any} */ (piece).toBase64();
+  }
+
+  /**
+   * @param {ProgramFrame} frame
+   * @param {Report} report
+   * @param {Job} job
+   */
+  #finish(frame, report, job) {
+    frame.remove();
+    if (job.form === "level") return this.#reply({ error: report.error, calls: report.calls });
+    const portable = job.form === "snippet" && report.portable;
+    return this.#result(
+      portable ? this.#easel.drawPortable(portable, job) : { ...frame, report },
+      job.look,
+      frame.pictures,
+    );
+  }
+
+  /**
+   * @param {Drawn} drawn
+   * @param {Look} look
+   * @param {PictureUse[]} uses
+   */
+  async #result({ report, work, ...images }, look, uses = [], windowTaken = false) {
+    const { error, calls, cameras, objects } = report;
+    if (error) return this.#reply({ error, calls });
+    const parts = work && (await partsOf(images, report, look, windowTaken));
+    if (!parts) return this.#reply(null);
+    const files = await filesOf(uses);
+    const pictures = files.map(({ pixels, bytes }) => ({ pixels, size: bytes.length }));
+    const statistics = { ...work, objects: report.count };
+    return this.#reply({ statistics, cameras, objects, pictures }, [...files.map(({ bytes }) => bytes), ...parts]);
+  }
+
+  /**
+   * @param {object | null} report Null if the frame sent what the runtime would not.
+   * @param {Uint8Array[]} parts
+   */
+  #reply(report, parts = []) {
+    this.#bytes = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+    let offset = 0;
+    for (const part of parts) {
+      this.#bytes.set(part, offset);
+      offset += part.length;
+    }
+    if (parts.length) this.#frame?.dropImages();
+    // Waiting for the graphics process here keeps one program's shaders out of the next one's time.
+    const graphics = this.#easel.state();
+    return {
+      report: textOf(report),
+      console: this.#frame?.console ?? [],
+      size: this.#bytes.length,
+      piece: this.piece(),
+      lost: graphics === "lost",
+      worn: graphics === "worn" || history.length > 2,
+    };
+  }
+}
+
+function linesArrived() {
+  return new Promise((resolve) => setTimeout(resolve));
+}
+
+/** @param {object | null} report */
+function textOf(report) {
+  try {
+    const text = JSON.stringify(report);
+    if (text.length <= MAX_REPORT_CHARACTERS) return text;
+    return JSON.stringify({ error: { kind: "limit", message: "the program has too many objects to list", line: 0 } });
+  } catch {
+    // It has a cycle, so the program forged it. Python refuses it like any other malformed report.
+    return "null";
+  }
+}

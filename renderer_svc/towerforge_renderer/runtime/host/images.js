@@ -1,0 +1,155 @@
+/** From pixels as WebGL stores them to the images that Python takes: of the picture's size, with the top row first. */
+
+import { paintBackground } from "../page/background.js";
+import { hasShape } from "../page/layout.js";
+
+/** @import { Look, Pixels, Report, Size } from "../types.js" */
+
+/**
+ * Each view's colour, depth and ids in turn, then the turntable, then the GLB. Null if the images are not those that
+ * `look` asks for.
+ * @param {{ colors: Pixels[], geometries: Pixels[] }} images
+ * @param {Report} report From a program's frame, and so possibly anything.
+ * @param {Look} look
+ * @param {boolean} windowTaken Whether Python has the first picture.
+ */
+export async function partsOf({ colors, geometries }, report, look, windowTaken) {
+  const wants = (/** @type {Look["outputs"][number]} */ output) => look.outputs.includes(output);
+  const [views, sceneOnly] = [1 + look.cameras.length, look.capture === "scene"];
+  const frames = wants("turntable") ? look.turntable_frames : 0;
+  const wanted = [...(windowTaken ? [null] : []), ...colors.slice(report.redrawn && !sceneOnly ? 1 : 0)];
+  if (wanted.length !== views + frames || geometries.length !== (wants("depth") || wants("ids") ? views : 0))
+    return null;
+  if (geometries.some(({ width, height }) => width !== look.width || height !== look.height)) return null;
+
+  const shown = sceneOnly ? sizeIn(report.shown) : null;
+  const layers = shown && Array.isArray(report.background) ? report.background : null;
+  /** @type {Map<string, Uint8ClampedArray>} */
+  const backgrounds = new Map();
+  const parts = [];
+  for (const [view, color] of wanted.entries()) {
+    const shape = (view === 0 && shown) || color || look;
+    if (color && shown && layers && !isOpaque(color)) {
+      const key = `${color.width} ${color.height}`;
+      const background = backgrounds.get(key) ?? (await paintBackground(layers, shown, color));
+      backgrounds.set(key, background);
+      layOver(color, background);
+    }
+    if (color) parts.push(fitted(color, shape, look));
+    if (view >= geometries.length) continue;
+    const { depth, ids } = split(geometries[view], placeOf(shape, look));
+    parts.push(...(wants("depth") ? [depth] : []), ...(wants("ids") ? [ids] : []));
+  }
+  return wants("glb") && report.glb instanceof Uint8Array ? [...parts, report.glb] : parts;
+}
+
+/**
+ * @param {any} value
+ * @returns {Size | null}
+ */
+export function sizeIn(value) {
+  const { width, height } = Object(value);
+  return [width, height].every((side) => typeof side === "number" && side >= 1 && side < 1e6)
+    ? { width, height }
+    : null;
+}
+
+/**
+ * Where a canvas lies when it is scaled to fit the picture, and centred.
+ * @param {Size} shape
+ * @param {Size} picture
+ */
+function placeOf(shape, picture) {
+  const scale = Math.min(picture.width / shape.width, picture.height / shape.height);
+  const { width, height } = hasShape(shape, picture)
+    ? picture
+    : { width: shape.width * scale, height: shape.height * scale };
+  return { left: (picture.width - width) / 2, top: (picture.height - height) / 2, width, height };
+}
+
+/**
+ * RGB, with black around a canvas of another shape.
+ * @param {Pixels} color
+ * @param {Size} shape
+ * @param {Size} picture
+ */
+function fitted(color, shape, picture) {
+  const rgba = new Uint8ClampedArray(color.buffer);
+  if (color.width === picture.width && color.height === picture.height && hasShape(shape, picture)) {
+    return toRgb(rgba, picture);
+  }
+  const [whole, paper] = [color, picture].map(
+    ({ width, height }) =>
+      /** @type {OffscreenCanvasRenderingContext2D} */ (
+        new OffscreenCanvas(width, height).getContext("2d", { alpha: false, willReadFrequently: true })
+      ),
+  );
+  if (rgba.length) {
+    for (let alpha = 3; alpha < rgba.length; alpha += 4) rgba[alpha] = 255;
+    whole.putImageData(new ImageData(rgba, color.width), 0, 0);
+    const { left, top, width, height } = placeOf(shape, picture);
+    paper.imageSmoothingQuality = "high";
+    paper.drawImage(whole.canvas, left, top, width, height);
+  }
+  return toRgb(paper.getImageData(0, 0, picture.width, picture.height).data, picture);
+}
+
+/**
+ * @param {Uint8ClampedArray} rgba With the bottom row first.
+ * @param {Size} size
+ */
+function toRgb(rgba, { width, height }) {
+  const rgb = new Uint8Array(width * height * 3);
+  for (let row = height - 1, from = 0; row >= 0; row--) {
+    for (let to = row * width * 3, end = from + width * 4; from < end; from += 4, to += 3) {
+      rgb[to] = rgba[from];
+      rgb[to + 1] = rgba[from + 1];
+      rgb[to + 2] = rgba[from + 2];
+    }
+  }
+  return rgb;
+}
+
+/** @param {Pixels} color */
+function isOpaque({ buffer }) {
+  const rgba = new Uint8Array(buffer);
+  for (let alpha = 3; alpha < rgba.length; alpha += 4) if (rgba[alpha] < 255) return false;
+  return true;
+}
+
+/**
+ * Changes `color`, whose values are already multiplied by their alpha.
+ * @param {Pixels} color
+ * @param {Uint8ClampedArray} background With the top row first.
+ */
+function layOver({ buffer, width, height }, background) {
+  const rgba = new Uint8ClampedArray(buffer);
+  for (let row = height - 1, to = 0; row >= 0; row--) {
+    for (let from = row * width * 4, end = to + width * 4; to < end; from += 4, to += 4) {
+      const through = 1 - rgba[to + 3] / 255;
+      for (let channel = 0; channel < 3; channel++) rgba[to + channel] += through * background[from + channel];
+    }
+  }
+}
+
+/**
+ * The bytes of depth and of ids, both 0 outside the canvas.
+ * @param {Pixels} geometry
+ * @param {ReturnType<typeof placeOf>} place
+ */
+function split({ buffer, width, height }, place) {
+  const [values, depth, ids] = [
+    new Float32Array(buffer),
+    new Float32Array(width * height),
+    new Uint32Array(width * height),
+  ];
+  const [left, top] = [Math.round(place.left), Math.round(place.top)];
+  for (let row = top; row < height - top; row++) {
+    let from = ((height - 1 - row) * width + left) * 4;
+    for (let to = row * width + left, end = (row + 1) * width - left; to < end; to++, from += 4) {
+      depth[to] = values[from];
+      ids[to] = values[from + 1];
+    }
+  }
+  return { depth: new Uint8Array(depth.buffer), ids: new Uint8Array(ids.buffer) };
+}

@@ -1,0 +1,13 @@
+/** What the code that Python puts around a program, and into three.js, can reach. */
+
+import { mulberry32 } from "./chance.js";
+
+const nextForIds = mulberry32(0x1d5);
+
+/** @type {Record<string, unknown>} */
+export const bridge = {
+  /** The `Math` with which three.js makes its ids, so that they take none of the program's random numbers. */
+  mathForIds: Object.create(Math, { random: { value: () => nextForIds() / 2 ** 32 } }),
+};
+
+Object.defineProperty(globalThis, "__towerforge", { value: bridge });

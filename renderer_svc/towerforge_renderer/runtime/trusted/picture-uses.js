@@ -1,0 +1,122 @@
+/** Tells the host of each picture that reaches a canvas or WebGL, unless it was loaded straight from the site. */
+
+import { post } from "./channel.js";
+import { apply, getter, intercept, method, WEBGL_PROTOTYPES } from "./natives.js";
+
+const { construct } = Reflect;
+const [get, set] = [method(WeakMap.prototype, "get"), method(WeakMap.prototype, "set")];
+const startsWith = method(String.prototype, "startsWith");
+const { max } = Math;
+const { isView } = ArrayBuffer;
+const sizeOfBlob = getter(Blob.prototype, "size");
+const isSvgElement = getter(SVGImageElement.prototype, "href");
+const IMAGE = element(HTMLImageElement, HTMLImageElement, "naturalWidth", "naturalHeight");
+const VIDEO = element(HTMLVideoElement, HTMLMediaElement, "videoWidth", "videoHeight");
+const shownArea = area(HTMLImageElement, "width", "height");
+const [canvasArea, offscreenArea] = [HTMLCanvasElement, OffscreenCanvas].map((kind) => area(kind, "width", "height"));
+/** For an SVG where the size at which it is drawn is not known. */
+const UNKNOWN_AREA = 256 * 256;
+
+/** @type {Record<string, Blob>} */
+const blobs = Object.create(null);
+/**
+ * What was last told of each element or blob. False for any other object.
+ * @type {WeakMap<object, { url: string, pixels: number } | false>}
+ */
+const told = new WeakMap();
+
+export function reportPictureUses() {
+  intercept(URL, "createObjectURL", (create, self, values) => {
+    const url = apply(create, self, values);
+    if (sizeOfBlob(values[0]) !== undefined) blobs[url] = values[0];
+    return url;
+  });
+  for (const prototype of WEBGL_PROTOTYPES) {
+    for (const name of ["texImage2D", "texSubImage2D", "texImage3D", "texSubImage3D"]) watch(prototype, name, () => 0);
+  }
+  for (const { prototype } of [CanvasRenderingContext2D, OffscreenCanvasRenderingContext2D]) {
+    const canvasOf = getter(prototype, "canvas");
+    const areaOf = prototype === CanvasRenderingContext2D.prototype ? canvasArea : offscreenArea;
+    for (const name of ["drawImage", "createPattern"]) watch(prototype, name, (context) => areaOf(canvasOf(context)));
+  }
+  // A bitmap or a video frame can be cloned without a trace, so its picture counts when it is made.
+  watch(window, "createImageBitmap", () => UNKNOWN_AREA);
+  const Frame = new Proxy(VideoFrame, {
+    // @ts-expect-error: otherwise the program could add traps to Object.prototype.
+    __proto__: null,
+    construct: (native, values, target) => noting(construct(native, values, target), values, UNKNOWN_AREA),
+  });
+  Object.assign(VideoFrame.prototype, { constructor: Frame });
+  Object.assign(window, { VideoFrame: Frame });
+}
+
+/**
+ * @param {object} owner
+ * @param {string} name
+ * @param {(self: unknown) => number} roomIn How many pixels the picture may cover there.
+ */
+function watch(owner, name, roomIn) {
+  intercept(owner, name, (native, self, values) => noting(apply(native, self, values), values, roomIn(self)));
+}
+
+/**
+ * Comes after the call, since reading its other arguments could change the picture.
+ * @template T
+ * @param {T} result
+ * @param {any[]} values
+ * @param {number} room
+ */
+function noting(result, values, room) {
+  for (let at = 0; at < values.length; at++) {
+    if (typeof values[at] === "object" && values[at] !== null && !isView(values[at])) note(values[at], room);
+  }
+  return result;
+}
+
+/**
+ * @param {any} source
+ * @param {number} room
+ */
+function note(source, room) {
+  const before = get(told, source);
+  if (before === false) return;
+  const use = useOf(source, room);
+  if (use && before && before.url === use.url && before.pixels >= use.pixels) return;
+  set(told, source, use);
+  if (use && use.file !== "" && !startsWith(use.url, "http")) post({ picture: { file: use.file, pixels: use.pixels } });
+}
+
+/**
+ * @param {any} source
+ * @param {number} room
+ */
+function useOf(source, room) {
+  const kind = IMAGE.urlOf(source) !== undefined ? IMAGE : VIDEO.urlOf(source) !== undefined && VIDEO;
+  if (!kind) {
+    if (sizeOfBlob(source) !== undefined) return { url: "", file: source, pixels: 0 };
+    return isSvgElement(source) ? { url: "", file: null, pixels: room || UNKNOWN_AREA } : false;
+  }
+  const url = kind.urlOf(source);
+  const pixels = kind === IMAGE ? max(room, shownArea(source), kind.areaOf(source)) : kind.areaOf(source);
+  return { url, file: blobs[url] ?? url, pixels };
+}
+
+/**
+ * @param {{ prototype: object }} kind
+ * @param {{ prototype: object }} base
+ * @param {string} width
+ * @param {string} height
+ */
+function element(kind, base, width, height) {
+  return { urlOf: getter(base.prototype, "currentSrc"), areaOf: area(kind, width, height) };
+}
+
+/**
+ * @param {{ prototype: object }} kind
+ * @param {string} width
+ * @param {string} height
+ */
+function area({ prototype }, width, height) {
+  const [widthOf, heightOf] = [getter(prototype, width), getter(prototype, height)];
+  return (/** @type {unknown} */ self) => widthOf(self) * heightOf(self);
+}
