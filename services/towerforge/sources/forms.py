@@ -37,6 +37,8 @@ def read(source: str) -> Level | Program | Refusal:
         with contextlib.suppress(ProgramError):
             return parse_program(source)
     code = find_code(source)
+    if code.error:
+        return Refusal(None, code.error)
     form = _form_of(code)
     if form == "level":
         try:
