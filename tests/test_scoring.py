@@ -92,6 +92,7 @@ def test_pictures_of_other_sizes_are_stretched_and_bad_ones_fail_alone(client):
         ({"target": LEVEL, "terms": ["gain"], "previous": LEVEL}, "measured by the picture terms"),
         ({"target": np.zeros((32, 32, 3), np.uint8), "terms": ["syntax"]}, "needs a program as the target"),
         ({"target": None, "preset": "code"}, "needs a target"),
+        ({"target": LEVEL, "preset": "level"}, "difficulty needs the request's `difficulty`.*a weight of 0"),
         ({"target": LEVEL, "difficulty": 2}, "from 0 to 1"),
         ({"target": LEVEL, "hidden_views": 9}, "from 0 to 8"),
         ({"target": "sha256:" + "0" * 64}, "has been uploaded"),
@@ -100,6 +101,15 @@ def test_pictures_of_other_sizes_are_stretched_and_bad_ones_fail_alone(client):
 def test_a_bad_target_or_option_fails_the_call(client, arguments, message):
     with pytest.raises(InputError, match=message):
         client.score([LEVEL], **arguments)
+
+
+def test_a_picture_among_programs_is_not_scored_by_fewer_terms(client):
+    picture = client.render([LEVEL], size=32)[0].pixels
+    for candidates in ([picture], [LEVEL, picture]):
+        with pytest.raises(InputError, match="correctness needs programs as candidates, not pictures"):
+            client.score(candidates, picture, preset="code")
+    unweighted = dict.fromkeys(["correctness", "quality", "cost"], 0)
+    assert client.score([picture], picture, preset="code", weights=unweighted)[0].reward == 1
 
 
 def test_weights_come_from_the_request_and_shares_add_up(client):

@@ -6,6 +6,7 @@ import hashlib
 import http.server
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import huggingface_hub
 import numpy as np
@@ -28,6 +29,7 @@ from towerforge.settings.reward import Reward
 from towerforge.v1.reward_pb2 import ScoreRequest
 from towerforge_reward import trunks
 from towerforge_reward.catalogue import Catalogue
+from towerforge_reward.comparer import Comparer
 from towerforge_reward.formula import TermError
 from towerforge_reward.recipe import Recipes
 from towerforge_reward.scorer import Comparison, Preparation, Scorer
@@ -170,22 +172,19 @@ def test_dino_is_the_cosine_of_the_class_tokens(client):
     assert values_of(load("dino", download=False), candidates, target) == pytest.approx(expected, abs=1e-4)
 
 
-async def test_backends_take_over_in_turn_and_the_fingerprint_follows(trunk, monkeypatch):
+async def test_a_backend_is_chosen_at_the_start_and_never_again(trunk, monkeypatch):
     monkeypatch.setattr(convolutions.Packed, "forward", None)
-    recipes = Recipes(
-        catalogue := Catalogue(settings := Reward(lpips_trunk=trunk)), settings, Presets(Settings().data_dir)
-    )
+    settings = Reward(lpips_trunk=trunk)
+    recipes = Recipes(catalogue := Catalogue(settings), settings, Presets(Settings().data_dir))
     first = await recipes.recipe(ScoreRequest(), ["target"])
     assert first.backends["lpips"].startswith("lpips alex")
 
-    broken = TermError(await catalogue.get("lpips"), "for the test")
-    assert catalogue.retire(broken) and catalogue.retire(broken)
-    assert (
-        (await recipes.recipe(ScoreRequest(), ["target"])).backends["lpips"].startswith("torchmetrics alex")
-    )
-    with pytest.raises(ConflictError, match=r"not the pinned .* lpips=1 \(torchmetrics alex"):
-        await recipes.recipe(ScoreRequest(fingerprint=first.digest), ["target"])
-    assert not catalogue.retire(TermError(await catalogue.get("lpips"), "for the test"))
+    term, picture = await catalogue.get("lpips"), np.zeros((32, 32, 3), np.uint8)
+    with ThreadPoolExecutor(1) as pool, monkeypatch.context() as broken:
+        broken.setattr(term, "compare", None)
+        with pytest.raises(TermError, match="the term lpips failed"):
+            await Comparer(catalogue, pool, 1, settings).prepare((term,), [picture], [picture], True)
+    assert (await recipes.recipe(ScoreRequest(), ["target"])).digest == first.digest
 
 
 @pytest.fixture
@@ -216,9 +215,20 @@ def test_resnet_stands_in_under_its_own_name_with_one_warning(tmp_path, monkeypa
 
     weights, (warning,), recipes = started(download=False)
     assert "reward.lpips_trunk" in warning
-    assert set(weights) == {"ssim", "color", "resnet18"}
-    (term,) = asyncio.run(recipes.recipe(ScoreRequest(terms=["lpips"]), ["target"])).weights
-    assert term.name == "resnet18"
+    usual = Reward().all_weights
+    assert weights == {"resnet18": usual.pop("lpips"), **usual} == recipes.presets.all()["picture"]
+
+    def asked(**options):
+        recipe = asyncio.run(recipes.recipe(ScoreRequest(**options), ["target", "program"]))
+        return {term.name: weight for term, weight in recipe.weights.items()}
+
+    assert asked() == asked(preset="picture") == asked(weights=weights) == weights
+    assert asked(weights={"lpips": 0}) == asked(weights={"resnet18": 0}) == usual
+    stored = Presets(Settings().data_dir).save(None, {"lpips": 1, "ssim": 1})
+    for naming in ({"terms": ["lpips"]}, {"weights": {"lpips": 1}}, {"preset": stored}):
+        with pytest.raises(ConflictError, match=r"the term lpips is off.*lpips_trunk.*a weight of 0"):
+            asked(**naming)
+    (term,) = asyncio.run(recipes.recipe(ScoreRequest(terms=["resnet18"]), ["target"])).weights
 
     pair = np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8)
     x = torchvision.transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))(
@@ -237,12 +247,21 @@ def test_a_network_that_never_answers_leaves_ssim_and_colour(monkeypatch):
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/weights-0.pth"
         alexnet_at(url, monkeypatch)
         monkeypatch.setattr(downloads.huggingface_hub, "hf_hub_url", lambda *_: url)
-        monkeypatch.setattr(trunks, "_REACH_SECONDS", 0.2)
+        monkeypatch.setattr(downloads, "_REACH_SECONDS", 0.2)
         weights, (warning,), recipes = started()
     assert set(weights) == {"ssim", "color"}
     assert "the term lpips is off" in warning
     with pytest.raises(ConflictError, match="lpips_trunk"):
         asyncio.run(recipes.recipe(ScoreRequest(weights={"lpips": 2}), ["target"]))
+
+
+@pytest.mark.usefixtures("no_cached_weights")
+def test_a_term_with_a_weight_in_the_settings_is_not_left_out_for_being_off():
+    weights, (warning,), recipes = started(download=False, weights={"lpips": 0, "lpips_vgg": 1})
+    assert weights["lpips_vgg"] == 1 and "the term lpips_vgg is off" in warning
+    with pytest.raises(ConflictError, match=r"the term lpips_vgg is off.*vgg_trunk"):
+        asyncio.run(recipes.recipe(ScoreRequest(), ["target"]))
+    assert len(asyncio.run(recipes.recipe(ScoreRequest(terms=["ssim"]), ["target"])).weights) == 1
 
 
 @pytest.mark.usefixtures("no_cached_weights")

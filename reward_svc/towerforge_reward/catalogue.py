@@ -16,7 +16,6 @@ from towerforge.errors import ConflictError, InputError, unknown
 from towerforge.levels.kit import KIT, Kit
 from towerforge.serving.devices import choose_device
 from towerforge.settings.reward import Reward
-from towerforge_reward.formula import TermError
 from towerforge_reward.scorer import Preparation, Scorer
 from towerforge_reward.terms import code, color, game, relative, running, ssim
 from towerforge_reward.terms.networks import Runtime
@@ -37,6 +36,10 @@ Maker = Callable[[], PictureTerm]
 log = structlog.get_logger()
 
 
+class NoWeightsError(ConflictError):
+    """A term is off because its network is not on this machine, and cannot be downloaded."""
+
+
 class Catalogue:
     def __init__(self, settings: Reward, kit: Kit = KIT) -> None:
         device = choose_device("reward.device", settings.device)
@@ -48,7 +51,6 @@ class Catalogue:
         self._plain: dict[str, Term] = {term.name: term for term in _PLAIN}
         # A network that cannot be had is remembered as its error, so that it is looked for only once.
         self._networks: dict[str, asyncio.Future[Term | ConflictError]] = {}
-        self._spares: dict[str, list[Maker]] = {}
         for origin, path in _plugin_paths(settings):
             self._add(origin, _plugin(origin, path, pkgutil.resolve_name))
         origin = f"the kit {kit.name}"
@@ -70,45 +72,16 @@ class Catalogue:
         return [*self._plain, *_NETWORKS]
 
     async def get(self, name: str) -> Term:
-        """The term, or for `lpips` perhaps its stand-in. Raises ConflictError if there is neither."""
+        """The same term for as long as the service runs. Raises ConflictError if it is off."""
         if name in self._plain:
             return self._plain[name]
         if name not in self._networks:
-            self._networks[name] = asyncio.ensure_future(self._load(name))
+            self._networks[name] = asyncio.ensure_future(asyncio.to_thread(self._load, name))
         # A caller who leaves must not cancel a download that the next one needs.
         found = await asyncio.shield(self._networks[name])
         if isinstance(found, ConflictError):
-            raise ConflictError(*found.args)
+            raise type(found)(*found.args)
         return found
-
-    def retire(self, broken: TermError) -> bool:
-        """Whether another backend takes over from the term that broke."""
-        name = broken.term.name
-        if (current := self._networks.get(name)) is None:
-            return False
-        if not current.done() or current.result() is not broken.term:
-            return True
-        if not self._spares.get(name):
-            return False
-        log.warning(f"{broken}; its next backend takes over")
-        self._networks[name] = asyncio.ensure_future(asyncio.to_thread(self._next_working, name))
-        return True
-
-    async def _load(self, name: str) -> Term | ConflictError:
-        try:
-            self._spares[name] = await asyncio.to_thread(self._backends, name)
-        except FileNotFoundError as missing:
-            off = ConflictError(f"the term {name} is off, because {missing}")
-        else:
-            return await asyncio.to_thread(self._next_working, name)
-        if name != "lpips":
-            return off
-        try:
-            stand_in = await self.get("resnet18")
-        except ConflictError:
-            return off
-        log.warning(f"{off}. ResNet-18 features stand in, as the term resnet18")
-        return stand_in
 
     def _backends(self, name: str) -> list[Maker]:
         # torchvision takes a second to import, and transformers several.
@@ -127,13 +100,17 @@ class Catalogue:
             for each in self._settings.lpips_backends
         ]
 
-    def _next_working(self, name: str) -> Term | ConflictError:
+    def _load(self, name: str) -> Term | ConflictError:
+        try:
+            backends = self._backends(name)
+        except FileNotFoundError as missing:
+            return NoWeightsError(f"the term {name} is off, because {missing}")
         cause = None
-        while self._spares[name]:
+        for make in backends:
             if cause:
                 log.warning(f"a backend of the term {name} does not work, so the next is tried: {cause}")
             try:
-                term = self._spares[name].pop(0)()
+                term = make()
                 pictures = np.random.default_rng(0).integers(0, 256, (2, 128, 128, 3), np.uint8)
                 Scorer(self.runtime.device).run([term], [Preparation(*pictures)])
             except Exception as error:  # noqa: BLE001 (whatever is wrong with one backend, the next may work)

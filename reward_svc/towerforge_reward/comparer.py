@@ -5,16 +5,13 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
-import structlog
 from prometheus_client import Histogram
 
-from towerforge.errors import UnavailableError
 from towerforge.pictures import Pixels, Shape, shape_of
 from towerforge.settings.reward import Reward
 from towerforge_reward.attempt import Compared
 from towerforge_reward.batcher import Batcher
 from towerforge_reward.catalogue import Catalogue
-from towerforge_reward.formula import TermError
 from towerforge_reward.scorer import Comparison, Preparation, Scorer, Target, Work
 from towerforge_reward.terms.term import PictureTerm
 
@@ -23,7 +20,6 @@ Terms = tuple[PictureTerm, ...]
 _USUAL_PIXELS = 128 * 128
 
 _SECONDS = Histogram("towerforge_batch_seconds", "Time to compute one batch.")
-log = structlog.get_logger()
 
 
 class _Plan(NamedTuple):
@@ -36,7 +32,6 @@ class _Plan(NamedTuple):
 
 class Comparer:
     def __init__(self, catalogue: Catalogue, pool: Executor, workers: int, settings: Reward) -> None:
-        self._catalogue = catalogue
         self._scorer = Scorer(catalogue.runtime.device)
         self._pool = pool
         self._batch_size = settings.batch_size or (16 if self._scorer.device.type == "cpu" else 256)
@@ -80,9 +75,4 @@ class Comparer:
                 scorer = Scorer(self._scorer.device) if plan.alone else self._scorer
                 return scorer.run(plan.terms, batch)
 
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._pool, compute)
-        except TermError as error:
-            if self._catalogue.retire(error):
-                raise UnavailableError(f"{error}; another backend takes over") from None
-            raise
+        return await asyncio.get_running_loop().run_in_executor(self._pool, compute)

@@ -42,7 +42,7 @@ class Order:
         ]
         shapes = compared_shapes(target, request.candidates, request.size)
         present: dict[Need, object] = {
-            "program": not all(map(is_picture, request.candidates)),
+            "program": not any(map(is_picture, request.candidates)),
             "target": target,
             "target program": target and target.HasField("program"),
             "difficulty": request.HasField("difficulty"),
@@ -51,7 +51,8 @@ class Order:
         }
         recipe = await recipes.recipe(request, [need for need, there in present.items() if there])
         swings: tuple[Swing, ...] = ()
-        if target and present["target program"] and present["program"] and recipe.picture_terms:
+        has_program = not all(map(is_picture, request.candidates))
+        if target and present["target program"] and has_program and recipe.picture_terms:
             swings = await asyncio.to_thread(swings_for, target.program, recipe.hidden_views)
         drawing = request.seed, request.time, request.capture
         looks = [

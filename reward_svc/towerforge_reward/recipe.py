@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -15,13 +16,14 @@ from towerforge.settings.reward import Reward
 from towerforge.v1.reward_pb2 import ScoreRequest
 from towerforge_reward.catalogue import Catalogue
 from towerforge_reward.formula import Weights
+from towerforge_reward.offer import Offer
 from towerforge_reward.terms.term import Need, PictureTerm, Term
 
 # Raise this with any change that gives the same terms and weights another reward.
 _FORMULA = 1
 
 _LACKS: Mapping[str, str] = {
-    "program": "programs as candidates",
+    "program": "programs as candidates, not pictures",
     "target": "a target",
     "target program": "a program as the target",
     "difficulty": "the request's `difficulty`",
@@ -38,7 +40,7 @@ class Recipe:
     """The terms to compute. One with a weight of 0 is only reported."""
     hidden_views: int
     digest: str
-    """Of what was asked for, and so the same whichever terms apply to one request or candidate."""
+    """Of the whole recipe, also in one that has only its quick terms."""
 
     @cached_property
     def picture_terms(self) -> tuple[PictureTerm, ...]:
@@ -81,80 +83,81 @@ class Recipe:
 class Recipes:
     def __init__(self, catalogue: Catalogue, settings: Reward, presets: Presets) -> None:
         self.catalogue = catalogue
-        self.presets = presets
+        own = {
+            name: weight for name, weight in (catalogue.kit_weights | settings.all_weights).items() if weight
+        }
+        self.presets = Offer(catalogue, own, presets)
         self._settings = settings
-        self._own_weights = {n: w for n, w in (catalogue.kit_weights | settings.all_weights).items() if w}
         self._kit = catalogue.kit_digests
         self._warned: set[str] = set()
 
     async def own_weights(self) -> dict[str, float]:
-        """The settings' weights, of the terms that there are. Loads their networks."""
-        if strangers := self._own_weights.keys() - set(self.catalogue.names):
+        """Those of a request that names none. Loads their networks."""
+        if strangers := self.presets.as_written("").keys() - set(self.catalogue.names):
             raise InputError(
                 f"reward.plugin_weights: {unknown('term', min(strangers), self.catalogue.names)}"
             )
-        weights, off = await self._load(self._own_weights)
-        if not weights:
+        weights, off = await self.presets.available(""), {}
+        for name in weights:
+            try:
+                await self.catalogue.get(name)
+            except ConflictError as error:
+                off[name] = error
+        if off.keys() == weights.keys():
             raise InputError(f"reward.weights: nothing is left to score with: {next(iter(off.values()))}")
         for name in off.keys() - self._warned:
-            log.warning(str(off[name]))
+            log.warning(f"{off[name]}. Requests that give it a weight fail")
         self._warned |= off.keys()
-        return {term.name: weight for term, weight in weights.items()}
+        return dict(sorted(weights.items()))
 
     async def recipe(self, request: ScoreRequest, present: Collection[Need]) -> Recipe:
-        """A term that is off or does not apply is left out, unless the request names it."""
-        asked = self._asked(request)
-        # Without its group and difficulty, `design` would pay in full for one memorised level.
-        named = asked.keys() & (asked if request.preset == "design" else {*request.terms, *request.weights})
-        try:
-            weights, off = await self._load(asked)
-        except InputError as error:
-            raise ConflictError(str(error)) from None
-        if needed := named & off.keys():
-            raise off[min(needed)]
+        """Every term that is asked for is computed, or the request fails."""
+        # In one order whatever the request's, so that equal sets of terms share batches.
+        weights = {await self._term(name): w for name, w in sorted((await self._asked(request)).items())}
+        if not any(weights.values()):
+            raise InputError("at least one weight must be above 0")
+        for term in weights:
+            if need := next((need for need in term.needs if need not in present), None):
+                raise InputError(
+                    f"the term {term.name} needs {_LACKS[need]}; give that, {_or_drop(term.name)}"
+                )
         hidden_views = (
             request.hidden_views if request.HasField("hidden_views") else self._settings.hidden_views
         )
-        described = sorted((term.name, float(weight), term.backend) for term, weight in weights.items())
-
-        lacking = {term: need for term in weights for need in term.needs if need not in present}
-        applying = {term: weight for term, weight in weights.items() if term not in lacking}
-        for term, need in lacking.items():
-            # With its target forgotten, a request would be paid in full by the terms that are left.
-            if term.name in named or need == "target" or not any(applying.values()):
-                raise InputError(f"the term {term.name} needs {_LACKS[need]}")
-        if not any(applying.values()):
-            raise next(iter(off.values()), InputError("at least one weight must be above 0"))
-        recipe = Recipe(applying, hidden_views, _hashed((_FORMULA, described, hidden_views, *self._kit))[:12])
-        if recipe.uses("previous") and not any(applying[term] for term in recipe.picture_terms):
+        described = [(term.name, float(weight), term.backend) for term, weight in weights.items()]
+        recipe = Recipe(weights, hidden_views, _hashed((_FORMULA, described, hidden_views, *self._kit))[:12])
+        if recipe.uses("previous") and not any(weights[term] for term in recipe.picture_terms):
             raise InputError("gain is measured by the picture terms, so one of them needs a weight")
         recipe.fingerprint((), request.fingerprint)
         return recipe
 
-    def _asked(self, request: ScoreRequest) -> dict[str, float]:
-        base = self.presets.get(request.preset) if request.preset else self._own_weights
-        if strangers := {*base, *request.terms, *request.weights} - set(self.catalogue.names):
+    async def _asked(self, request: ScoreRequest) -> dict[str, float]:
+        base, named = self.presets.as_written(request.preset), {*request.terms, *request.weights}
+        if strangers := {*base, *named} - set(self.catalogue.names):
             raise InputError(unknown("term", min(strangers), self.catalogue.names))
         for name, weight in request.weights.items():
             if not 0 <= weight <= MAX_WEIGHT:
                 raise InputError(f"the weight of {name} must be from 0 to {MAX_WEIGHT:,}, not {weight}")
+        # Whoever names `lpips` means LPIPS, and whoever narrows the terms to others needs no network.
+        if "lpips" not in named and (not request.terms or "resnet18" in request.terms):
+            # The operator's file of weights may be bad, which `_term` reports.
+            with suppress(InputError):
+                base = await self.presets.available(request.preset)
         weights = {**base, **request.weights}
         if not request.terms:
             return {name: weight for name, weight in weights.items() if weight}
         narrowed = {name: weights.get(name, 0) for name in request.terms}
         return narrowed if any(narrowed.values()) else dict.fromkeys(narrowed, 1)
 
-    async def _load(self, asked: Mapping[str, float]) -> tuple[dict[Term, float], dict[str, ConflictError]]:
-        """In one order whatever the request's, so that equal sets of terms share batches."""
-        weights: dict[Term, float] = {}
-        off = {}
-        for name in sorted(asked):
-            try:
-                term = await self.catalogue.get(name)
-                weights[term] = weights.get(term, 0) + asked[name]
-            except ConflictError as error:
-                off[name] = error
-        return weights, off
+    async def _term(self, name: str) -> Term:
+        try:
+            return await self.catalogue.get(name)
+        except (ConflictError, InputError) as error:
+            raise ConflictError(f"{error}, {_or_drop(name)}") from None
+
+
+def _or_drop(name: str) -> str:
+    return f"or do without {name}: give it a weight of 0, or list the other terms in `terms`"
 
 
 def _hashed(value: object) -> str:
