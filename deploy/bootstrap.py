@@ -56,9 +56,7 @@ def main() -> None:
                 install_playwrights_browser()
     with step(VENV / ".stamp-weights", "constraints.txt") as needed:
         if needed:
-            say(
-                "downloading the reward's and the map reader's weights, unless they are cached"
-            )
+            say("downloading the reward's and the map reader's weights, unless they are cached")
             run([PYTHON, "-m", "towerforge_reward.fetch_weights"])
             run([PYTHON, "-m", "towerforge_trainer.maps.fetch_weights"])
 

@@ -21,6 +21,7 @@ from tests.support.services import ROOT, eventually, metric, replica, settings_w
 from towerforge import Client
 from towerforge.levels import generate_level, level_to_json, parse_program, print_program
 from towerforge.pictures import decode, encode_png
+from towerforge.presets import Presets
 from towerforge.processes.stack import LocalStack
 from towerforge_gateway.guard import MAX_BODY_BYTES
 
@@ -40,6 +41,7 @@ def stack_with_token(folder, *changes):
         LocalStack(settings, settings.orchestrator.roles, logs.append) as stack,
         Client(stack.address_of("reward"), token=TOKEN) as stack.client,
     ):
+        stack.folder = folder
         stack.errors = lambda: [
             record
             for record in logs
@@ -256,6 +258,26 @@ def test_openrlhf_s_payload_scores_the_answer_and_not_the_prompt_s_example(own, 
     reply = httpx.post(url, json=payload, timeout=60, trust_env=False).json()
     assert reply == {"rewards": [1, 1, -1], "scores": [1, 1, 0], "extra_logs": {"failed": [0, 0, 1]}}
     assert httpx.post(url, json=payload | {"query": [PROGRAM] * 3}, trust_env=False).status_code == 400
+    prompt += "<think>\n"
+    queries = [f"{prompt}```js\n{PROGRAM}```{end}{ending}" for end in (f"</think>{PROGRAM}", "\nBut wait")]
+    payload = {"query": queries, "prompts": [prompt] * 2, "labels": [PROGRAM] * 2}
+    assert httpx.post(url, json=payload, timeout=60, trust_env=False).json()["rewards"] == [1, -1]
+
+
+def test_openrlhf_keeps_the_reward_that_it_began_with(own):
+    presets, payload = Presets(own.folder), {"query": [PROGRAM], "prompts": [""], "labels": [PROGRAM]}
+    name = presets.save(None, {"color": 1})
+
+    def post(**options):
+        url = own.address_of("gateway").replace("//", f"//towerforge:{TOKEN}@") + "/v1/openrlhf"
+        return httpx.post(url, json=payload, params={"preset": name, **options}, timeout=60, trust_env=False)
+
+    assert post().json()["rewards"] == [1]
+    presets.path(name).write_text('{"weights": {"ssim": 1}}')
+    refused = post()
+    assert refused.status_code == 409
+    new = re.match(r"the fingerprint is ([\w-]+), not the pinned", refused.json()["error"])[1]
+    assert post(fingerprint=new).json()["rewards"] == [1]
 
 
 @pytest.mark.parametrize("tool", ["curl", "node", "grpcurl"])

@@ -5,6 +5,8 @@ import json
 import pickle
 import subprocess
 import sys
+from functools import partial
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -12,14 +14,17 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from tests.support.services import ROOT, metric, replica, towerforge
-from towerforge import Client, InputError, UnavailableError
+from towerforge import Client, ConflictError, InputError, UnavailableError
 from towerforge.dataset.prompts import INSTRUCTIONS, describe
 from towerforge.integrations import trl, verl
 from towerforge.integrations.gymnasium import OBJECTS, TERRAIN
 from towerforge.levels import apply_edits, edits_between, generate_level, parse_program, print_program
 from towerforge.levels.kit import KIT
 from towerforge.pictures import decode
+from towerforge.pins import Pins
+from towerforge.presets import Presets
 from towerforge.processes.child import free_port
+from towerforge.settings import Settings
 
 FIRST, SECOND = (print_program(generate_level(seed, (6, 6))) for seed in (1, 2))
 
@@ -49,6 +54,72 @@ def test_trl_s_rows_are_scored_against_their_own_targets(address):
     )
     with pytest.raises(InputError, match="unknown dataset column 'target'"):
         reward(completions=answers, targets=columns["target"])
+
+
+def test_reasoning_earns_nothing_in_any_form_that_a_framework_hands_over(address):
+    draft, final = f"```js\n{SECOND}```", f"```js\n{FIRST}```"
+    cut_off = {"role": "assistant", "content": "", "reasoning_content": final}
+    completions = {
+        1: [
+            f"analysisTry{draft}assistantfinal{final}",
+            [{"role": "assistant", "thinking": draft, "content": final}],
+            said([{"type": "text", "text": FIRST}, {"type": "reasoning", "text": draft}]),
+        ],
+        -1: [f"analysisTry{final}", [cut_off], [*said(final), {"role": "tool", "content": "No."}, cut_off]],
+    }
+    for earned, each in completions.items():
+        assert trl.Reward(address)(completions=each, target=[FIRST] * 3) == [earned] * 3
+
+    unopened, targets = [f"{draft}</think>{final}", f"{final} But wait"], [FIRST] * 2
+    assert trl.Reward(address)(completions=unopened, target=targets, prompts=["Go<think>\n"] * 2) == [1, -1]
+    told = trl.Reward(address, prompt_opens_reasoning=True)
+    assert told(completions=list(map(said, unopened)), target=targets) == [1, -1]
+    scores = [
+        verl.compute_score("", each, FIRST, None, address, prompt_opens_reasoning=True) for each in unopened
+    ]
+    assert [score["score"] for score in scores] == [1, -1]
+
+
+def test_trl_and_verl_keep_the_reward_that_they_began_with(address):
+    presets = Presets(Settings().data_dir)
+    name = presets.save(None, {"color": 1})
+    reward, by_verl = (
+        trl.Reward(address, preset=name),
+        partial(verl.compute_score, "", FIRST, FIRST, None, address),
+    )
+    assert reward(completions=[FIRST], target=[FIRST]) == [by_verl(preset=name)["score"]] == [1]
+    presets.path(name).write_text('{"weights": {"ssim": 1}}')
+    with pytest.raises(ConflictError, match="not the pinned"):
+        pickle.loads(pickle.dumps(reward))(completions=[FIRST], target=[FIRST])
+    with pytest.raises(ConflictError, match="not the pinned"):
+        by_verl(preset=name)
+    assert by_verl(preset="fast")["score"] == 1
+
+
+def test_gymnasium_keeps_the_reward_that_it_began_with(address, monkeypatch):
+    with gymnasium.make("Towerforge/Level-v0", address=address, picture_size=32) as env:
+        env.reset(seed=0)
+        env.step(np.array([0, 0, 1]))
+        # The same service under other weights, as another replica might have them.
+        client = env.unwrapped._task.client
+        monkeypatch.setattr(client, "score_groups", partial(client.score_groups, preset="fast"))
+        with pytest.raises(ConflictError, match="not the pinned"):
+            env.step(np.array([0, 0, 2]))
+
+
+def test_a_pin_takes_up_the_render_backend_and_notices_replicas_that_disagree():
+    def scores(*fingerprints):
+        return [SimpleNamespace(fingerprint=each) for each in fingerprints]
+
+    pins = Pins()
+    pins.check({}, scores("a", "a-gl", "a"))
+    assert (pins.applied({"size": 32})["fingerprint"], pins.applied({"preset": "x"})) == (
+        "a-gl",
+        {"preset": "x"},
+    )
+    for fingerprints in (["a-gl", "b-gl"], ["a", "a-gl", "a-vulkan"]):
+        with pytest.raises(ConflictError, match="not the pinned 'a-gl'"):
+            Pins().check({}, scores(*fingerprints))
 
 
 def test_for_trl_an_outage_is_none_and_a_wrong_address_an_error(address):

@@ -110,7 +110,7 @@ def test_safe_settings_reload_and_a_bad_edit_is_refused(client, store, tmp_path)
         next(steps)
         assert run.figures["learning_rate"] > 0.01 and logging.getLogger("towerforge").level == logging.ERROR
         assert [weights["color"] for weights in run.progress.reward_weights] == [1, 3]
-        assert run._coach.referee._options["weights"] == {"color": 3}
+        assert run._coach.referee._options["weights"]["color"] == 3
         run.checkpoint()
 
     # The edits outlast a resume, unless the command then gives that setting anew.

@@ -1,7 +1,7 @@
 """The services behind the gateway, as dependencies of its routes."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -10,6 +10,7 @@ from towerforge import AsyncClient
 from towerforge.channels import CALLER_HEADER
 from towerforge.client.trainer import TrainerClient
 from towerforge.errors import ConflictError
+from towerforge.pins import Pins
 
 NO_TRAINER = "this gateway has no trainer; set trainer.address"
 
@@ -18,6 +19,8 @@ NO_TRAINER = "this gateway has no trainer; set trainer.address"
 class Upstream:
     reward: AsyncClient
     trainer: TrainerClient | None
+    pins: Pins = field(default_factory=Pins)
+    """For OpenRLHF, which cannot send a fingerprint back."""
 
 
 async def _reward(request: Request) -> AsyncClient:

@@ -13,6 +13,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from towerforge import wire
+from towerforge.client import ScoreOptions
 from towerforge.client.configured import client_from_environment
 from towerforge.errors import InputError, TowerforgeError, quote
 from towerforge.levels import (
@@ -27,6 +28,7 @@ from towerforge.levels import (
 )
 from towerforge.levels.kit import KIT
 from towerforge.pictures import Pixels
+from towerforge.pins import Pins
 
 __all__ = ["OBJECTS", "TERRAIN", "LevelEnv", "LevelVectorEnv"]
 
@@ -94,6 +96,7 @@ class _Task:
         )
         self.action_space = spaces.MultiDiscrete([*board, len(TERRAIN) + len(OBJECTS)])
         self.client = client_from_environment(address)
+        self._pins = Pins()
         (self._empty,) = self._photograph([self._board])
 
     def begin(self, seeds: Sequence[int]) -> list[_Episode]:
@@ -109,7 +112,9 @@ class _Task:
             apply_edits(e.level, [self._edit(action)]) for e, action in zip(episodes, actions, strict=True)
         ]
         groups = (([level], episode.target) for level, episode in zip(levels, episodes, strict=True))
-        scores = self.client.score_groups(groups, baseline=self._empty, return_frames=True)
+        options = ScoreOptions(baseline=self._empty, return_frames=True)
+        scores = self.client.score_groups(groups, **self._pins.applied(options))
+        self._pins.check(options, itertools.chain(*scores))
         outcomes = []
         for episode, level, (score,) in zip(episodes, levels, scores, strict=True):
             if score.frame is None:
@@ -139,7 +144,8 @@ class LevelEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
     """An action is `[x, z, choice]`, and its reward the change in score, so a solved episode returns 1.
 
     Takes the reward service's `address`, the `board` in cells, `picture_size`, and `max_steps`, which is
-    the number of cells unless given. `info["score"]` is the present score.
+    the number of cells unless given. `info["score"]` is the present score. The first step pins the reward:
+    another one raises ConflictError.
     """
 
     metadata: ClassVar[dict[str, Any]] = _METADATA  # type: ignore[misc]

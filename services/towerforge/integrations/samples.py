@@ -10,7 +10,10 @@ from towerforge.errors import InputError, quote
 from towerforge.files import read_bytes
 from towerforge.limits import MAX_MESSAGE_BYTES
 
+THINK = "<think>"
+
 _PRESETS_WITH_DIFFICULTY = ("level", "design")
+_REASONING_FIELDS = ("reasoning", "reasoning_content", "thinking")
 
 
 def target_of(label: Any) -> Source:
@@ -33,12 +36,24 @@ def difficulty_of(value: Any, options: ScoreOptions) -> ScoreOptions:
         raise InputError(f"a sample's difficulty must be a number from 0 to 1, not {quote(value)}") from None
 
 
-def answer_of(completion: str | list[Mapping[str, Any]]) -> str:
-    """Of a conversation, the last thing that the model said."""
+def answer_of(completion: str | list[Mapping[str, Any]], opening: str = "") -> str:
+    """Of a conversation, the last thing that the model said.
+
+    `opening` is the marker with which the prompt began the model's reasoning. Without it, reasoning that was
+    cut off would look like an answer.
+    """
     if isinstance(completion, str):
-        return completion
-    said = [
-        message.get("content") for message in completion if message.get("role", "assistant") == "assistant"
-    ]
-    content = next(filter(None, reversed(said)), "")
-    return content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
+        return opening + completion
+    for message in reversed(completion):
+        if message.get("role", "assistant") != "assistant":
+            continue
+        content = message.get("content") or []
+        parts = [{"text": content}] if isinstance(content, str) else content
+        said = [part for part in parts if part.get("type") not in _REASONING_FIELDS]
+        text = "".join(part.get("text") or "" for part in said)
+        if len(said) < len(parts) or any(message.get(field) for field in _REASONING_FIELDS):
+            return text if text.strip() else THINK
+        if text:
+            # A parser that finds empty reasoning still gives its field.
+            return text if any(message.get(field) == "" for field in _REASONING_FIELDS) else opening + text
+    return ""

@@ -12,7 +12,9 @@ from towerforge.client.configured import client_from_environment
 from towerforge.client.scores import Group
 from towerforge.client.values import named_source
 from towerforge.errors import InputError, UnavailableError, unknown
-from towerforge.integrations.samples import answer_of, difficulty_of, target_of
+from towerforge.integrations.samples import THINK, answer_of, difficulty_of, target_of
+from towerforge.pins import Pins
+from towerforge.sources.reasoning import reasoning_opened_by
 
 __all__ = ["Reward"]
 
@@ -22,7 +24,8 @@ class Reward:
 
     `column=None` scores without a target, and a `difficulty` column is passed on if there is one. The preset
     is `code` unless the options name another. Once the service has answered, an outage that outlasts
-    `timeout` gives None for each completion, which TRL leaves out.
+    `timeout` gives None for each completion, which TRL leaves out. The first score pins the reward: another
+    one raises ConflictError. `prompt_opens_reasoning` says that the chat template ends with `<think>`.
     """
 
     def __init__(
@@ -31,16 +34,20 @@ class Reward:
         *,
         column: str | None = "target",
         timeout: float = 120,
+        prompt_opens_reasoning: bool = False,
         **options: Unpack[ScoreOptions],
     ) -> None:
         self.__name__ = "towerforge"
         self._address, self._column, self._timeout = address, column, timeout
         self._options: ScoreOptions = {"preset": "code", **options}
+        self._opening = THINK if prompt_opens_reasoning else ""
+        self._pins = Pins()
         self._answered = False
 
     def __call__(self, *, completions: Sequence[Any], **columns: Any) -> list[float | None]:
+        options = self._pins.applied(self._options)
         try:
-            groups = self._client.score_groups(self._groups(completions, columns), **self._options)
+            groups = self._client.score_groups(self._groups(completions, columns), **options)
         except UnavailableError as outage:
             if not self._answered:
                 raise
@@ -49,7 +56,8 @@ class Reward:
             )
             return [None] * len(completions)
         self._answered = True
-        return [score.reward for group in groups for score in group]
+        self._pins.check(self._options, scores := [score for group in groups for score in group])
+        return [score.reward for score in scores]
 
     def __getstate__(self) -> dict[str, Any]:
         """A channel cannot be copied to another process, which opens its own."""
@@ -67,7 +75,8 @@ class Reward:
         labels, difficulties, prompts = (columns.get(name, absent) for name in names)
         targets = [named_source(target_of(label)) if self._column else None for label in labels]
         rows = zip(targets, difficulties, prompts, completions, strict=True)
-        for (target, difficulty, _), group in itertools.groupby(rows, lambda row: row[:3]):
+        for (target, difficulty, prompt), group in itertools.groupby(rows, lambda row: row[:3]):
             own = difficulty_of(difficulty, self._options)
             own["group"] = self._options.get("group") or uuid.uuid4().hex
-            yield [answer_of(row[3]) for row in group], target, own
+            opening = self._opening or (reasoning_opened_by(prompt) if isinstance(prompt, str) else "")
+            yield [answer_of(row[3], opening) for row in group], target, own

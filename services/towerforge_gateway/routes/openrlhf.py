@@ -3,12 +3,14 @@
 import re
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, model_validator
 
 from towerforge import limits
+from towerforge.client import ScoreOptions
 from towerforge.errors import InputError
 from towerforge.integrations.samples import target_of
+from towerforge.sources.reasoning import reasoning_opened_by
 from towerforge_gateway.upstream import Reward
 from towerforge_gateway.values import Body, Name
 
@@ -51,14 +53,22 @@ class Rewards(Body):
 
 @router.post("/openrlhf")
 async def score_for_openrlhf(
-    samples: Samples, options: Annotated[Options, Query()], reward: Reward
+    samples: Samples, options: Annotated[Options, Query()], reward: Reward, request: Request
 ) -> Rewards:
-    """Give this route's URL as OpenRLHF's `--reward.remote_url`."""
+    """Give this route's URL as OpenRLHF's `--reward.remote_url`.
+
+    The first score with each preset pins its reward while the gateway runs, and another one gives 409.
+    """
     groups = [
         ([answer_in(query, prompt)], target_of(label))
         for query, prompt, label in zip(samples.query, samples.prompts, samples.labels, strict=True)
     ]
-    scores = [score for (score,) in await reward.score_groups(groups, **dict(options))]
+    pins, asked = (
+        request.app.state.upstream.pins,
+        ScoreOptions(preset=options.preset, fingerprint=options.fingerprint),
+    )
+    scores = [score for (score,) in await reward.score_groups(groups, **pins.applied(asked))]
+    pins.check(asked, scores)
     return Rewards(
         rewards=[score.reward for score in scores],
         scores=[max(score.reward, 0) for score in scores],
@@ -73,7 +83,7 @@ def answer_in(query: str, prompt: str) -> str:
         # If the prompt has its ending more than once, the answer starts after the last of those.
         parts = query.split(ending, prompt.count(ending)) if ending else [query]
         if not ending or len(parts) > prompt.count(ending):
-            return _without_control_tokens(parts[-1])
+            return reasoning_opened_by(prompt) + _without_control_tokens(parts[-1])
     raise InputError("a query does not hold its prompt, so its answer cannot be found")
 
 

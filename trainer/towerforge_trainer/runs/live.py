@@ -25,34 +25,42 @@ def changed(settings: Settings, changes: Mapping[str, str]) -> Settings:
 
 
 class Wanted(NamedTuple):
-    """All that requests say of the reward. The rest is the service's own, wherever that runs."""
+    """All that a run's settings say of its reward."""
 
     preset: str | None
     weights: dict[str, float]
 
 
-def reward_of(given: Settings, changes: Mapping[str, str]) -> Wanted:
+def reward_in(changes: Mapping[str, str], preset: str | None) -> Wanted:
+    """`preset` is the one that holds unless it was changed."""
     weights = {
         key.removeprefix(_WEIGHTS): float(value) for key, value in changes.items() if key.startswith(_WEIGHTS)
     }
-    return Wanted(changed(given, changes).training.preset, weights)
+    return Wanted(changes.get("training.preset", preset) or None, weights)
 
 
 class Live:
     """`request` may be called from any thread. `update` takes changes in, between two steps."""
 
     def __init__(self, folder: RunFolder, given: Settings, manifest: Manifest) -> None:
-        """Earlier changes hold, but for those to settings that are now given another value than before."""
+        """Earlier changes hold, but for those to settings that are now given another value than before.
+
+        A weight that is given anew is itself a change, unless the run is resumed unasked.
+        """
         values = _live_values(given)
         self.changes = {
-            key: value for key, value in manifest.changes.items() if manifest.given.get(key) == values[key]
+            key: value
+            for key, value in manifest.changes.items()
+            if manifest.given.get(key) == values[key] or key.startswith(_WEIGHTS)
         }
+        if manifest.given and not manifest.tries:
+            self.changes |= _weights_given_anew(values, manifest.given)
         self._folder = folder
         self._settings = changed(given, self.changes)
         self._requests = queue.SimpleQueue[tuple[Sequence[str], Future[None]]]()
         self._version: tuple[int, int] | None = None
         if manifest.given and folder.settings.exists():
-            self._take_up_edits(manifest.given | manifest.changes)
+            self._take_up_edits(values | manifest.given | manifest.changes)
         folder.amend(given=values, changes=self.changes)
         self._write()
 
@@ -109,9 +117,8 @@ class Live:
             raise InputError(f"{fixed[0]} cannot change during a run; these can: {allowed}")
         # The service's own weight may differ from the one in these settings.
         new |= {_WEIGHTS + n: str(w) for n, w in wanted.reward.weights if _WEIGHTS + n in named}
-        if (reward := reward_of(self._settings, self.changes | new)) != reward_of(
-            self._settings, self.changes
-        ):
+        preset = self._settings.training.preset
+        if (reward := reward_in(self.changes | new, preset)) != reward_in(self.changes, preset):
             try_reward(reward)
         if new:
             self._folder.amend(changes=self.changes | new)
@@ -133,6 +140,14 @@ class Live:
 
 def _live_values(settings: Settings) -> Changes:
     return dict(each.split("=", 1) for each in to_assignments(settings, "") if each.startswith(LIVE_KEYS))
+
+
+def _weights_given_anew(values: Changes, before: Changes) -> Changes:
+    """One that has its default was not given, even if that default is not what it was."""
+    defaults = _live_values(Settings())
+    return {
+        k: v for k, v in values.items() if k.startswith(_WEIGHTS) and v not in (before.get(k), defaults[k])
+    }
 
 
 def _keys_of(assignments: Sequence[str]) -> list[str]:

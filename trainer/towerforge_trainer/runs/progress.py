@@ -73,6 +73,14 @@ class Validation(BaseModel):
     measures: dict[str, float]
 
 
+class RewardChoice(BaseModel):
+    preset: str | None
+    changes: dict[str, float]
+    """Weights on top of the preset's, or of the service's own."""
+    fingerprint: str = ""
+    """Without the render backend's part, since a run may resume on another machine."""
+
+
 class Progress(BaseModel):
     """All ranks count alike. Only the leader evaluates."""
 
@@ -93,7 +101,9 @@ class Progress(BaseModel):
     labelled: float | None = None
     """How the warm start does on its own training levels."""
     reward_weights: list[dict[str, float]] = []
-    """Each reward that the run has had. It can be changed, and a resumed run can meet another service."""
+    """Each reward that the run has had."""
+    reward: RewardChoice | None = None
+    """What the latest of them came from. The first release did not record it."""
     changes: list[tuple[int, str]] = []
     """The RL step and the assignment of each change while it ran."""
     proxy: bool = False

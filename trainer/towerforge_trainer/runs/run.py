@@ -12,6 +12,7 @@ import torch
 
 from towerforge import Client, TowerforgeError
 from towerforge.bulletins import Exhibit
+from towerforge.client import ScoreOptions
 from towerforge.settings import Settings
 from towerforge.settings.kits import kit_of
 from towerforge.stores.replay import ReplayStore
@@ -25,7 +26,8 @@ from towerforge_trainer.runs.coach import Coach
 from towerforge_trainer.runs.crier import Crier
 from towerforge_trainer.runs.examiner import Examiner
 from towerforge_trainer.runs.folder import RunFolder
-from towerforge_trainer.runs.progress import Progress
+from towerforge_trainer.runs.progress import Progress, RewardChoice
+from towerforge_trainer.runs.reward import RunReward, reward_for, stored_reward
 
 # Shares of the warm start after which it is evaluated. The last two show whether it has converged.
 _WARM_START_POINTS = (0.5, 1.0)
@@ -60,12 +62,14 @@ class Run:
         self.figures: dict[str, float] = {}
         self.progress = Progress()
         self._memories: Sequence[bytes] = ()
+        self._reward: RunReward | None = None
         if checkpoint := team.follow(
             checkpoints.load_latest(folder.checkpoints, tidy=True) if team.leads else None
         ):
             assembly.check_kit(folder, checkpoint, kit)
             self._learner.restore(checkpoint.tensors)
             self.progress, self._memories = checkpoint.progress, checkpoint.memories
+            self._reward = stored_reward(checkpoint)
         manifest = folder.begin(settings, tries) if team.leads else None
         self.live = manifest and live.Live(folder, settings, manifest)
         self._crier = Crier(folder, self.progress, training.task, self.headline)
@@ -194,11 +198,11 @@ class Run:
             self._publish(examiner.evaluate(coach.referee, "rl", in_depth=True))
 
     def _take_changes(self, coach: Coach) -> None:
-        def referee_for(wanted: live.Wanted) -> Referee:
-            return Referee(coach.referee.client, wanted.weights, self._training.deterministic, wanted.preset)
-
+        client = coach.referee.client
         if self.live and (examiner := self._examiner):
-            self.live.update(lambda wanted: examiner.try_out(referee_for(wanted)))
+            self.live.update(
+                lambda wanted: examiner.try_out(self._referee(client, self._reward_for(wanted, client)))
+            )
         changes, before, progress = (
             self._team.follow(self.live.changes if self.live else {}),
             self._changes,
@@ -213,18 +217,25 @@ class Run:
         progress.changes += [
             (progress.rl.steps, f"{k}={v}") for k, v in changes.items() if recorded.get(k) != v
         ]
-        wanted = live.reward_of(self._given, changes)
-        if before is None or wanted != live.reward_of(self._given, before):
-            coach.referee, self._crier.preset = referee_for(wanted), wanted.preset
-            own = coach.referee.client.weights(wanted.preset) if self._training.task != "design" else {}
-            if (now := {n: w for n, w in (own | wanted.weights).items() if w}) not in progress.reward_weights[
-                -1:
-            ]:
-                if before is None and progress.reward_weights:
-                    log.warning(f"the run resumes with another reward than before: {now}")
-                progress.reward_weights.append(now)
+        wanted = live.reward_in(changes, self._training.preset)
+        if before is None or wanted != live.reward_in(before, self._training.preset):
+            self._reward = reward = self._team.follow(self._reward_for(wanted, client))
+            coach.referee, self._crier.preset = self._referee(client, reward), wanted.preset
+            progress.reward = reward.choice
+            if reward.weights not in progress.reward_weights[-1:]:
+                progress.reward_weights.append(reward.weights)
             if self._team.leads:
                 self._crier.write()
+
+    def _reward_for(self, wanted: live.Wanted, client: Client) -> RunReward:
+        if self._training.task == "design":
+            # Its requests name the preset `design`, which has no network and no default of the service's.
+            return RunReward(RewardChoice(preset=None, changes=wanted.weights), wanted.weights)
+        return reward_for(wanted, self._reward, client, self._kit)
+
+    def _referee(self, client: Client, reward: RunReward) -> Referee:
+        options = ScoreOptions(weights=reward.weights) if self._training.task == "design" else reward.options
+        return Referee(client, **options | {"deterministic": self._training.deterministic})
 
     def _note(self, figures: Mapping[str, float], exhibits: Sequence[Exhibit] = ()) -> None:
         if self._team.leads:

@@ -1,0 +1,65 @@
+"""Keeps a run's reward across resumes, whatever the service's defaults have become, until it is changed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from towerforge import Client
+from towerforge.client.scores import ScoreOptions
+from towerforge.errors import ConflictError
+from towerforge.levels import Kit, Level
+from towerforge.limits import MIN_SCORE_SIDE
+from towerforge_trainer.runs.checkpoints import Checkpoint
+from towerforge_trainer.runs.live import Wanted, reward_in
+from towerforge_trainer.runs.progress import RewardChoice
+
+# The first release recorded weights for these, though it left them out of every score.
+_NEVER_COUNTED = ("difficulty", "diversity", "gain", "repetition", "syntax")
+
+
+class RunReward(NamedTuple):
+    choice: RewardChoice
+    weights: dict[str, float]
+    """Of every term that counts."""
+
+    @property
+    def options(self) -> ScoreOptions:
+        return {"weights": self.weights, "terms": list(self.weights), "fingerprint": self.choice.fingerprint}
+
+
+def stored_reward(checkpoint: Checkpoint) -> RunReward | None:
+    progress = checkpoint.progress
+    if not progress.reward_weights:
+        return None
+    if progress.reward:
+        return RunReward(progress.reward, progress.reward_weights[-1])
+    changes = dict(assignment.split("=", 1) for _, assignment in progress.changes)
+    wanted = reward_in(changes, checkpoint.settings.preset)
+    weights = {name: w for name, w in progress.reward_weights[-1].items() if name not in _NEVER_COUNTED}
+    return RunReward(RewardChoice(preset=wanted.preset, changes=wanted.weights), weights)
+
+
+def reward_for(wanted: Wanted, before: RunReward | None, client: Client, kit: Kit) -> RunReward:
+    """Raises whatever the service has against it, and ConflictError if equal weights score otherwise."""
+    options = ScoreOptions(preset=wanted.preset or "", weights=wanted.weights)
+    if before and before.choice.preset == wanted.preset:
+        new = dict(wanted.weights.items() - before.choice.changes.items())
+        # As in a request, a weight for `lpips` displaces its stand-in.
+        kept = {name: w for name, w in before.weights.items() if name != "resnet18" or "lpips" not in new}
+        # Naming each of the service's own weights keeps those that the run never had at 0.
+        options = ScoreOptions(weights=dict.fromkeys(client.weights(), 0.0) | kept | new)
+
+    target = np.zeros((MIN_SCORE_SIDE, MIN_SCORE_SIDE, 3), np.uint8)
+    (score,) = client.score([Level.empty(kit=kit)], target, **options)
+    offered = client.weights(options.get("preset")) | dict(options["weights"])
+    weights, fingerprint = {name: offered[name] for name in score.shares}, score.fingerprint.partition("-")[0]
+    if before and before.weights == weights and before.choice.fingerprint not in ("", fingerprint):
+        now = ", ".join(f"{name} by {backend}" for name, backend in score.backends.items()) or "no network"
+        raise ConflictError(
+            f"the run's reward had the fingerprint {before.choice.fingerprint}, and now has {fingerprint} "
+            f"({now}); give the reward service the networks, kit and hidden views that it had, "
+            "or take the new reward by changing a weight in the run's settings.yaml"
+        )
+    return RunReward(
+        RewardChoice(preset=wanted.preset, changes=wanted.weights, fingerprint=fingerprint), weights
+    )
