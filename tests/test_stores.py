@@ -55,7 +55,7 @@ async def test_a_job_is_taken_over_only_when_its_lease_runs_out(queue):
     first = await queue.take("a", 0.01)
     for _ in range(20):
         await asyncio.sleep(0.1)
-        await queue.renew(first.ticket, "a")
+        await queue.renew(first, "a")
         assert await queue.take("b", 0.001) is None
     await asyncio.sleep(1.6)
     second = await queue.take("b", 0.01)

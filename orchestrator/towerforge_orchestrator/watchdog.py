@@ -1,7 +1,7 @@
 """Watches each replica, and restarts those that end or hang.
 
 A replica that answers that it is not serving is left alone: what it lacks is another replica, and
-restarting it would not bring that back.
+restarting it would not bring that back. So is a child process that only waits for a core.
 """
 
 import asyncio
@@ -13,6 +13,7 @@ import structlog
 from prometheus_client import Counter, Gauge
 
 from towerforge.errors import UnavailableError
+from towerforge.processes.stopwatch import Stopwatch, family_of
 from towerforge.settings.schema import Orchestrator
 from towerforge.v1 import orchestrator_pb2 as pb
 from towerforge_orchestrator.backend import Backend, Replica
@@ -121,11 +122,18 @@ class Watchdog:
         replica, probe = watched.replica, self._probe_for(watched.replica)
         allowance = self._settings.start_seconds * (_DOWNLOAD_FACTOR if replica.role == "reward" else 1)
         silent = idle = pause = 0.0
+        stopwatch = None
         while watched.replica.running and watched.replica.started == replica.started:
             start = time.monotonic()
+            stopwatch = stopwatch or Stopwatch(lambda: family_of(replica.pid) if replica.pid else ())
             pulse = await probe.take()
             # Capped, so that time for which the orchestrator itself was frozen counts against nobody.
             elapsed = pause + min(time.monotonic() - start, 3 * ANSWER_SECONDS)
+            if pulse.alive and pulse.working:
+                stopwatch = None
+            else:
+                starved = elapsed - stopwatch.lap(elapsed)
+                elapsed, allowance = elapsed - starved, allowance and allowance + starved
             if pulse.alive:
                 allowance = 0
             if pulse.serving and pulse.alive:

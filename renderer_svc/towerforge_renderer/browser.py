@@ -4,10 +4,8 @@ import asyncio
 import base64
 import contextlib
 import json
-import math
 import os
 import sys
-import time
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple, Self
 
@@ -21,8 +19,10 @@ from towerforge.levels import Level
 from towerforge.levels.data import level_to_data
 from towerforge.limits import KIB, MIB
 from towerforge.look import Look
+from towerforge.processes.stopwatch import Processes, Stopwatch
 from towerforge.settings.schema import Renderer
 from towerforge.system import find_browser
+from towerforge.tasks import Tasks
 from towerforge.v1.renderer_pb2 import Statistics
 from towerforge_renderer.kit_files import kit_folders
 from towerforge_renderer.page_server import PageServer
@@ -32,6 +32,8 @@ BACKEND_FLAGS = {
     "egl": ["--use-gl=angle", "--use-angle=gl-egl", "--ignore-gpu-blocklist", "--enable-gpu"],
     "swiftshader": ["--use-gl=angle", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
 }
+# Chromium's own deadlines are in wall time, so on a busy machine they would end processes that are well.
+NO_DEADLINES = ["--disable-gpu-watchdog", "--disable-hang-monitor", "--ipc-connection-timeout=3600"]
 ENVIRONMENT = {
     "EGL_PLATFORM": "surfaceless",
     # For small pictures, Mesa's threads cost more than they save. More cores want more replicas.
@@ -81,7 +83,7 @@ class Browser:
         self._others = set(psutil.Process().children())
         self._processes: set[psutil.Process] = set()
         self._crashed = False
-        self._overdue_at = math.inf
+        self._drawing: tuple[Stopwatch, float] | None = None
         self.pictures = 0
 
     @classmethod
@@ -110,7 +112,10 @@ class Browser:
     @property
     def overdue(self) -> bool:
         """Whether an atlas has used over half of its time, and so has probably hung."""
-        return time.monotonic() > self._overdue_at
+        if self._drawing is None:
+            return False
+        stopwatch, seconds = self._drawing
+        return stopwatch.seconds > seconds / 2
 
     async def draw(self, levels: Sequence[LevelText], look: Look) -> list[Drawing]:
         small = 3 * look.pixels * len(levels) <= _MOST_RETURNED_BYTES
@@ -124,10 +129,10 @@ class Browser:
         }
         request = f"[{json.dumps(options)}, {', '.join(level.json for level in levels)}]"
         seconds = self._settings.draw_seconds * (1 + look.pixels / MIB)
-        self._overdue_at = time.monotonic() + seconds / 2
-        async with guarded(seconds):
+        async with guarded(seconds, lambda: self._processes) as stopwatch:
+            self._drawing = stopwatch, seconds
             reply = json.loads(await self._atlas.evaluate("(atlas, request) => atlas.draw(request)", request))
-        self._overdue_at = math.inf
+        self._drawing = None
         self.pictures += len(levels)
         data = self._pages.uploads.pop(upload) if upload else base64.b64decode(reply["pixels"])
         pictures = np.frombuffer(data, np.uint8).reshape(len(levels), look.height, look.width, 3)
@@ -165,14 +170,15 @@ class Browser:
             self._driver = await playwright.async_playwright().start()
             chromium = await self._driver.chromium.launch(
                 executable_path=executable,
-                args=BACKEND_FLAGS[backend],
+                args=[*BACKEND_FLAGS[backend], *NO_DEADLINES],
                 env={k: v for k, v in (ENVIRONMENT | os.environ).items() if not k.startswith("TOWERFORGE_")},
                 handle_sigint=False,
                 handle_sigterm=False,
+                timeout=0,
             )
             self._page = await chromium.new_page()
             self._page.on("crash", lambda _: setattr(self, "_crashed", True))
-            await self._page.goto(f"{self._pages.origin}/page/index.html")
+            await self._page.goto(f"{self._pages.origin}/page/index.html", timeout=0)
             self._atlas = await self._page.evaluate_handle('import("/page/atlas.js")')
             self.device = await self._atlas.evaluate("atlas => atlas.device()")
             (driver,) = self._note_processes()
@@ -188,16 +194,28 @@ class Browser:
                 # Sandboxes are our children too.
                 if "run-driver" in child.cmdline():
                     drivers.add(child)
-                    self._processes.update(child.children(recursive=True))
+                    self._processes.update([child, *child.children(recursive=True)])
         return drivers
 
 
+def _all_browsers() -> list[psutil.Process]:
+    return psutil.Process().children(recursive=True)
+
+
 @contextlib.asynccontextmanager
-async def guarded(seconds: float) -> AsyncIterator[None]:
-    """Playwright's calls have no deadline of their own."""
+async def guarded(seconds: float, processes: Processes = _all_browsers) -> AsyncIterator[Stopwatch]:
+    """A deadline for calls to a browser. Time in which its `processes` are starved does not count."""
+    stopwatch = Stopwatch(processes)
+
+    async def expire() -> None:
+        await stopwatch.run_until(seconds)
+        deadline.reschedule(0)
+
     try:
-        async with asyncio.timeout(seconds):
-            yield
+        async with asyncio.timeout(None) as deadline:
+            with Tasks() as tasks:
+                tasks.start(expire())
+                yield stopwatch
     except TimeoutError:
         raise BrowserError(f"no answer within {seconds:.0f} s") from None
     except Exception as error:

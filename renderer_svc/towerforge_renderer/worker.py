@@ -22,7 +22,7 @@ from towerforge.levels.kit import kit_with, receive_kit
 from towerforge.look import Look
 from towerforge.security import Access
 from towerforge.settings import Settings
-from towerforge.stores.jobs import CODE_STREAMS, LEVEL_STREAMS, Claim, JobQueue
+from towerforge.stores.jobs import CODE_STREAMS, LEVEL_STREAMS, Claim, JobQueue, Ticket
 from towerforge.v1.jobs_pb2 import LANE_CODE, DeliverRequest, RenderJob
 from towerforge_renderer.pipeline import Pipeline, Results
 
@@ -48,6 +48,7 @@ class Worker:
         self._courier = Courier(Access.for_frames(settings))
         self._name = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
         self._in_hand: set[asyncio.Task[None]] = set()
+        self._tickets: set[Ticket] = set()
         self._stopping = False
         self._stopped = asyncio.Event()
         self._fault: InputError | None = None
@@ -85,7 +86,9 @@ class Worker:
     async def _take(self, consumer: str, streams: tuple[bytes, ...]) -> Claim | None:
         try:
             if self._painter.healthy:
-                return await self._queue.take(consumer, _POLL_SECONDS, streams)
+                claim = await self._queue.take(consumer, _POLL_SECONDS, streams)
+                # A renderer that was starved for a whole lease is offered the jobs that it is still drawing.
+                return None if claim and claim.ticket in self._tickets else claim
         except UnavailableError as error:
             log.debug("waiting for Redis", reason=str(error))
         await asyncio.sleep(_POLL_SECONDS)
@@ -93,6 +96,7 @@ class Worker:
 
     async def _handle(self, claim: Claim, consumer: str, others: set[asyncio.Task[None]]) -> None:
         renewing = asyncio.create_task(self._renew(claim, consumer))
+        self._tickets.add(claim.ticket)
         try:
             if claim.deliveries == 1:
                 _WAIT.observe(claim.waited)
@@ -100,7 +104,7 @@ class Worker:
                 _RECLAIMED.inc()
                 if others:
                     await asyncio.wait(others)
-            _JOBS.labels("expired" if claim.expired else await self._answer(claim)).inc()
+            _JOBS.labels("expired" if claim.expired else await self._answer(claim, consumer)).inc()
             await self._queue.remove(claim.ticket)
         except UnavailableError as error:
             log.info("a job is left in the queue, to be taken again", reason=str(error))
@@ -109,15 +113,15 @@ class Worker:
             log.exception("a job failed")
         finally:
             renewing.cancel()
+            self._tickets.discard(claim.ticket)
 
-    async def _answer(self, claim: Claim) -> str:
+    async def _answer(self, claim: Claim, consumer: str) -> str:
         """Returns the outcome, after which the job is to be removed."""
         job = claim.job
         results: Results = {}
         if claim.deliveries > 1 and len(job.programs) > 1:
             outcome = "split"
-        elif claim.deliveries > self._settings.queue.max_deliveries:
-            await (self._pipeline.sandboxes if job.lane == LANE_CODE else self._painter).test()
+        elif await self._is_poison(claim, consumer):
             error = ProgramError("the program hangs or crashes the renderer", kind="crash")
             outcome, results = "poison", {0: wire.error_result(error)}
         elif not await self._has_kit(job):
@@ -148,6 +152,14 @@ class Worker:
             return "undelivered"
         return outcome
 
+    async def _is_poison(self, claim: Claim, consumer: str) -> bool:
+        """Whether it has outlived too many renderers, while this one works and none of those speaks up."""
+        queue = self._settings.queue
+        if claim.deliveries <= queue.max_deliveries:
+            return False
+        await (self._pipeline.sandboxes if claim.job.lane == LANE_CODE else self._painter).test()
+        return await self._queue.renew(claim, consumer) > queue.max_deliveries
+
     async def _has_kit(self, job: RenderJob) -> bool:
         """It is fetched once, and again only when its content changes."""
         if job.kit and not kit_with(job.kit):
@@ -165,9 +177,9 @@ class Worker:
         return assets
 
     async def _renew(self, claim: Claim, consumer: str) -> None:
-        """Holds the lease while the browser works. When it does not, another renderer should take over."""
+        """Holds the lease, but for levels only while their browser works, so that others can take over."""
         while True:
             await asyncio.sleep(self._settings.queue.lease_seconds / 4)
-            if self._painter.healthy and not self._painter.stuck:
+            if claim.job.lane == LANE_CODE or (self._painter.healthy and not self._painter.stuck):
                 with contextlib.suppress(UnavailableError):
-                    await self._queue.renew(claim.ticket, consumer)
+                    await self._queue.renew(claim, consumer)

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, Self
 import psutil
 
 from towerforge.limits import MIB
-from towerforge_renderer.browser import BACKEND_FLAGS, ENVIRONMENT, BrowserError
+from towerforge.processes.stopwatch import family_of
+from towerforge_renderer.browser import BACKEND_FLAGS, ENVIRONMENT, NO_DEADLINES, BrowserError
 from towerforge_renderer.sandbox.devtools import DevTools
 
 _NO_NETWORK = [
@@ -26,6 +27,7 @@ _NO_NETWORK = [
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
 ]
 _FLAGS = [
+    *NO_DEADLINES,
     "--headless",
     "--remote-debugging-pipe",
     # A process for each frame would cost several times what a program does.
@@ -127,15 +129,16 @@ class Chromium:
             raise BrowserError(f"Chromium cannot be started: {error}") from error
         return cls(process, folder)
 
-    def usage(self) -> Usage:
+    def processes(self) -> set[psutil.Process]:
         # Looking for processes takes long, and there are new ones only after a crash.
         if time.monotonic() - self._family_found > _FAMILY_SECONDS:
             self._family_found = time.monotonic()
-            with contextlib.suppress(psutil.NoSuchProcess):
-                top = psutil.Process(self._process.pid)
-                self._family |= {top, *top.children(recursive=True)}
+            self._family.update(family_of(self._process.pid))
+        return self._family
+
+    def usage(self) -> Usage:
         seconds, memory = 0.0, 0
-        for process in self._family:
+        for process in self.processes():
             with contextlib.suppress(psutil.Error):
                 times = process.cpu_times()
                 seconds, memory = seconds + times.user + times.system, memory + process.memory_info().rss

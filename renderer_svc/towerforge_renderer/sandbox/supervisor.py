@@ -1,7 +1,11 @@
-"""Holds the work of a sandbox to its limits of time and memory."""
+"""Holds the work of a sandbox to its limits of time and memory.
+
+No limit is in wall time, so a busy machine makes a program slow and never gets it blamed.
+"""
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
@@ -9,6 +13,7 @@ from typing import Any, TypeVar
 from towerforge.errors import ProgramError
 from towerforge.limits import MIB
 from towerforge.look import Look
+from towerforge.processes.stopwatch import Stopwatch
 from towerforge.settings.schema import Renderer
 from towerforge_renderer.browser import BrowserError, guarded
 from towerforge_renderer.sandbox.chromium import Chromium, Usage
@@ -19,7 +24,7 @@ T = TypeVar("T")
 _QUICK_SECONDS = 0.2
 _POLL_SECONDS = 0.05
 _RUNS_BETWEEN_READINGS = 8
-# Time is counted on the processor, so that a busy machine blames nobody. This bounds the wait all the same.
+# This bounds the wait for a program that neither uses the processor nor leaves the browser idle.
 _STALL_FACTOR = 4
 _IDLE_SECONDS = 0.5
 _BYTES_PER_PIXEL = 48
@@ -47,26 +52,29 @@ class Supervisor:
             self._settings.program_memory_mb * MIB + _BYTES_PER_PIXEL * look.pixels + 12 * look.all_pixels
         )
         start, task, finished = time.monotonic(), asyncio.create_task(work), False
+        stopwatch = Stopwatch(self._chromium.processes)
+        timing = asyncio.create_task(stopwatch.run_until(math.inf))
         # Reading the usage costs a twentieth of a quick program, so it is read only for slow ones.
         before: Usage | None = None
         try:
             while not (await asyncio.wait([task], timeout=_POLL_SECONDS if before else _QUICK_SECONDS))[0]:
                 waited, now = time.monotonic() - start, self._chromium.usage()
-                before = before or now._replace(seconds=now.seconds - waited)
+                before = before or now._replace(seconds=now.seconds - _QUICK_SECONDS)
                 if now.memory - before.memory > memory:
                     raise ProgramError(
                         f"the program takes more than {memory // MIB} MiB of memory", kind="memory"
                     )
                 if min(waited, now.seconds - before.seconds) > seconds:
                     raise ProgramError(f"the program is still running after {seconds:.2g} s", kind="timeout")
-                if waited > seconds and await self._is_idle() and not task.done():
+                if stopwatch.seconds > seconds and await self._is_idle() and not task.done():
                     raise ProgramError("the program waits for something that never comes", kind="timeout")
-                if waited > _STALL_FACTOR * seconds:
-                    raise StalledError(f"the program has not ended after {waited:.0f} s")
+                if stopwatch.seconds > _STALL_FACTOR * seconds and not task.done():
+                    raise StalledError(f"the program has not ended after {stopwatch.seconds:.0f} s")
             finished = not isinstance(task.exception(), BrowserError)
             return task.result()
         finally:
             task.cancel()
+            timing.cancel()
             self._runs += 1
             if not finished:
                 self._host.worn = True
@@ -76,11 +84,11 @@ class Supervisor:
     async def _is_idle(self) -> bool:
         """Whether the browser is well, and has nothing to do."""
         before = self._chromium.usage()
-        await asyncio.sleep(_IDLE_SECONDS)
+        await Stopwatch(self._chromium.processes).run_until(_IDLE_SECONDS)
         if self._chromium.usage().seconds - before.seconds > _IDLE_SECONDS / 10:
             return False
         with contextlib.suppress(BrowserError):
-            async with guarded(_IDLE_SECONDS):
+            async with guarded(_IDLE_SECONDS, self._chromium.processes):
                 await self._host.device()
                 return True
         return False

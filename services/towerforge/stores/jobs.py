@@ -87,6 +87,16 @@ end
 return active
 """
 
+# A holder that renews is alive, so the deliveries since its own were no deaths, and are taken back.
+# Returns the deliveries that count, or 0 if the job is gone.
+_RENEW = """
+local pending = redis.pcall('XPENDING', KEYS[1], ARGV[1], ARGV[3], ARGV[3], 1)[1]
+if not pending then return 0 end
+local deliveries = math.min(pending[4], tonumber(ARGV[4]))
+redis.call('XCLAIM', KEYS[1], ARGV[1], ARGV[2], 0, ARGV[3], 'RETRYCOUNT', deliveries, 'JUSTID')
+return deliveries
+"""
+
 _REMOVE = """
 redis.call('XACK', KEYS[1], ARGV[1], ARGV[2])
 redis.call('XDEL', KEYS[1], ARGV[2])
@@ -131,6 +141,7 @@ class JobQueue:
         self._settings = settings
         self._submit = client.register_script(_SUBMIT)
         self._take = client.register_script(_TAKE)
+        self._renew = client.register_script(_RENEW)
         self._remove = client.register_script(_REMOVE)
         self._backlog = client.register_script(_BACKLOG)
         self._forget = client.register_script(_FORGET)
@@ -188,14 +199,11 @@ class JobQueue:
         waited = max(0, now_ms - int(entry.split(b"-")[0])) / 1000
         return Claim(Ticket(stream, entry), RenderJob.FromString(job), deliveries, waited)
 
-    async def renew(self, ticket: Ticket, consumer: str) -> None:
+    async def renew(self, claim: Claim, consumer: str) -> int:
+        """Returns the job's deliveries, less any that overtook a renderer that was only slow. 0: it is gone."""
+        stream, entry = claim.ticket
         with outages():
-            try:
-                await self._redis.xclaim(ticket.stream, GROUP, consumer, 0, [ticket.entry], justid=True)
-            except redis.ResponseError as error:
-                # A Redis that restarted empty has no lease to renew.
-                if not str(error).startswith("NOGROUP"):
-                    raise
+            return await self._renew([stream], [GROUP, consumer, entry, claim.deliveries])
 
     async def backlog(self) -> Backlog:
         with outages():
