@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from tests.support.starving import SPIN, linux_only, shell, starving
 from towerforge.settings.schema import Autoscale, Orchestrator
 from towerforge_orchestrator import watchdog
 from towerforge_orchestrator.autoscaler import ScalingRule
@@ -34,8 +35,9 @@ class OneReplica:
         return pulse
 
 
-async def restarts_of(backend, seconds=1.0):
-    dog = watchdog.Watchdog(backend, lambda _: backend, Orchestrator(hung_seconds=0.05, start_seconds=60))
+async def restarts_of(backend, seconds=1.0, hung_seconds=0.05):
+    settings = Orchestrator(hung_seconds=hung_seconds, start_seconds=60)
+    dog = watchdog.Watchdog(backend, lambda _: backend, settings)
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(dog.run(), seconds)
     return backend.restarted_at
@@ -61,6 +63,17 @@ def quick(monkeypatch):
 )
 async def test_only_a_hung_replica_is_restarted(pulse, starts, restarted):
     assert bool(await restarts_of(OneReplica(pulse, starts=starts))) == restarted
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("script", "restarted"), [(SPIN, False), ("exec sleep 60", True)], ids=["starved", "asleep"]
+)
+async def test_a_silent_replica_is_left_alone_while_it_waits_for_a_core(script, restarted):
+    backend = OneReplica(Pulse(serving=False, alive=False))
+    with shell(script) as process, starving([process]):
+        backend.replica = dataclasses.replace(backend.replica, pid=process.pid)
+        assert bool(await restarts_of(backend, seconds=2, hung_seconds=0.2)) == restarted
 
 
 async def test_a_replica_that_keeps_ending_is_restarted_ever_more_slowly():

@@ -1,23 +1,26 @@
 """The reward service and a renderer's worker, with the test standing in for dead or absent renderers."""
 
 import asyncio
+import contextlib
 
 import grpc
 import pytest
 
 from tests.support.services import settings_with
-from towerforge import AsyncClient, InputError, UnavailableError
+from towerforge import AsyncClient, Client, InputError, UnavailableError
+from towerforge.client import patience
 from towerforge.levels import generate_level, print_program
 from towerforge.processes.stack import LocalStack
 from towerforge.settings import with_changes
 from towerforge.stores.connection import connect_async
-from towerforge.stores.jobs import JobQueue
+from towerforge.stores.jobs import CODE_STREAMS, JobQueue
 from towerforge.v1.renderer_pb2 import RenderRequest
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
 from towerforge_renderer.pipeline import open_pipeline
 from towerforge_renderer.worker import Worker
 
 PROGRAMS = [print_program(generate_level(seed)) for seed in range(8)]
+CUBE = "scene.add(new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshNormalMaterial()));"
 QUEUE = [
     "queue.lease_seconds=1",
     "queue.max_jobs=8",
@@ -59,6 +62,7 @@ async def test_a_full_queue_pushes_back_and_work_whose_caller_left_is_dropped(re
         with pytest.raises(grpc.RpcError) as caught:
             await render(RenderRequest(programs=PROGRAMS, options={"width": 32})).read()
         assert caught.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+        assert "overloaded" in caught.value.details()
         await asyncio.sleep(0.2)
         assert (await queue.backlog()).wait >= 0.2
         waiting.cancel()
@@ -67,9 +71,83 @@ async def test_a_full_queue_pushes_back_and_work_whose_caller_left_is_dropped(re
 
 async def test_with_no_renderer_a_call_is_an_outage_and_not_a_score(rendererless, queue):
     async with AsyncClient(rendererless.address_of("reward"), timeout=1) as client:
-        with pytest.raises(UnavailableError):
+        with pytest.raises(UnavailableError, match="no progress for 1 s"):
             await client.score(PROGRAMS, PROGRAMS[0])
+    with (
+        Client(rendererless.address_of("reward"), timeout=0.5) as client,
+        pytest.raises(UnavailableError, match="no progress"),
+    ):
+        client.render(PROGRAMS)
     await until_it_holds(queue, 0)
+
+
+@contextlib.asynccontextmanager
+async def holding_a_job(queue):
+    """As a renderer does that takes very long over it."""
+
+    async def renew():
+        while True:
+            await queue.renew(claim, "slow")
+            await asyncio.sleep(0.1)
+
+    while not (claim := await queue.take("slow", 0.05, CODE_STREAMS)):
+        pass
+    renewing = asyncio.create_task(renew())
+    try:
+        yield claim
+    finally:
+        renewing.cancel()
+
+
+async def test_waiting_behind_a_renderer_at_work_uses_no_timeout(rendererless, queue, pipeline):
+    address, worker = rendererless.address_of("reward"), Worker(queue, pipeline, rendererless.settings)
+    await pipeline.sandboxes.test()
+    with Client(address, timeout=3) as blocking:
+        async with AsyncClient(address, timeout=3) as client:
+            calls = asyncio.gather(
+                asyncio.to_thread(blocking.render, [CUBE], size=32), client.score([CUBE], CUBE, size=32)
+            )
+            async with holding_a_job(queue):
+                await asyncio.sleep(4)
+            working = asyncio.create_task(worker.run())
+            try:
+                (render,), (score,) = await calls
+            finally:
+                await asyncio.gather(worker.finish(), working)
+    assert (render.error, score.reward) == (None, 1)
+
+
+async def test_a_line_that_is_too_long_is_called_overloaded(rendererless, queue, monkeypatch):
+    monkeypatch.setattr(patience, "MAX_WAIT_SECONDS", 0)
+    async with AsyncClient(rendererless.address_of("reward"), timeout=3) as client:
+        rendering = asyncio.create_task(client.render([CUBE], size=32))
+        async with holding_a_job(queue):
+            with pytest.raises(UnavailableError, match="is overloaded: a request has waited in line"):
+                await rendering
+    await until_it_holds(queue, 0)
+
+
+async def test_a_starved_renderer_s_job_is_not_blamed_for_the_leases_that_ran_out(
+    rendererless, queue, pipeline, monkeypatch
+):
+    """Others overtake it until no delivery is left. It is heard from during the test render."""
+    test, worker = pipeline.sandboxes.test, Worker(queue, pipeline, rendererless.settings)
+    eager = JobQueue(queue._redis, rendererless.settings.queue.model_copy(update={"lease_seconds": 0}))
+
+    async def test_while_it_renews():
+        await queue.renew(starved, "slow")
+        await test()
+
+    monkeypatch.setattr(pipeline.sandboxes, "test", test_while_it_renews)
+    async with AsyncClient(rendererless.address_of("reward")) as client:
+        rendering = asyncio.create_task(client.render([CUBE], size=32))
+        async with holding_a_job(queue) as starved:
+            pass
+        assert [(await eager.take("other", 0.01, CODE_STREAMS)).deliveries for _ in range(2)] == [2, 3]
+        working = asyncio.create_task(worker.run())
+        (render,) = await rendering
+        await asyncio.gather(worker.finish(), working)
+    assert render.error is None
 
 
 async def test_a_poison_program_fails_alone_after_a_few_tries(rendererless, queue, pipeline, monkeypatch):

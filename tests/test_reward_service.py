@@ -84,7 +84,7 @@ def test_out_of_memory_splits_the_batch_and_at_worst_is_an_overload(own):
     assert metric(replica(own, "reward"), "towerforge_batch_splits_total") >= 1
     with (
         Client(own.address_of("reward"), timeout=1) as brief,
-        pytest.raises(UnavailableError, match=r"out of memory|Deadline"),
+        pytest.raises(UnavailableError, match=r"out of memory|no progress"),
     ):
         brief.score([grey(1, 128)], grey(0, 128), terms=["hungry"])
 

@@ -7,7 +7,7 @@ from towerforge.errors import OverloadedError, UnavailableError
 from towerforge.processes.stack import LocalStack
 from towerforge.settings.schema import Queue
 from towerforge.stores.connection import connect, connect_async
-from towerforge.stores.jobs import JobQueue
+from towerforge.stores.jobs import LEVEL_STREAMS, JobQueue
 from towerforge.stores.replay import ReplayStore
 from towerforge.v1.jobs_pb2 import RenderJob
 from towerforge.v1.replay_pb2 import Episode, EpisodeStep
@@ -63,12 +63,24 @@ async def test_a_job_is_taken_over_only_when_its_lease_runs_out(queue):
     assert (first.expired, second.expired) == (False, True)
 
 
+async def test_a_slow_renderer_that_renews_takes_back_the_deliveries_after_its_own(queue):
+    await queue.submit(RenderJob())
+    assert not await queue.any_held(LEVEL_STREAMS)
+    slow = await queue.take("a", 0.01)
+    await asyncio.sleep(1.6)
+    assert not await queue.any_held(LEVEL_STREAMS)
+    overtaking = await queue.take("b", 0.01)
+    assert await queue.any_held(LEVEL_STREAMS)
+    counts = [await queue.renew(claim, "a") for claim in (overtaking, slow, overtaking)]
+    assert counts == [2, 1, 1]
+
+
 async def test_the_queue_works_again_after_redis_loses_everything(queue, redis):
     ticket = await queue.submit(RenderJob())
-    await queue.take("a", 0.01)
+    claim = await queue.take("a", 0.01)
     redis.flushall()
     redis.script_flush()
-    await queue.renew(ticket, "a")
+    assert (await queue.renew(claim, "a"), await queue.any_held(LEVEL_STREAMS)) == (0, False)
     await queue.remove(ticket)
     await queue.submit(RenderJob(id="new"))
     assert (await queue.take("a", 0.01)).job.id == "new"

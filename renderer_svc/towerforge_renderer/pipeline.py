@@ -21,6 +21,7 @@ from towerforge.levels.kit import own_kits
 from towerforge.limits import KIB, MIB
 from towerforge.look import PROXY_BACKEND, Look
 from towerforge.lru import Lru
+from towerforge.serving.heartbeats import send_heartbeats
 from towerforge.settings.schema import Renderer
 from towerforge.sources import forms
 from towerforge.sources.forms import Form, Program, Refusal
@@ -59,6 +60,8 @@ class Pipeline:
         self, programs: Sequence[str], look: Look, assets: Assets
     ) -> AsyncGenerator[list[pb.RenderResult], None]:
         """One result for each program, as they come."""
+        # Every step has a deadline, so while the browsers can draw, whatever waits for them gets on.
+        send_heartbeats(lambda: self.painter.healthy and not self.sandboxes.launch_failed)
         to_run = []
         async for results in self.draw_levels(programs, look):
             to_run += [index for index, result in results.items() if result is None]

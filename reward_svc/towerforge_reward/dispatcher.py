@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import time
 import uuid
 from collections import Counter as Tally
-from collections.abc import AsyncIterator, Sequence
-from typing import NamedTuple
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from prometheus_client import Counter
 
@@ -21,6 +22,7 @@ from towerforge.v1 import jobs_pb2
 from towerforge.v1.jobs_pb2 import DeliverRequest, RenderJob
 from towerforge.v1.renderer_pb2 import ERROR_KIND_TIMEOUT, RenderResult
 from towerforge_reward.batcher import Batcher
+from towerforge_reward.progress import Progress, Stage
 from towerforge_reward.turns import Turns
 
 # A job holds as many pixels as `queue.job_size` pictures of this many.
@@ -35,19 +37,41 @@ Results = list[RenderResult | None]
 """One for each program of a job. None stands for a program that has to be run."""
 
 
-class Caller(NamedTuple):
-    """Who asks for a picture."""
+@dataclass(frozen=True, eq=False)
+class Caller:
+    """Who asks for pictures. Each request has one of its own."""
 
     name: str
     urgent: bool
+    _waiting: Tally[Stage] = field(default_factory=Tally, init=False)
+
+    @property
+    def stages(self) -> list[Stage]:
+        """Those that it waits for."""
+        return list(+self._waiting) or ["scoring"]
+
+    @contextlib.contextmanager
+    def waiting_for(self, stage: Stage) -> Iterator[None]:
+        self._waiting[stage] += 1
+        try:
+            yield
+        finally:
+            self._waiting[stage] -= 1
 
 
 class Dispatcher:
     def __init__(
-        self, queue: JobQueue, reply_to: str, boot_id: str, settings: Settings, kit: Kit = KIT
+        self,
+        queue: JobQueue,
+        progress: Progress,
+        reply_to: str,
+        boot_id: str,
+        settings: Settings,
+        kit: Kit = KIT,
     ) -> None:
         self._kit = NO_ASSETS if kit == KIT else kit.bundle
         self._queue = queue
+        self._progress = progress
         self._reply_to = reply_to
         self._settings = settings.queue
         self._boot_id = boot_id
@@ -69,15 +93,12 @@ class Dispatcher:
         if error := too_large(program):
             return wire.error_result(error)
         if look.quick and may_be_level(program):
-            result = await self._batcher.submit((look, caller.urgent), program)
+            with caller.waiting_for("levels"):
+                result = await self._batcher.submit((look, caller.urgent), program)
             if result is not None:
                 return result
-        async with self._sharing(assets), self._turns.turn(caller.name):
-            (result,) = await self._queue_and_wait(jobs_pb2.LANE_CODE, look, [program], assets) or [None]
-            if result is None:
-                raise UnavailableError("a renderer would not run the program")
-            self._turns.note(caller.name, timed_out=result.error.kind == ERROR_KIND_TIMEOUT)
-            return result
+        with caller.waiting_for("code"):
+            return await self._run(program, look, caller, assets)
 
     def deliver(self, messages: Sequence[DeliverRequest]) -> None:
         """Takes all that a renderer sent for one job. Late and repeated deliveries are ignored."""
@@ -95,13 +116,26 @@ class Dispatcher:
             raise InputError(f"the job needs one result for each of its {count} programs")
         delivery.set_result([results[index] for index in range(count)])
 
+    async def _run(self, program: str, look: Look, caller: Caller, assets: Assets) -> RenderResult:
+        since = time.monotonic()
+        async with self._sharing(assets), self._turns.turn(caller.name, caller):
+            (result,) = await self._queue_and_wait(jobs_pb2.LANE_CODE, look, [program], assets, since) or [
+                None
+            ]
+            if result is None:
+                raise UnavailableError("a renderer would not run the program")
+            self._turns.note(caller.name, timed_out=result.error.kind == ERROR_KIND_TIMEOUT)
+            return result
+
     def _job_size(self, key: tuple[Look, bool]) -> int:
         return max(1, self._settings.job_size * _USUAL_PIXELS // max(key[0].pixels, _USUAL_PIXELS))
 
     async def _draw_levels(self, key: tuple[Look, bool], programs: list[str]) -> Results:
         look, urgent = key
         lane = jobs_pb2.LANE_URGENT if urgent else jobs_pb2.LANE_BULK
-        if (results := await self._queue_and_wait(lane, look, programs, NO_ASSETS)) is not None:
+        if (
+            results := await self._queue_and_wait(lane, look, programs, NO_ASSETS, time.monotonic())
+        ) is not None:
             return results
         parts = await asyncio.gather(*(self._draw_levels(key, [program]) for program in programs))
         return [result for (result,) in parts]
@@ -120,9 +154,9 @@ class Dispatcher:
                     await self._queue.forget_assets(self._boot_id, assets.digest)
 
     async def _queue_and_wait(
-        self, lane: "jobs_pb2.Lane.ValueType", look: Look, programs: list[str], assets: Assets
+        self, lane: "jobs_pb2.Lane.ValueType", look: Look, programs: list[str], assets: Assets, since: float
     ) -> Results | None:
-        """None if the job is to be split."""
+        """None if the job is to be split. Its programs have waited `since` that time."""
         seconds = self._settings.deadline_seconds * (1 if look.quick else look.effort)
         job = RenderJob(
             id=uuid.uuid4().hex,
@@ -137,15 +171,16 @@ class Dispatcher:
         )
         delivery: asyncio.Future[Results | None] = asyncio.get_running_loop().create_future()
         self._deliveries[job.id] = len(programs), delivery
-        ticket = None
+        stage, ticket = _stage_of(job), None
         try:
-            async with asyncio.timeout(seconds):
-                while not delivery.done():
-                    ticket = await self._keep_queued(job, assets, ticket)
-                    await asyncio.wait([delivery], timeout=_CHECK_SECONDS)
+            while not delivery.done():
+                if min(time.monotonic() - since, self._progress.seconds_without(stage)) > seconds:
+                    raise UnavailableError(f"no renderer has worked on the queue for {seconds:.0f} s")
+                ticket = await self._keep_queued(job, assets, ticket)
+                if not (await asyncio.wait([delivery], timeout=_CHECK_SECONDS))[0]:
+                    await self._progress.check_renderers(stage, self._queue)
+            self._progress.note(stage)
             return delivery.result()
-        except TimeoutError:
-            raise UnavailableError(f"no renderer drew the programs within {seconds:.0f} s") from None
         finally:
             del self._deliveries[job.id]
             if ticket and not delivery.done():
@@ -160,9 +195,14 @@ class Dispatcher:
                 return await self._queue.submit(job, assets, self._kit)
             if not await self._queue.holds(ticket) and not self._deliveries[job.id][1].done():
                 _REQUEUED.inc()
+                self._progress.note_loss(_stage_of(job))
                 return await self._queue.submit(job, assets, self._kit)
         except OverloadedError:
             raise
         except UnavailableError:
             pass
         return ticket
+
+
+def _stage_of(job: RenderJob) -> Stage:
+    return "code" if job.lane == jobs_pb2.LANE_CODE else "levels"

@@ -65,15 +65,22 @@ class _Hearing:
         indices, loop = range(len(order.looks)), asyncio.get_running_loop()
         self._sights: list[asyncio.Future[Sight]] = [loop.create_future() for _ in indices]
         self._peers = tasks.start(self._join_group()) if recipe.uses("group") else None
-        self._early: list[asyncio.Future[Score | None]] = [
-            loop.create_future() for _ in indices if order.request.early
-        ]
-        self.scores = [*self._early, *(tasks.start(self._score(index)) for index in indices)]
+        self._answered = set(order.request.answered)
+        self._early: dict[int, asyncio.Future[Score | None]] = {
+            index: loop.create_future()
+            for index in indices
+            if order.request.early and index not in self._answered
+        }
+        # A candidate that has its score is still needed as the others' peer.
+        needed = (index for index in indices if self._peers or index not in self._answered)
+        self.scores = [*self._early.values(), *(tasks.start(self._score(index)) for index in needed)]
 
     async def _score(self, index: int) -> Score | None:
         order, look = self._order, self._order.looks[index]
         candidate = await self._viewer.see(order.request.candidates[index], look)
         self._sights[index].set_result(candidate)
+        if index in self._answered:
+            return None
         drawn = time.perf_counter()
         reference = await self._references[look] if order.target else None
         recipe = order.recipe if candidate.program is not None else order.recipe.for_pictures

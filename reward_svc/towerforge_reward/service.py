@@ -26,6 +26,7 @@ from towerforge_reward.groups import Groups
 from towerforge_reward.judge import Judge
 from towerforge_reward.outliers import Outliers
 from towerforge_reward.presence import Presence
+from towerforge_reward.progress import Progress
 from towerforge_reward.recipe import Recipes
 from towerforge_reward.servicers import Admission, FrameServicer, QueuedRendererServicer, RewardServicer
 from towerforge_reward.targets import TargetCache
@@ -46,13 +47,14 @@ async def open_reward(settings: Settings, port: int) -> AsyncIterator[Service]:
     async with AsyncExitStack() as resources:
         pool = resources.enter_context(ThreadPoolExecutor(workers, "scorer", torch.set_num_threads, (1,)))
         slow_pool = resources.enter_context(ThreadPoolExecutor(usable_cores(), "slow-terms"))
+        progress = Progress()
         redis = dispatcher = presence = groups = None
         if settings.redis.url:
             redis = connect_async(settings)
             resources.push_async_callback(redis.aclose)
             queue, groups = JobQueue(redis, settings.queue), Groups(redis)
             presence = Presence(redis, queue, settings, port)
-            dispatcher = Dispatcher(queue, presence.address, presence.boot_id, settings, kit)
+            dispatcher = Dispatcher(queue, progress, presence.address, presence.boot_id, settings, kit)
 
         comparer, targets = Comparer(catalogue, pool, workers, own), TargetCache(own.cache_mb * MIB)
         judge = Judge(
@@ -60,8 +62,8 @@ async def open_reward(settings: Settings, port: int) -> AsyncIterator[Service]:
         )
         uploads = Uploads(settings.data_dir / "targets", own.targets_mb * MIB)
         admission = Admission(own.max_pending_megapixels)
-        reward = RewardServicer(judge, recipes, uploads, admission)
-        renderer = QueuedRendererServicer(dispatcher, admission)
+        reward = RewardServicer(judge, recipes, uploads, admission, progress)
+        renderer = QueuedRendererServicer(dispatcher, admission, progress)
         servicers = {
             "RewardService": partial(add_RewardServiceServicer_to_server, reward),
             "RendererService": partial(add_RendererServiceServicer_to_server, renderer),

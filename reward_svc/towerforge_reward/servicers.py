@@ -4,9 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, contextmanager
-from typing import Any
 
-import grpc
 import structlog
 from google.protobuf.message import Message
 
@@ -16,6 +14,8 @@ from towerforge.channels import CALLER_HEADER
 from towerforge.errors import ConflictError, InputError, OverloadedError
 from towerforge.limits import MAX_RESULT_BYTES, MIB
 from towerforge.look import Look
+from towerforge.serving.calls import Context
+from towerforge.serving.heartbeats import send_heartbeats
 from towerforge.tasks import Tasks, as_finished
 from towerforge.v1 import (
     jobs_pb2,
@@ -30,10 +30,9 @@ from towerforge_reward.formula import TermError
 from towerforge_reward.judge import Judge
 from towerforge_reward.order import Order
 from towerforge_reward.presence import Presence
+from towerforge_reward.progress import Progress
 from towerforge_reward.recipe import Recipes
 from towerforge_reward.uploads import Uploads
-
-Context = grpc.aio.ServicerContext[Any, Any]
 
 _SMALLEST_CHARGE = 128 * 128
 _MOST_URGENT_CALLS = 4
@@ -61,7 +60,10 @@ class Admission:
         # Others cannot crowd out such a request, if it is small.
         limit = self._limit * (2 if urgent and charge <= MIB else 1)
         if self._held and self._held + charge > limit:
-            raise OverloadedError("the reward service has too much work in hand; try again shortly")
+            raise OverloadedError(
+                f"the reward service is overloaded: it has {self._limit // MIB} megapixels of work in hand "
+                "(reward.max_pending_megapixels); send less at once, or add replicas"
+            )
         self._held += charge
         self._calls[name] += 1
         try:
@@ -72,10 +74,13 @@ class Admission:
 
 
 class RewardServicer(reward_pb2_grpc.RewardServiceServicer):
-    def __init__(self, judge: Judge, recipes: Recipes, uploads: Uploads, admission: Admission) -> None:
+    def __init__(
+        self, judge: Judge, recipes: Recipes, uploads: Uploads, admission: Admission, progress: Progress
+    ) -> None:
         self._judge = judge
         self._recipes = recipes
         self._uploads = uploads
+        self._progress = progress
         self._admission = admission
 
     async def Score(
@@ -87,9 +92,11 @@ class RewardServicer(reward_pb2_grpc.RewardServiceServicer):
         per_message = max(1, wire.CHUNK_BYTES // (3 * pixels)) if request.return_frames else len(order.looks)
         views = 1 + max(len(look.cameras) for look in looks)
         with self._admission.of(request, context, len(order.looks), pixels, views) as caller:
+            send_heartbeats(lambda: self._progress.is_made(caller.stages))
             async with aclosing(self._judge.scores(order, caller)) as stream:
                 try:
                     async for scores in stream:
+                        self._progress.note("scoring")
                         for start in range(0, len(scores), per_message):
                             yield reward_pb2.ScoreResponse(scores=scores[start : start + per_message])
                 except TermError as error:
@@ -117,8 +124,9 @@ class RewardServicer(reward_pb2_grpc.RewardServiceServicer):
 
 
 class QueuedRendererServicer(renderer_pb2_grpc.RendererServiceServicer):
-    def __init__(self, dispatcher: Dispatcher | None, admission: Admission) -> None:
+    def __init__(self, dispatcher: Dispatcher | None, admission: Admission, progress: Progress) -> None:
         self._dispatcher = dispatcher
+        self._progress = progress
         self._admission = admission
 
     async def Render(
@@ -134,6 +142,7 @@ class QueuedRendererServicer(renderer_pb2_grpc.RendererServiceServicer):
             return result
 
         with self._admission.of(request, context, count, look.all_pixels) as caller, Tasks() as tasks:
+            send_heartbeats(lambda: self._progress.is_made(caller.stages))
             async for results in as_finished([tasks.start(render(index)) for index in range(count)]):
                 for chunk in wire.chunked(results):
                     yield renderer_pb2.RenderResponse(results=chunk)

@@ -42,7 +42,7 @@ class Sandboxes:
         self._shaders = tempfile.TemporaryDirectory(prefix="shaders-", ignore_cleanup_errors=True)
         self._known: tuple[Launch, Library] | None = None
         self._closed = False
-        self._launch_failed = False
+        self.launch_failed = False
         self.size = settings.sandboxes
 
     async def use(self, work: Callable[[Sandbox], Awaitable[T]]) -> T:
@@ -72,11 +72,11 @@ class Sandboxes:
     async def usable(self) -> bool:
         """False from a failed start until one succeeds."""
         try:
-            if self._launch_failed:
+            if self.launch_failed:
                 await self.test()
         except BrowserError as error:
             log.error(str(error))
-        return not self._launch_failed
+        return not self.launch_failed
 
     async def close(self) -> None:
         self._closed = True
@@ -119,9 +119,9 @@ class Sandboxes:
                     Sandbox.launch(*self._known, self._settings) if self._known else self._first()
                 )
             except BrowserError:
-                self._launch_failed = True
+                self.launch_failed = True
                 raise
-            self._launch_failed = False
+            self.launch_failed = False
             self._all.add(sandbox)
             return sandbox
 

@@ -1,24 +1,18 @@
 """`towerforge render`."""
 
 import re
-from collections.abc import Iterator, Mapping
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from towerforge.cli import options, output
+from towerforge.cli import options
 from towerforge.cli.batch import Outcomes
 from towerforge.errors import InputError, quote
 
 if TYPE_CHECKING:
-    from towerforge.cli.level_files import ProgramFile
-    from towerforge.client import Render
     from towerforge.look import Orbit, Pose
 
-_PIXELS_AT_ONCE = 64 * 256 * 256
-_MOST_AT_ONCE = 256
 _MORE = "More than a picture"
 
 
@@ -71,7 +65,7 @@ def render(
     changes: options.Set = None,
 ) -> None:
     """Draw Three.js programs as PNG files."""
-    from towerforge.cli import inputs
+    from towerforge.cli import inputs, render_saving
     from towerforge.cli.level_files import ProgramFile, Workshop
     from towerforge.cli.level_outputs import is_among
     from towerforge.look import Look
@@ -86,7 +80,7 @@ def render(
         "outputs": re.findall(r"[^,\s]+", ",".join(outputs or ()).lower()),
         "turntable_frames": turntable_frames,
     }
-    look = Look(*shape, **wanted).checked()
+    Look(*shape, **wanted).checked()
     given, stems = inputs.read_assets(assets or ()), inputs.distinct_stems(programs)
     outcomes, read = Outcomes(programs, as_json), dict[int, ProgramFile]()
     with Workshop(settings) as workshop:
@@ -103,36 +97,9 @@ def render(
 
         if read:
             inputs.make_folder(out)
-            client, at_once = workshop.client, max(2, min(_MOST_AT_ONCE, _PIXELS_AT_ONCE // look.all_pixels))
-            with output.progress_bars() as bars:
-                bar = bars.add_task("Rendering", total=len(read), note="")
-                for part in _requests(read, at_once):
-                    sources, sent = [read[index].source for index in part], {**read[part[0]].assets, **given}
-                    drawn = client.render(sources, size=shape, assets=sent, **wanted)
-                    for index, result in zip(part, drawn, strict=True):
-                        for line in () if as_json else result.console:
-                            output.complain(f"{programs[index]}: {line}", "console")
-                        _save(result, out, stems[index], outcomes, index)
-                    bars.advance(bar, len(part))
+            saver = render_saving.Saver(programs, stems, out, outcomes, as_json)
+            saver.render_all(workshop.client, read, given, {"size": shape, **wanted})
     outcomes.finish()
-
-
-def _requests(read: Mapping[int, "ProgramFile"], at_once: int) -> Iterator[list[int]]:
-    """A request's programs share its assets, and two levels may give different backdrops one name."""
-    for _, group in groupby(read, key=lambda index: read[index].assets):
-        indices = list(group)
-        yield from (indices[start : start + at_once] for start in range(0, len(indices), at_once))
-
-
-def _save(result: "Render", out: Path, stem: str, outcomes: Outcomes, index: int) -> None:
-    from towerforge.cli import render_files
-
-    facts = render_files.facts(result)
-    if result.error:
-        outcomes.fail(index, result.error, **facts)
-    else:
-        files = [str(file) for file in render_files.write(result, out, stem)]
-        outcomes.succeed(index, "\n".join(files), output=files[0], files=files, **facts)
 
 
 def _camera(text: str) -> "Orbit | Pose":

@@ -16,7 +16,7 @@ from towerforge.client.values import Program, Source
 from towerforge.security import SERVER_NAME, Access
 from towerforge.tasks import Tasks, together
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
-from towerforge.v1.reward_pb2 import GetTermsRequest, GetTermsResponse
+from towerforge.v1.reward_pb2 import GetTermsRequest, GetTermsResponse, ScoreRequest
 from towerforge.v1.reward_pb2_grpc import RewardServiceStub
 
 
@@ -51,15 +51,15 @@ class AsyncClient:
         """See `Client.render`."""
         method = RendererServiceStub(self._connection.channel).Render
         parts = await self._streams(method, requests.render_requests(programs, options), self._render_room)
-        return [render for replies in parts for render in requests.renders_in(replies)]
+        return [render for results in parts for render in requests.renders_in(results)]
 
     async def score(
         self, candidates: Sequence[Source], target: Source | None, **options: Unpack[ScoreOptions]
     ) -> list[Score]:
         """See `Client.score`."""
-        sending, scores = requests.score_requests(candidates, target, options), list[Score]()
-        for replies in await self._streams(self._reward.Score, sending, self._score_room):
-            scores += requests.scores_in(replies, len(scores))
+        sending, scores = await self._score_requests(candidates, target, options), list[Score]()
+        for results in await self._streams(self._reward.Score, sending, self._score_room):
+            scores += requests.scores_in(results, len(scores))
         return scores
 
     async def score_groups(
@@ -80,12 +80,11 @@ class AsyncClient:
         **options: Unpack[ScoreOptions],
     ) -> AsyncIterator[Score]:
         """See `Client.stream_scores`."""
-        offset, seen = 0, set[tuple[int, bool]]()
-        for request in requests.score_requests(candidates, target, options, early):
-            async with aclosing(self._connection.stream(self._reward.Score, request)) as replies:
-                async for reply in replies:
-                    for score in requests.unseen(requests.scores_in([reply], offset), seen):
-                        yield score
+        offset = 0
+        for request in await self._score_requests(candidates, target, options, early):
+            async with aclosing(self._connection.stream(self._reward.Score, request)) as scores:
+                async for score in scores:
+                    yield Score._of(score, offset)
             offset += len(request.candidates)
 
     async def upload(self, target: Source) -> str:
@@ -98,6 +97,15 @@ class AsyncClient:
 
     async def _offer(self) -> GetTermsResponse:
         return await self._connection.unary(self._reward.GetTerms, GetTermsRequest())
+
+    async def _score_requests(
+        self, candidates: Sequence[Source], target: Source | None, options: ScoreOptions, early: bool = False
+    ) -> Iterable[ScoreRequest]:
+        sending = requests.score_requests(candidates, target, options, early)
+        if not options.get("group"):
+            return sending
+        parts = list(sending)
+        return requests.keeping_group_whole(parts, await self._offer()) if len(parts) > 1 else parts
 
     def _for_caller(self, name: str) -> Self:
         """A client on the same channel that takes turns with other callers, as if it had its own."""
@@ -116,15 +124,10 @@ class AsyncClient:
         return RewardServiceStub(self._connection.channel)
 
     async def _streams(self, method: Any, sending: Iterable[Any], room: "_Room") -> list[list[Any]]:
-        """All replies to each request, in order. A request is made only when the one before it has left."""
+        """All results of each request, in order. A request is made only when the one before it has left."""
 
-        async def replies(request: Any) -> list[Any]:
-            async def attempt(left: float) -> list[Any]:
-                return [
-                    reply async for reply in method(request, timeout=left, metadata=self._connection.metadata)
-                ]
-
-            return await self._connection.call(attempt)
+        async def results(request: Any) -> list[Any]:
+            return [result async for result in self._connection.stream(method, request)]
 
         def ended(load: int, call: asyncio.Task[list[Any]]) -> None:
             room.leave(load)
@@ -135,7 +138,7 @@ class AsyncClient:
         with Tasks() as tasks:
             for request in sending:
                 await room.enter(load := requests.load_of(request))
-                calls.append(tasks.start(replies(request)))
+                calls.append(tasks.start(results(request)))
                 calls[-1].add_done_callback(partial(ended, load))
                 if failed:
                     break

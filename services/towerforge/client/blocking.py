@@ -10,8 +10,9 @@ from towerforge.client.renders import Render, RenderOptions
 from towerforge.client.scores import Group, Score, ScoreOptions
 from towerforge.client.values import Program, Source
 from towerforge.security import SERVER_NAME, Access
+from towerforge.v1.renderer_pb2 import RenderRequest
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
-from towerforge.v1.reward_pb2 import GetTermsRequest, ScoreRequest
+from towerforge.v1.reward_pb2 import GetTermsRequest, GetTermsResponse, ScoreRequest
 from towerforge.v1.reward_pb2_grpc import RewardServiceStub
 
 
@@ -19,7 +20,8 @@ class Client:
     """Renders and scores through the reward service at `address` (`host:port`).
 
     A bad program is a result with `error` set. An outage is waited out for up to `timeout` seconds and
-    then raises UnavailableError. A bad target or option raises InputError. Lists may be of any length.
+    then raises UnavailableError; waiting in line at a stack that makes progress uses none of them. A bad
+    target or option raises InputError. Lists may be of any length, or with group terms up to 1,024.
     Threads may share a client, and closing it ends their calls.
 
     `token` is the stack's, if it has one. `ca` is the path of its `ca.pem`, and turns TLS on; the
@@ -52,7 +54,7 @@ class Client:
         """One result for each program, in order. `RenderOptions` describes each option."""
         sending = requests.render_requests(programs, options)
         parts = self._connection.streams(self._renderer.Render, sending)
-        return [render for replies in parts for render in requests.renders_in(replies)]
+        return [render for results in parts for render in requests.renders_in(results)]
 
     def score(
         self, candidates: Sequence[Source], target: Source | None, **options: Unpack[ScoreOptions]
@@ -74,15 +76,13 @@ class Client:
         def sending() -> Iterator[ScoreRequest]:
             for candidates, target, *own in groups:
                 scores.append([])
-                for request in requests.score_requests(
-                    candidates, target, options | own[0] if own else options
-                ):
+                for request in self._score_requests(candidates, target, options | own[0] if own else options):
                     owners.append(scores[-1])
                     yield request
 
         parts = self._connection.streams(self._reward.Score, sending())
-        for position, replies in enumerate(parts):
-            owners[position] += requests.scores_in(replies, len(owners[position]))
+        for position, results in enumerate(parts):
+            owners[position] += requests.scores_in(results, len(owners[position]))
         return scores
 
     def stream_scores(
@@ -94,10 +94,10 @@ class Client:
         **options: Unpack[ScoreOptions],
     ) -> Iterator[Score]:
         """Each score as it is ready. With `early`, a `partial` one of the quick terms comes before it."""
-        offset, seen = 0, set[tuple[int, bool]]()
-        for request in requests.score_requests(candidates, target, options, early):
-            for reply in self._connection.stream(self._reward.Score, request):
-                yield from requests.unseen(requests.scores_in([reply], offset), seen)
+        offset = 0
+        for request in self._score_requests(candidates, target, options, early):
+            for score in self._connection.stream(self._reward.Score, request):
+                yield Score._of(score, offset)
             offset += len(request.candidates)
 
     def upload(self, target: Source) -> str:
@@ -106,4 +106,32 @@ class Client:
 
     def weights(self, preset: str | None = None) -> dict[str, float]:
         """The terms that count unless a call says otherwise, or those of a preset, with their weights."""
-        return requests.weights_in(self._connection.unary(self._reward.GetTerms, GetTermsRequest()), preset)
+        return requests.weights_in(self._offer(), preset)
+
+    def _offer(self) -> GetTermsResponse:
+        return self._connection.unary(self._reward.GetTerms, GetTermsRequest())
+
+    def _score_requests(
+        self, candidates: Sequence[Source], target: Source | None, options: ScoreOptions, early: bool = False
+    ) -> Iterable[ScoreRequest]:
+        sending = requests.score_requests(candidates, target, options, early)
+        if not options.get("group"):
+            return sending
+        parts = list(sending)
+        return requests.keeping_group_whole(parts, self._offer()) if len(parts) > 1 else parts
+
+    def _render_streams(
+        self, programs: Sequence[Program], **options: Unpack[RenderOptions]
+    ) -> Iterator[Iterator[tuple[int, Render]]]:
+        """`render` in parts that threads may read side by side. Each gives its renders, with their
+        positions, as they are ready.
+        """
+
+        def stream(request: RenderRequest, offset: int) -> Iterator[tuple[int, Render]]:
+            for result in self._connection.stream(self._renderer.Render, request):
+                yield offset + result.index, Render(result)
+
+        offset = 0
+        for request in requests.render_requests(programs, options):
+            yield stream(request, offset)
+            offset += len(request.programs)

@@ -1,82 +1,38 @@
-"""Channels whose calls wait out an outage. Every Towerforge call is safe to send again."""
+"""Channels whose calls wait out an outage. Every Towerforge call is safe to send again.
+
+Streams of renders or scores have no gRPC deadline, which could not be moved while they wait in line.
+"""
 
 import asyncio
 import copy
-import random
-import re
+import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import grpc
 
-from towerforge.channels import CALLER_HEADER, error_for, open_async_channel, open_channel
+from towerforge.channels import CALLER_HEADER, open_async_channel, open_channel
+from towerforge.client.exchanges import exchange_for
+from towerforge.client.patience import HEARTBEAT_HEADER, Patience, Server
 from towerforge.client.requests import MOST_LOAD, load_of
-from towerforge.errors import TowerforgeError, UnavailableError
+from towerforge.errors import TowerforgeError
 from towerforge.security import Access
 
 T = TypeVar("T")
 
-_FIRST_CONTACT_SECONDS = 3.0
-_LONGEST_PAUSE_SECONDS = 1.0
+_HEARTBEATS_PER_TIMEOUT = 10
+_LONGEST_HEARTBEAT_SECONDS = 60
+_WATCH_SECONDS = 0.1
 
 
-class _Patience:
-    """How long one call goes on trying."""
-
-    def __init__(self, address: str, timeout: float) -> None:
-        self._address = address
-        self._start = time.monotonic()
-        self._timeout = timeout
-        self._pause = 0.025
-
-    @property
-    def left(self) -> float:
-        return self._start + self._timeout - time.monotonic()
-
-    def pause_after(self, failure: grpc.RpcError, reached: bool) -> float:
-        """Seconds to wait before the next try. Raises if there is to be none."""
-        error = error_for(failure, self._address)
-        if not isinstance(error, UnavailableError):
-            raise error from None
-        self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
-        out_of_time = self._pause >= self.left
-        # A server that has never answered is more likely a wrong address than a restart.
-        if (
-            not reached
-            and _no_connection(failure)
-            and (out_of_time or self._timeout - self.left > _FIRST_CONTACT_SECONDS)
-        ):
-            raise UnavailableError(f"nothing answers at {self._address}; {_likely_cause(failure)}") from None
-        if out_of_time:
-            raise error from None
-        return self._pause * random.uniform(0.5, 1)
-
-
-def _no_connection(failure: grpc.RpcError) -> bool:
-    """gRPC gives a call that never connected the same status as one that was cut off."""
-    return bool(
-        re.search(
-            "all backends|failed to connect|resolution|resolving", failure.details() or "", re.IGNORECASE
-        )
-    )
-
-
-def _likely_cause(failure: grpc.RpcError) -> str:
-    details = (failure.details() or "").lower()
-    if "handshake" in details or "ssl" in details:
-        return "the TLS handshake failed, so check that both sides use TLS, with the same ca.pem"
-    if "closed" in details or "reset" in details:
-        return "it hangs up at once, so it may be starting, or may want TLS (security.tls_dir)"
-    return "`towerforge up` or `docker compose up` starts a stack"
-
-
-def _introduction(access: Access) -> tuple[tuple[str, str], ...]:
+def _introduction(access: Access, timeout: float) -> tuple[tuple[str, str], ...]:
     """A name of its own keeps a client one caller when its connection is renewed."""
-    return (*access.metadata, (CALLER_HEADER, uuid.uuid4().hex))
+    period = max(0, min(timeout / _HEARTBEATS_PER_TIMEOUT, _LONGEST_HEARTBEAT_SECONDS))
+    return (*access.metadata, (HEARTBEAT_HEADER, f"{1000 * period:.0f}"), (CALLER_HEADER, uuid.uuid4().hex))
 
 
 @contextmanager
@@ -88,13 +44,47 @@ def ending(call: Any) -> Iterator[Any]:
         call.cancel()
 
 
+class _TimedReader:
+    """Reads blocking streams with a timeout, which gRPC lacks. A thread cancels those that run out."""
+
+    def __init__(self) -> None:
+        self._deadlines: dict[Any, float] = {}
+        self._lock = threading.Lock()
+        self._watching = False
+
+    def read(self, call: Any, timeout: float) -> Any:
+        """The next reply, or None after the last."""
+        with self._lock:
+            self._deadlines[call] = time.monotonic() + timeout
+            if not self._watching:
+                threading.Thread(target=self._watch, name="towerforge-timeouts", daemon=True).start()
+                self._watching = True
+        try:
+            return next(call, None)
+        finally:
+            with self._lock:
+                del self._deadlines[call]
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_WATCH_SECONDS)
+            with self._lock:
+                if not self._deadlines:
+                    self._watching = False
+                    return
+                for call, deadline in self._deadlines.items():
+                    if deadline < time.monotonic():
+                        call.cancel()
+
+
 class Connection:
     def __init__(self, address: str, access: Access, timeout: float) -> None:
         self.address = address
         self.channel = open_channel(address, access)
-        self.metadata = _introduction(access)
+        self.metadata = _introduction(access, timeout)
         self._timeout = timeout
-        self._reached = False
+        self._server = Server(address)
+        self._reader = _TimedReader()
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -110,66 +100,56 @@ class Connection:
 
     def call(self, attempt: Callable[[float], T]) -> T:
         """Runs `attempt(seconds left)` until it succeeds, fails for good, or the time is up."""
-        patience = _Patience(self.address, self._timeout)
+        patience = Patience(self._server, self._timeout)
         while True:
             try:
                 with self._while_open():
                     result = attempt(patience.left)
             except grpc.RpcError as failure:
-                self._reached |= not _no_connection(failure)
-                time.sleep(patience.pause_after(failure, self._reached))
+                time.sleep(patience.pause_after(failure))
             else:
-                self._reached = True
+                self._server.reached = True
                 return result
 
     def unary(self, method: "grpc.UnaryUnaryMultiCallable[Any, T]", request: Any) -> T:
         return self.call(lambda left: method(request, timeout=left, metadata=self.metadata))
 
-    def stream(self, method: "grpc.UnaryStreamMultiCallable[Any, T]", request: Any) -> Iterator[T]:
-        """Replies as they come. After an outage they start again from the first."""
-        patience = _Patience(self.address, self._timeout)
-        while True:
+    def stream(self, method: Any, request: Any, call: Any = None) -> Iterator[Any]:
+        """The request's renders or scores as they come, each once. `call` is its first try, if under way."""
+        exchange: Any = exchange_for(request)
+        patience = Patience(self._server, self._timeout)
+        while request is not None:
+            patience.note_try()
             try:
-                with (
-                    self._while_open(),
-                    ending(method(request, timeout=patience.left, metadata=self.metadata)) as call,
-                ):
-                    for reply in call:
-                        self._reached = True
-                        yield reply
+                with self._while_open(), ending(call or self._send(method, request)) as call:
+                    while (reply := self._reader.read(call, patience.left)) is not None:
+                        yield from (results := exchange.take(reply))
+                        patience.note_reply(len(results))
                 return
             except grpc.RpcError as failure:
-                self._reached |= not _no_connection(failure)
-                time.sleep(patience.pause_after(failure, self._reached))
+                call, request = None, exchange.remainder()
+                if request is not None:
+                    time.sleep(patience.pause_after(failure))
 
-    def streams(
-        self, method: "grpc.UnaryStreamMultiCallable[Any, T]", requests: Iterable[Any]
-    ) -> Iterator[list[T]]:
-        """All replies to each request, in order, with several requests under way."""
-
-        def send(request: Any, timeout: float) -> Any:
-            return method(request, timeout=timeout, metadata=self.metadata)
-
-        def start(request: Any) -> tuple[Any, list[Any]]:
-            with self._while_open():
-                return request, [send(request, self._timeout)]
-
-        def finish(request: Any, started: list[Any]) -> list[T]:
-            return self.call(lambda left: list(started.pop() if started else send(request, left)))
-
-        calls, loads = deque[tuple[Any, list[Any]]](), deque[int]()
+    def streams(self, method: Any, requests: Iterable[Any]) -> Iterator[list[Any]]:
+        """All results of each request, in the order of the requests, with several under way."""
+        calls, loads = deque[tuple[Any, Any]](), deque[int]()
         try:
             for request in requests:
                 loads.append(load_of(request))
                 while sum(loads) > MOST_LOAD:
                     loads.popleft()
-                    yield finish(*calls.popleft())
-                calls.append(start(request))
+                    yield list(self.stream(method, *calls.popleft()))
+                calls.append((request, self._send(method, request)))
             while calls:
-                yield finish(*calls.popleft())
+                yield list(self.stream(method, *calls.popleft()))
         finally:
-            for _, (call,) in calls:
+            for _, call in calls:
                 call.cancel()
+
+    def _send(self, method: Any, request: Any) -> Any:
+        with self._while_open():
+            return method(request, metadata=self.metadata)
 
     @contextmanager
     def _while_open(self) -> Iterator[None]:
@@ -183,47 +163,53 @@ class Connection:
 
 class AsyncConnection:
     def __init__(self, address: str, access: Access, timeout: float) -> None:
-        self.address = address
         self.channel = open_async_channel(address, access)
-        self.metadata = _introduction(access)
+        self.metadata = _introduction(access, timeout)
         self._timeout = timeout
-        self._reached = False
+        self._server = Server(address)
 
     async def close(self) -> None:
         await self.channel.close(None)
 
-    async def call(self, attempt: Callable[[float], Awaitable[T]]) -> T:
-        """See `Connection.call`."""
-        patience = _Patience(self.address, self._timeout)
+    async def unary(self, method: Any, request: Any) -> Any:
+        patience = Patience(self._server, self._timeout)
         while True:
             try:
-                result = await attempt(patience.left)
+                reply = await method(request, timeout=patience.left, metadata=self.metadata)
             except grpc.RpcError as failure:
-                self._reached |= not _no_connection(failure)
-                await asyncio.sleep(patience.pause_after(failure, self._reached))
+                await asyncio.sleep(patience.pause_after(failure))
             else:
-                self._reached = True
-                return result
-
-    async def unary(self, method: Any, request: Any) -> Any:
-        return await self.call(lambda left: method(request, timeout=left, metadata=self.metadata))
+                self._server.reached = True
+                return reply
 
     async def stream(self, method: Any, request: Any) -> AsyncGenerator[Any, None]:
         """See `Connection.stream`."""
-        patience = _Patience(self.address, self._timeout)
-        while True:
+        exchange: Any = exchange_for(request)
+        patience = Patience(self._server, self._timeout)
+        while request is not None:
+            patience.note_try()
             try:
-                with ending(method(request, timeout=patience.left, metadata=self.metadata)) as call:
-                    async for reply in call:
-                        self._reached = True
-                        yield reply
+                with ending(method(request, metadata=self.metadata)) as call:
+                    while (reply := await _read(call, patience)) is not grpc.aio.EOF:
+                        for result in (results := exchange.take(reply)):
+                            yield result
+                        patience.note_reply(len(results))
                 return
             except grpc.RpcError as failure:
-                self._reached |= not _no_connection(failure)
-                await asyncio.sleep(patience.pause_after(failure, self._reached))
+                if (request := exchange.remainder()) is not None:
+                    await asyncio.sleep(patience.pause_after(failure))
 
     def for_caller(self, name: str) -> Self:
         """For a relay, whose address is known to be right, so that silence there is an outage to wait out."""
         other = copy.copy(self)
-        other.metadata, other._reached = (*self.metadata[:-1], (CALLER_HEADER, name)), True
+        other.metadata = (*self.metadata[:-1], (CALLER_HEADER, name))
+        other._server = Server(self._server.address, reached=True)
         return other
+
+
+async def _read(call: Any, patience: Patience) -> Any:
+    try:
+        async with asyncio.timeout(patience.left):
+            return await call.read()
+    except TimeoutError:
+        raise patience.exhausted() from None

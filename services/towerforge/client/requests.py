@@ -15,14 +15,13 @@ from towerforge.errors import InputError, unknown
 from towerforge.levels.parser import may_be_level
 from towerforge.look import Look
 from towerforge.v1 import reward_pb2
-from towerforge.v1.renderer_pb2 import RenderRequest, RenderResponse
-from towerforge.v1.reward_pb2 import ScoreRequest, ScoreResponse, UploadTargetRequest
+from towerforge.v1.renderer_pb2 import RenderRequest, RenderResult
+from towerforge.v1.reward_pb2 import ScoreRequest, UploadTargetRequest
 
 T = TypeVar("T")
 Request = TypeVar("Request", RenderRequest, ScoreRequest, UploadTargetRequest)
 
-# What a client has under way: enough to keep a stack busy, and little enough that a long list neither
-# floods it nor uses up its own calls' time.
+# What a client has under way: enough to keep a stack busy, and too little for a long list to flood it.
 MOST_LOAD = 64
 _BYTES_FOR_A_LOAD = 2 * limits.MIB
 
@@ -30,8 +29,10 @@ _BYTES_FOR_A_LOAD = 2 * limits.MIB
 _SCORES_PER_REQUEST = limits.MAX_PIXELS_PER_REQUEST // limits.MAX_SCORE_SIDE**2
 _RENDERED_PIXELS_PER_REQUEST = 2 * limits.MIB
 _BYTES_PER_REQUEST = 8 * limits.MIB
-# A program that must be run takes far longer than a level, and a call's timeout is for all its programs.
+# A program that must be run takes far longer than a level.
 _RUN_PER_REQUEST = 16
+
+GROUP_TERMS = frozenset({"diversity", "repetition"})
 
 
 def render_requests(programs: Sequence[Program], options: RenderOptions) -> Iterator[RenderRequest]:
@@ -81,35 +82,42 @@ def score_requests(
         )
 
 
+def keeping_group_whole(parts: list[ScoreRequest], offer: reward_pb2.GetTermsResponse) -> list[ScoreRequest]:
+    """The parts of one list, as a single request if a term compares its candidates with each other."""
+    first, *rest = parts
+    weights = weights_in(offer, first.preset) | dict(first.weights)
+    asked = first.terms or [name for name, weight in weights.items() if weight]
+    if not (needy := sorted(GROUP_TERMS.intersection(asked))):
+        return parts
+    first.candidates.extend(candidate for part in rest for candidate in part.candidates)
+    if len(first.candidates) > limits.MAX_ITEMS_PER_REQUEST or first.ByteSize() > limits.MAX_MESSAGE_BYTES:
+        raise InputError(
+            f"with the term {needy[0]}, a list is scored as one request, which holds at most "
+            f"{limits.MAX_ITEMS_PER_REQUEST:,} candidates and {limits.MAX_MESSAGE_BYTES:,} bytes"
+        )
+    return [first]
+
+
 def load_of(request: RenderRequest | ScoreRequest) -> int:
     """From 1 to `MOST_LOAD`."""
     if isinstance(request, RenderRequest):
         return MOST_LOAD // 4
-    return max(1, sum(map(_must_run, request.candidates)), request.ByteSize() // _BYTES_FOR_A_LOAD)
+    to_run = sum(map(_must_run, request.candidates))
+    return min(MOST_LOAD, max(1, to_run, request.ByteSize() // _BYTES_FOR_A_LOAD))
 
 
 def upload_request(target: Source) -> UploadTargetRequest:
     return _checked(UploadTargetRequest(target=named_source(target)))
 
 
-def renders_in(replies: Iterable[RenderResponse]) -> list[Render]:
-    """All replies to one request, in the order of its programs."""
-    results = wire.joined(piece for reply in replies for piece in reply.results)
+def renders_in(results: Iterable[RenderResult]) -> list[Render]:
+    """All results of one request, in the order of its programs."""
     return [Render(result) for result in sorted(results, key=lambda result: result.index)]
 
 
-def scores_in(replies: Iterable[ScoreResponse], offset: int) -> list[Score]:
-    """Replies to one request, in the order of its candidates, of which the first has the index `offset`."""
-    scores = (score for reply in replies for score in reply.scores)
+def scores_in(scores: Iterable[reward_pb2.Score], offset: int) -> list[Score]:
+    """All scores of one request, in the order of its candidates. The first gets the index `offset`."""
     return [Score._of(score, offset) for score in sorted(scores, key=lambda score: score.index)]
-
-
-def unseen(scores: Iterable[Score], seen: set[tuple[int, bool]]) -> Iterator[Score]:
-    """Without those that a stream repeats after an outage."""
-    for score in scores:
-        if (score.index, score.partial) not in seen:
-            seen.update([(score.index, score.partial), (score.index, True)])
-            yield score
 
 
 def _must_run(source: reward_pb2.Source) -> bool:

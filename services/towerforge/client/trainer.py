@@ -132,20 +132,21 @@ class TrainerClient:
             level=level,
             assets=assets,
         )
-        return self._connection.unary(self._stub.BuildLevel, request)
+        return self._without_deadline(self._stub.BuildLevel, request)
 
     def evaluate(self, run: str, checkpoint: str = "", levels: int = 0) -> pb.EvaluateRunResponse:
         request = pb.EvaluateRunRequest(run=run, checkpoint=checkpoint, levels=levels)
-        # It takes as long as it takes: minutes, for a large set.
-        return self._connection.call(
-            lambda _: self._stub.EvaluateRun(request, metadata=self._connection.metadata)
-        )
+        return self._without_deadline(self._stub.EvaluateRun, request)
 
     def design(self, run: str, count: int, seed: str, difficulty: float, grid: tuple[int, int]) -> list[str]:
         request = pb.DesignLevelsRequest(
             run=run, count=count, seed=seed, difficulty=difficulty, columns=grid[0], rows=grid[1]
         )
-        return list(self._connection.unary(self._stub.DesignLevels, request).programs)
+        return list(self._without_deadline(self._stub.DesignLevels, request).programs)
+
+    def _without_deadline(self, method: "grpc.UnaryUnaryMultiCallable[Any, T]", request: Any) -> T:
+        """For work that may take minutes, on a busy machine or behind other callers'."""
+        return self._connection.call(lambda _: method(request, metadata=self._connection.metadata))
 
     def _stream(self, method: "grpc.UnaryStreamMultiCallable[Any, T]", request: Any) -> Iterator[T]:
         try:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import time
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -74,9 +73,9 @@ def _processor_seconds(processes: Collection[psutil.Process]) -> dict[psutil.Pro
 
 def _is_runnable(process: psutil.Process) -> bool:
     with contextlib.suppress(OSError):
-        for thread in os.listdir(tasks := Path(f"/proc/{process.pid}/task")):
+        for thread in Path(f"/proc/{process.pid}/task").iterdir():
             with contextlib.suppress(OSError):
                 # The state follows the thread's name, which is in brackets and may hold anything.
-                if (tasks / thread / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R"):
+                if (thread / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R"):
                     return True
     return False

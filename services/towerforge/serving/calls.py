@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 from prometheus_client import Counter, Histogram
 
 from towerforge.errors import DeniedError, InputError, TowerforgeError, UnavailableError
+from towerforge.serving.heartbeats import Heartbeats
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -67,12 +68,18 @@ class Calls(grpc.aio.ServerInterceptor):
                 return await behaviour(read(request), context)
 
         async def stream(request: Any, context: Context) -> None:
-            async with self._around(method, context), aclosing(behaviour(read(request), context)) as replies:
+            async with (
+                self._around(method, context),
+                Heartbeats(context) as writer,
+                aclosing(behaviour(read(request), context)) as replies,
+            ):
                 async for reply in replies:
-                    await context.write(reply)
+                    await writer.write(handler.response_serializer(reply))
 
         unread = {} if handler.request_streaming else {"request_deserializer": None}
-        return handler._replace(**unread, **{kind: stream if handler.response_streaming else answer})
+        if handler.response_streaming:
+            return handler._replace(**unread, **{kind: stream}, response_serializer=None)
+        return handler._replace(**unread, **{kind: answer})
 
     def _admits(self, details: grpc.HandlerCallDetails) -> bool:
         needed = self._frames_token if details.method.startswith(_FRAMES) else self._token

@@ -72,7 +72,7 @@ class Queue(Section):
     max_deliveries: int = Field(3, ge=1, le=100)
     """How many renderers may die holding a program's own job before the program is blamed."""
     deadline_seconds: Seconds = 60
-    """How long a job may wait for its frames. Past it, callers get UNAVAILABLE."""
+    """How long a job may wait while no renderer works on it or those ahead. Past it: UNAVAILABLE."""
 
 
 class Renderer(Section):

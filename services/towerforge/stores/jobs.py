@@ -87,6 +87,15 @@ end
 return active
 """
 
+_ANY_HELD = """
+for _, stream in ipairs(KEYS) do
+  for _, pending in ipairs(redis.pcall('XPENDING', stream, ARGV[1], '-', '+', 256)) do
+    if pending[3] < tonumber(ARGV[2]) then return 1 end
+  end
+end
+return 0
+"""
+
 # A holder that renews is alive, so the deliveries since its own were no deaths, and are taken back.
 # Returns the deliveries that count, or 0 if the job is gone.
 _RENEW = """
@@ -141,6 +150,7 @@ class JobQueue:
         self._settings = settings
         self._submit = client.register_script(_SUBMIT)
         self._take = client.register_script(_TAKE)
+        self._any_held = client.register_script(_ANY_HELD)
         self._renew = client.register_script(_RENEW)
         self._remove = client.register_script(_REMOVE)
         self._backlog = client.register_script(_BACKLOG)
@@ -157,7 +167,9 @@ class JobQueue:
                     await self._redis.set(key, files.pack(), px=job.deadline_ms)
             entry = await self._submit([stream], [self._settings.max_jobs, job.SerializeToString()])
         if entry is None:
-            raise OverloadedError(f"the render queue is full, at {self._settings.max_jobs} jobs")
+            raise OverloadedError(
+                f"the renderers are overloaded: their queue is full, at {self._settings.max_jobs} jobs"
+            )
         return Ticket(stream, entry)
 
     async def assets_of(self, job: RenderJob, digest: str) -> Assets | None:
@@ -200,7 +212,7 @@ class JobQueue:
         return Claim(Ticket(stream, entry), RenderJob.FromString(job), deliveries, waited)
 
     async def renew(self, claim: Claim, consumer: str) -> int:
-        """Returns the job's deliveries, less any that overtook a renderer that was only slow. 0: it is gone."""
+        """Returns the job's deliveries, less any that overtook a slow renderer. 0 if it is gone."""
         stream, entry = claim.ticket
         with outages():
             return await self._renew([stream], [GROUP, consumer, entry, claim.deliveries])
@@ -209,6 +221,11 @@ class JobQueue:
         with outages():
             jobs, wait_ms = await self._backlog(STREAMS, [GROUP])
         return Backlog(jobs, wait_ms / 1000)
+
+    async def any_held(self, streams: tuple[bytes, ...]) -> bool:
+        """Whether a renderer has the lease of a job in these streams."""
+        with outages():
+            return bool(await self._any_held(streams, [GROUP, int(self._settings.lease_seconds * 1000)]))
 
     async def sandboxes(self) -> int:
         """How many programs the renderers can run at once. Each sandbox is a consumer of its own."""

@@ -165,7 +165,9 @@ class RenderJob(_message.Message):
     boot_id: _builtins.str
     """Differs each time that server starts."""
     deadline_ms: _builtins.int
-    """Milliseconds after entering the queue, by Redis's clock, at which the job is dropped undone."""
+    """Milliseconds after entering the queue, by Redis's clock, at which the job is dropped undone. A server
+    that still waits queues it again.
+    """
     lane: Global___Lane.ValueType
     assets: _builtins.str
     """The hash under which Redis holds the request's AssetFiles. Empty without any."""

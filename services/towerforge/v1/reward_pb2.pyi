@@ -119,6 +119,7 @@ class ScoreRequest(_message.Message):
     CAPTURE_FIELD_NUMBER: _builtins.int
     ASSETS_FIELD_NUMBER: _builtins.int
     DETERMINISTIC_FIELD_NUMBER: _builtins.int
+    ANSWERED_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """The longer side, 32 to 1,024 pixels, at which to compare. The shape is a target picture's; against
     a target program it is a candidate picture's, or square for two programs. 0: that picture's own
@@ -180,6 +181,12 @@ class ScoreRequest(_message.Message):
 
     @_builtins.property
     def assets(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
+    @_builtins.property
+    def answered(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """When a request is sent again: the positions of candidates whose final scores the caller has. They get
+        none, but still count in their group.
+        """
+
     def __init__(
         self,
         *,
@@ -203,10 +210,11 @@ class ScoreRequest(_message.Message):
         capture: _renderer_pb2.Capture.ValueType = ...,
         assets: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         deterministic: _builtins.bool = ...,
+        answered: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "_hidden_views", b"_hidden_views", "baseline", b"baseline", "difficulty", b"difficulty", "hidden_views", b"hidden_views", "previous", b"previous", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "_hidden_views", b"_hidden_views", "assets", b"assets", "baseline", b"baseline", "candidates", b"candidates", "capture", b"capture", "deterministic", b"deterministic", "difficulty", b"difficulty", "early", b"early", "fingerprint", b"fingerprint", "group", b"group", "hidden_views", b"hidden_views", "id", b"id", "preset", b"preset", "previous", b"previous", "return_frames", b"return_frames", "seed", b"seed", "size", b"size", "target", b"target", "terms", b"terms", "time", b"time", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "_hidden_views", b"_hidden_views", "answered", b"answered", "assets", b"assets", "baseline", b"baseline", "candidates", b"candidates", "capture", b"capture", "deterministic", b"deterministic", "difficulty", b"difficulty", "early", b"early", "fingerprint", b"fingerprint", "group", b"group", "hidden_views", b"hidden_views", "id", b"id", "preset", b"preset", "previous", b"previous", "return_frames", b"return_frames", "seed", b"seed", "size", b"size", "target", b"target", "terms", b"terms", "time", b"time", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
     _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015

@@ -64,6 +64,9 @@ class RewardServiceServicer:
         be loaded, or another fingerprint than the pinned one, fails it with FAILED_PRECONDITION. An outage
         or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED, and it is then safe to send the
         request again. A term that breaks fails it with INTERNAL. None of these ever becomes a score.
+
+        With the header `towerforge-heartbeat-ms`, a call that waits gets a reply without scores that often,
+        for as long as the work ahead of it goes on. Render takes the same header.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -41,6 +41,9 @@ class RewardServiceStub:
     be loaded, or another fingerprint than the pinned one, fails it with FAILED_PRECONDITION. An outage
     or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED, and it is then safe to send the
     request again. A term that breaks fails it with INTERNAL. None of these ever becomes a score.
+
+    With the header `towerforge-heartbeat-ms`, a call that waits gets a reply without scores that often,
+    for as long as the work ahead of it goes on. Render takes the same header.
     """
     UploadTarget: _grpc.UnaryUnaryMultiCallable[_reward_pb2.UploadTargetRequest, _reward_pb2.UploadTargetResponse]
     """Keeps a picture file or a program on disk, to be named by its hash from then on.
@@ -63,6 +66,9 @@ class RewardServiceAsyncStub(RewardServiceStub):
     be loaded, or another fingerprint than the pinned one, fails it with FAILED_PRECONDITION. An outage
     or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED, and it is then safe to send the
     request again. A term that breaks fails it with INTERNAL. None of these ever becomes a score.
+
+    With the header `towerforge-heartbeat-ms`, a call that waits gets a reply without scores that often,
+    for as long as the work ahead of it goes on. Render takes the same header.
     """
     UploadTarget: _aio.UnaryUnaryMultiCallable[_reward_pb2.UploadTargetRequest, _reward_pb2.UploadTargetResponse]  # type: ignore[assignment]
     """Keeps a picture file or a program on disk, to be named by its hash from then on.
@@ -88,6 +94,9 @@ class RewardServiceServicer(metaclass=_abc_1.ABCMeta):
         be loaded, or another fingerprint than the pinned one, fails it with FAILED_PRECONDITION. An outage
         or overload fails it with UNAVAILABLE or RESOURCE_EXHAUSTED, and it is then safe to send the
         request again. A term that breaks fails it with INTERNAL. None of these ever becomes a score.
+
+        With the header `towerforge-heartbeat-ms`, a call that waits gets a reply without scores that often,
+        for as long as the work ahead of it goes on. Render takes the same header.
         """
 
     @_abc_1.abstractmethod

@@ -1,0 +1,95 @@
+"""Saves each result of `towerforge render` as it comes, so that an interruption loses none."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from towerforge.cli import output, render_files
+from towerforge.cli.batch import Outcomes
+from towerforge.cli.level_files import ProgramFile
+from towerforge.client import Client, Render
+from towerforge.errors import InputError
+
+_REQUESTS_AT_ONCE = 4
+
+
+class Saver:
+    """Files are written in the order of finishing, and listed in the order of the programs."""
+
+    def __init__(
+        self, programs: Sequence[Path], stems: Sequence[str], out: Path, outcomes: Outcomes, as_json: bool
+    ) -> None:
+        self._programs = programs
+        self._stems = stems
+        self._out = out
+        self._outcomes = outcomes
+        self._as_json = as_json
+        self._unlisted: deque[int] = deque()
+        self._reports: dict[int, Callable[[], None]] = {}
+        self._listing = threading.Lock()
+
+    def render_all(
+        self,
+        client: Client,
+        read: Mapping[int, ProgramFile],
+        assets: Mapping[str, bytes],
+        options: Mapping[str, Any],
+    ) -> None:
+        """After Ctrl-C or a failure, it closes the client and still saves what has arrived."""
+        self._unlisted.extend(read)
+        running: set[Future[None]] = set()
+
+        def save_all(stream: Iterator[tuple[int, Render]], indices: list[int]) -> None:
+            for position, result in stream:
+                self._save(indices[position], result)
+                bars.advance(bar)
+
+        def wait_for_one() -> None:
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                running.remove(done)
+                done.result()
+
+        with output.progress_bars() as bars, ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            bar = bars.add_task("Rendering", total=len(read), note="")
+            try:
+                # A request's programs share its assets, and two levels may give different backdrops one name.
+                for own, group in groupby(read, key=lambda index: read[index].assets):
+                    indices = list(group)
+                    sources = [read[index].source for index in indices]
+                    for stream in client._render_streams(sources, assets={**own, **assets}, **options):
+                        if len(running) == _REQUESTS_AT_ONCE:
+                            wait_for_one()
+                        running.add(pool.submit(save_all, stream, indices))
+                while running:
+                    wait_for_one()
+            except BaseException:
+                client.close()
+                raise
+
+    def _save(self, index: int, result: Render) -> None:
+        files = [] if result.error else render_files.write(result, self._out, self._stems[index])
+        known = list(map(str, files)), result.error, result.console, render_files.facts(result)
+        with self._listing:
+            self._reports[index] = partial(self._report, index, *known)
+            while self._unlisted and self._unlisted[0] in self._reports:
+                self._reports.pop(self._unlisted.popleft())()
+
+    def _report(
+        self,
+        index: int,
+        files: list[str],
+        error: InputError | None,
+        console: list[str],
+        facts: dict[str, object],
+    ) -> None:
+        for line in () if self._as_json else console:
+            output.complain(f"{self._programs[index]}: {line}", "console")
+        if error:
+            self._outcomes.fail(index, error, **facts)
+        else:
+            self._outcomes.succeed(index, "\n".join(files), output=files[0], files=files, **facts)

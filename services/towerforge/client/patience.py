@@ -1,0 +1,104 @@
+"""How long a call goes on waiting and trying."""
+
+import random
+import re
+import time
+
+import grpc
+
+from towerforge.channels import error_for
+from towerforge.errors import OverloadedError, UnavailableError
+
+HEARTBEAT_HEADER = "towerforge-heartbeat-ms"
+
+MAX_WAIT_SECONDS = 30 * 60
+_FIRST_CONTACT_SECONDS = 3.0
+_LONGEST_PAUSE_SECONDS = 1.0
+
+
+class Server:
+    """What the calls of one client have learned of its server."""
+
+    def __init__(self, address: str, reached: bool = False) -> None:
+        self.address = address
+        self.reached = reached
+        self.results = 0
+
+
+class Patience:
+    """A call has `timeout` seconds for outages. Time that ends in a sign of progress uses none of them."""
+
+    def __init__(self, server: Server, timeout: float) -> None:
+        self._server = server
+        self._timeout = timeout
+        self._silent_since = self._last_result = time.monotonic()
+        self._deadline = self._silent_since + timeout
+        self._results_seen = server.results
+        self._pause = 0.025
+
+    @property
+    def left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def note_try(self) -> None:
+        self._silent_since = time.monotonic()
+
+    def note_reply(self, results: int) -> None:
+        """One without results says that the line moves. Raises if the call has been in it for too long."""
+        now = time.monotonic()
+        self._deadline += now - self._silent_since
+        self._silent_since = now
+        self._server.reached = True
+        self._server.results += results
+        if results:
+            self._last_result = now
+        elif now - self._last_result > MAX_WAIT_SECONDS:
+            raise OverloadedError(
+                f"{self._server.address} is overloaded: a request has waited in line for "
+                f"{MAX_WAIT_SECONDS // 60} minutes; send less at once, or add renderers"
+            )
+
+    def exhausted(self) -> UnavailableError:
+        return UnavailableError(f"{self._server.address} has made no progress for {self._timeout:g} s")
+
+    def pause_after(self, failure: grpc.RpcError) -> float:
+        """Seconds to wait before the next try. Raises if there is to be none."""
+        server = self._server
+        server.reached |= not _no_connection(failure)
+        error = error_for(failure, server.address)
+        if not isinstance(error, UnavailableError):
+            raise error from None
+        if failure.code() == grpc.StatusCode.CANCELLED and self.left <= 0:
+            raise self.exhausted() from None
+        if isinstance(error, OverloadedError) and server.results > self._results_seen:
+            # The client's other requests fill the server, and they are being answered.
+            self._deadline = time.monotonic() + self._timeout
+            self.note_try()
+            self.note_reply(0)
+        self._results_seen = server.results
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
+        out_of_time = self._pause >= self.left
+        # A server that has never answered is more likely a wrong address than a restart.
+        if not server.reached and (out_of_time or self._timeout - self.left > _FIRST_CONTACT_SECONDS):
+            raise UnavailableError(f"nothing answers at {server.address}; {_likely_cause(failure)}") from None
+        if out_of_time:
+            raise error from None
+        return self._pause * random.uniform(0.5, 1)
+
+
+def _no_connection(failure: grpc.RpcError) -> bool:
+    """gRPC gives a call that never connected the same status as one that was cut off."""
+    return bool(
+        re.search(
+            "all backends|failed to connect|resolution|resolving", failure.details() or "", re.IGNORECASE
+        )
+    )
+
+
+def _likely_cause(failure: grpc.RpcError) -> str:
+    details = (failure.details() or "").lower()
+    if "handshake" in details or "ssl" in details:
+        return "the TLS handshake failed, so check that both sides use TLS, with the same ca.pem"
+    if "closed" in details or "reset" in details:
+        return "it hangs up at once, so it may be starting, or may want TLS (security.tls_dir)"
+    return "`towerforge up` or `docker compose up` starts a stack"
