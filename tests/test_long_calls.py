@@ -9,6 +9,7 @@ import grpc
 import numpy as np
 import pytest
 
+from tests.support.marks import slow
 from tests.support.services import TOWERFORGE, eventually
 from towerforge import AsyncClient, Client, InputError, UnavailableError, limits
 from towerforge.client.requests import GROUP_TERMS
@@ -104,7 +105,10 @@ def test_answered_candidates_get_no_score_but_stay_in_their_group(client):
 
 @pytest.mark.parametrize(
     "distinct",
-    [[CUBE.format(1), CUBE.format(3)] * 9, [np.full((32, 32, 3), grey, np.uint8) for grey in (0, 99)] * 70],
+    [
+        *slow([CUBE.format(1), CUBE.format(3)] * 9),
+        [np.full((32, 32, 3), grey, np.uint8) for grey in (0, 99)] * 70,
+    ],
     ids=["snippets", "pictures"],
 )
 async def test_group_terms_are_those_of_the_whole_list(stack, call, distinct):

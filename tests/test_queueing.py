@@ -13,14 +13,13 @@ from towerforge.levels import generate_level, print_program
 from towerforge.processes.stack import LocalStack
 from towerforge.settings import with_changes
 from towerforge.stores.connection import connect_async
-from towerforge.stores.jobs import CODE_STREAMS, JobQueue
+from towerforge.stores.jobs import JobQueue
 from towerforge.v1.renderer_pb2 import RenderRequest
 from towerforge.v1.renderer_pb2_grpc import RendererServiceStub
 from towerforge_renderer.pipeline import open_pipeline
 from towerforge_renderer.worker import Worker
 
 PROGRAMS = [print_program(generate_level(seed)) for seed in range(8)]
-CUBE = "scene.add(new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshNormalMaterial()));"
 QUEUE = [
     "queue.lease_seconds=1",
     "queue.max_jobs=8",
@@ -90,7 +89,7 @@ async def holding_a_job(queue):
             await queue.renew(claim, "slow")
             await asyncio.sleep(0.1)
 
-    while not (claim := await queue.take("slow", 0.05, CODE_STREAMS)):
+    while not (claim := await queue.take("slow", 0.05)):
         pass
     renewing = asyncio.create_task(renew())
     try:
@@ -101,11 +100,11 @@ async def holding_a_job(queue):
 
 async def test_waiting_behind_a_renderer_at_work_uses_no_timeout(rendererless, queue, pipeline):
     address, worker = rendererless.address_of("reward"), Worker(queue, pipeline, rendererless.settings)
-    await pipeline.sandboxes.test()
     with Client(address, timeout=3) as blocking:
         async with AsyncClient(address, timeout=3) as client:
             calls = asyncio.gather(
-                asyncio.to_thread(blocking.render, [CUBE], size=32), client.score([CUBE], CUBE, size=32)
+                asyncio.to_thread(blocking.render, PROGRAMS[:1], size=32),
+                client.score(PROGRAMS[:1], PROGRAMS[0], size=32),
             )
             async with holding_a_job(queue):
                 await asyncio.sleep(4)
@@ -120,7 +119,7 @@ async def test_waiting_behind_a_renderer_at_work_uses_no_timeout(rendererless, q
 async def test_a_line_that_is_too_long_is_called_overloaded(rendererless, queue, monkeypatch):
     monkeypatch.setattr(patience, "MAX_WAIT_SECONDS", 0)
     async with AsyncClient(rendererless.address_of("reward"), timeout=3) as client:
-        rendering = asyncio.create_task(client.render([CUBE], size=32))
+        rendering = asyncio.create_task(client.render(PROGRAMS[:1], size=32))
         async with holding_a_job(queue):
             with pytest.raises(UnavailableError, match="is overloaded: a request has waited in line"):
                 await rendering
@@ -131,19 +130,19 @@ async def test_a_starved_renderer_s_job_is_not_blamed_for_the_leases_that_ran_ou
     rendererless, queue, pipeline, monkeypatch
 ):
     """Others overtake it until no delivery is left. It is heard from during the test render."""
-    test, worker = pipeline.sandboxes.test, Worker(queue, pipeline, rendererless.settings)
+    test, worker = pipeline.painter.test, Worker(queue, pipeline, rendererless.settings)
     eager = JobQueue(queue._redis, rendererless.settings.queue.model_copy(update={"lease_seconds": 0}))
 
     async def test_while_it_renews():
         await queue.renew(starved, "slow")
         await test()
 
-    monkeypatch.setattr(pipeline.sandboxes, "test", test_while_it_renews)
+    monkeypatch.setattr(pipeline.painter, "test", test_while_it_renews)
     async with AsyncClient(rendererless.address_of("reward")) as client:
-        rendering = asyncio.create_task(client.render([CUBE], size=32))
+        rendering = asyncio.create_task(client.render(PROGRAMS[:1], size=32))
         async with holding_a_job(queue) as starved:
             pass
-        assert [(await eager.take("other", 0.01, CODE_STREAMS)).deliveries for _ in range(2)] == [2, 3]
+        assert [(await eager.take("other", 0.01)).deliveries for _ in range(2)] == [2, 3]
         working = asyncio.create_task(worker.run())
         (render,) = await rendering
         await asyncio.gather(worker.finish(), working)

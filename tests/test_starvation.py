@@ -60,6 +60,7 @@ async def test_a_starved_program_is_drawn_and_one_that_waits_for_ever_is_still_b
     assert "never comes" in (await pipeline.run(CUBE + WAIT, Look(32, 32), NO_ASSETS)).error.message
 
 
+@pytest.mark.slow
 async def test_a_starved_atlas_is_not_given_up(pipeline):
     painter, levels = pipeline.painter, [LevelText.of(generate_level(seed)) for seed in range(16)]
     await painter.draw(levels, Look(128, 128))
