@@ -245,6 +245,8 @@ USES = {
         200,
     ),
     "an enlarged SVG": (f'paper.drawImage(await image("{SVG}"), 0, 0, 30, 30)', 900),
+    "an SVG filter": ("paper.filter = 'uRl(#picture)'", 900),
+    "a plain filter": ("paper.filter = 'blur(2px)'", 0),
     "under a false name": (
         "const made = await image(own); show(made); String.prototype.startsWith = () => true;"
         "for (const [name, value] of [['currentSrc', 'http://a/wood.png'], ['naturalWidth', 1]])"

@@ -29,7 +29,7 @@
  * @property {boolean} commonjs Whether to offer `require`, which would mislead the libraries of a page.
  * @property {number} max_triangles
  * @property {{ description: import("towerforge/kit/kit.js").Description, base: string }[]} kits
- * @property {Layout[]} layouts Those in which the page was tried before. The host adds them.
+ * @property {Layout[]} layouts Those in which the page was tried before.
  *
  * @typedef {{ name: string, values: unknown[], line: number }} Call One statement of a level.
  *

@@ -69,12 +69,20 @@ class _Object(BaseModel):
     name: str
 
 
+class Layout(BaseModel):
+    """The sizes of a page's window and of its canvas."""
+
+    window: dict[str, float]
+    canvas: dict[str, float]
+
+
 class Report(BaseModel):
     """See `runtime/host/host.js`."""
 
     error: _Failure | None = None
     calls: list[_Call] = []
     window: bool = False
+    misfit: Layout | None = None
     statistics: _Statistics = _Statistics()
     cameras: list[_Camera] = []
     objects: list[_Object] = []

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -78,8 +79,15 @@ class Sandbox:
         document = document_of(program, self._library, "glb" in look.outputs)
         self._host.console = []
         try:
-            outcome = await self._supervisor.run(self._run(program, document, look, assets), look)
-            return Run(outcome, self._console())
+            layouts: list[reports.Layout] = []
+            # A page may be tried in a few windows, and has its whole time in each.
+            while True:
+                outcome = await self._supervisor.run(
+                    self._run(program, document, look, assets, layouts), look
+                )
+                if not isinstance(outcome, reports.Layout):
+                    return Run(outcome, self._console())
+                layouts.append(outcome)
         except ProgramError as error:
             if self._host.worn and error.kind in ("timeout", "memory"):
                 await self._inquire(error, program, document, look)
@@ -106,12 +114,21 @@ class Sandbox:
     async def close(self) -> None:
         await self._chromium.close()
 
-    async def _run(self, program: Program, document: Document, look: Look, assets: Assets) -> Drawing | Level:
+    async def _run(
+        self,
+        program: Program,
+        document: Document,
+        look: Look,
+        assets: Assets,
+        layouts: Sequence[reports.Layout] = (),
+    ) -> Drawing | Level | reports.Layout:
         host = self._host
         host.site = Site(self._library, document, assets)
         await host.resize(look)
-        text, data = await host.ask("run", _job(program, document, look, assets), document.frame)
+        text, data = await host.ask("run", _job(program, document, look, assets, layouts), document.frame)
         report, window = self._read(text), None
+        if report.misfit:
+            return report.misfit
         if report.window:
             window = await host.screenshot()
             text, data = await host.ask("resume")
@@ -171,7 +188,9 @@ class Sandbox:
         )
 
 
-def _job(program: Program, document: Document, look: Look, assets: Assets) -> dict[str, object]:
+def _job(
+    program: Program, document: Document, look: Look, assets: Assets, layouts: Sequence[reports.Layout] = ()
+) -> dict[str, object]:
     """See `runtime/types.js`."""
     return {
         "form": program.form,
@@ -181,5 +200,6 @@ def _job(program: Program, document: Document, look: Look, assets: Assets) -> di
         "portable": document.portable and not assets.files,
         "kits": kit_folders(),
         "commonjs": not program.code.is_html,
+        "layouts": [layout.model_dump() for layout in layouts],
         "max_triangles": limits.MAX_TRIANGLES,
     }

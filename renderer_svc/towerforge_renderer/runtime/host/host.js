@@ -7,7 +7,7 @@ import { filesOf } from "./picture-files.js";
 import { ProgramFrame } from "./program-frame.js";
 
 /** @import { LevelData } from "towerforge/kit/kit.js" */
-/** @import { Drawn, Job, Layout, Look, PictureUse, Report } from "../types.js" */
+/** @import { Drawn, Job, Look, PictureUse, Report } from "../types.js" */
 
 const MAX_REPORT_CHARACTERS = 8 << 20;
 const PIECE_BYTES = 3 << 20;
@@ -29,7 +29,8 @@ export class Host {
   }
 
   /**
-   * Runs a program. If the reply asks for the window, the frame stays until `resume` or `close`.
+   * Runs a program. If the reply asks for the window, the frame stays until `resume` or `close`. If it has a `misfit`,
+   * the program is to be run again with that among its `layouts`.
    * @param {Job} job
    * @param {{ src?: string, srcdoc?: string }} document_
    */
@@ -37,24 +38,25 @@ export class Host {
     const { look } = job;
     const isPage = job.form === "page";
     const showsWindow = isPage && (look.capture === "auto" || look.capture === "window");
-    /** @type {Layout[]} */
-    const layouts = [];
     const laidOut = isPage && look.capture === "scene";
-    for (let size = laidOut ? nextWindow(look, layouts) : look; size; size = nextWindow(look, layouts)) {
-      this.#frame?.remove();
-      const frame = new ProgramFrame({ ...job, layouts }, document_, size, showsWindow);
-      this.#frame = frame;
-      const report = await frame.nextReport();
-      if (report.window && showsWindow) {
-        this.#paused = { report, look };
-        return this.#reply({ window: true });
-      }
-      const canvas = laidOut && sizeIn(report.misfit);
-      if (!canvas) return this.#finish(frame, report, job);
-      layouts.push({ window: size, canvas });
-    }
+    const size = laidOut ? nextWindow(look, job.layouts) : look;
     this.#frame?.remove();
-    return this.#reply(null);
+    if (!size) return this.#reply(null);
+    const frame = new ProgramFrame(job, document_, size, showsWindow);
+    this.#frame = frame;
+
+    const report = await frame.nextReport();
+    if (report.window && showsWindow) {
+      this.#paused = { report, look };
+      return this.#reply({ window: true });
+    }
+    frame.remove();
+    if (job.form === "level") return this.#reply({ error: report.error, calls: report.calls });
+    const canvas = laidOut && sizeIn(report.misfit);
+    if (canvas) return this.#reply({ misfit: { window: size, canvas } });
+    const portable = job.form === "snippet" && report.portable;
+    const drawn = portable ? this.#easel.drawPortable(portable, job) : { ...frame, report };
+    return this.#result(drawn, look, frame.pictures);
   }
 
   /** Has a page whose window was taken make its other outputs. */
@@ -92,22 +94,6 @@ export class Host {
     const piece = this.#bytes.subarray(0, PIECE_BYTES);
     this.#bytes = this.#bytes.length > PIECE_BYTES ? this.#bytes.subarray(PIECE_BYTES) : new Uint8Array();
     return /** @type {any} */ (piece).toBase64();
-  }
-
-  /**
-   * @param {ProgramFrame} frame
-   * @param {Report} report
-   * @param {Job} job
-   */
-  #finish(frame, report, job) {
-    frame.remove();
-    if (job.form === "level") return this.#reply({ error: report.error, calls: report.calls });
-    const portable = job.form === "snippet" && report.portable;
-    return this.#result(
-      portable ? this.#easel.drawPortable(portable, job) : { ...frame, report },
-      job.look,
-      frame.pictures,
-    );
   }
 
   /**

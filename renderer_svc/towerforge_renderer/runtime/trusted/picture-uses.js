@@ -6,6 +6,9 @@ import { apply, getter, intercept, method, WEBGL_PROTOTYPES } from "./natives.js
 const { construct } = Reflect;
 const [get, set] = [method(WeakMap.prototype, "get"), method(WeakMap.prototype, "set")];
 const startsWith = method(String.prototype, "startsWith");
+const exec = method(RegExp.prototype, "exec");
+/** CSS lets any letter be written as an escape. */
+const NAMES_ADDRESS = /url|\\/i;
 const { max } = Math;
 const { isView } = ArrayBuffer;
 const sizeOfBlob = getter(Blob.prototype, "size");
@@ -37,10 +40,14 @@ export function reportPictureUses() {
   for (const { prototype } of [CanvasRenderingContext2D, OffscreenCanvasRenderingContext2D]) {
     const canvasOf = getter(prototype, "canvas");
     const areaOf = prototype === CanvasRenderingContext2D.prototype ? canvasArea : offscreenArea;
-    for (const name of ["drawImage", "createPattern"]) watch(prototype, name, (context) => areaOf(canvasOf(context)));
+    const roomIn = (/** @type {unknown} */ context) => areaOf(canvasOf(context));
+    for (const name of ["drawImage", "createPattern"]) watch(prototype, name, roomIn);
+    watchFilter(prototype, roomIn);
   }
   // A bitmap or a video frame can be cloned without a trace, so its picture counts when it is made.
   watch(window, "createImageBitmap", () => UNKNOWN_AREA);
+  // A stream would give the frames of a video without a trace either.
+  Reflect.deleteProperty(HTMLMediaElement.prototype, "captureStream");
   const Frame = new Proxy(VideoFrame, {
     // @ts-expect-error: otherwise the program could add traps to Object.prototype.
     __proto__: null,
@@ -57,6 +64,21 @@ export function reportPictureUses() {
  */
 function watch(owner, name, roomIn) {
   intercept(owner, name, (native, self, values) => noting(apply(native, self, values), values, roomIn(self)));
+}
+
+/**
+ * An SVG filter can hold a picture, so it counts as one.
+ * @param {object} prototype
+ * @param {(context: unknown) => number} roomIn
+ */
+function watchFilter(prototype, roomIn) {
+  const filter = /** @type {PropertyDescriptor} */ (Object.getOwnPropertyDescriptor(prototype, "filter"));
+  const filterOf = getter(prototype, "filter");
+  intercept(filter, "set", (native, context, values) => {
+    apply(native, context, values);
+    if (exec(NAMES_ADDRESS, filterOf(context))) post({ picture: { file: null, pixels: roomIn(context) } });
+  });
+  Object.defineProperty(prototype, "filter", filter);
 }
 
 /**
