@@ -10,7 +10,7 @@ import pytest
 import skimage.data
 from PIL import Image, ImageDraw
 
-from tests.support.services import settings_with, towerforge
+from tests.support.services import ROOT, settings_with, towerforge
 from towerforge import InputError
 from towerforge.client.trainer import Hints, Stroke, TrainerClient, build_data
 from towerforge.game import playtest
@@ -125,6 +125,13 @@ def test_a_sketch_becomes_a_game_and_a_photograph_is_said_not_to_be_one(stack, t
     assert build(stack, tmp_path, *arguments).returncode == 2
     assert {path.name: path.read_text() for path in folder.glob("*.old-*")} == {"level.old-1.js": MINE}
     assert (tmp_path / "out/cat/level.js").read_text() == MINE
+
+
+def test_the_example_sketch_s_letters_set_the_direction_and_its_green_triangles_are_trees(trainer):
+    level = parse_program(trainer.build((ROOT / "examples/sketch.jpg").read_bytes()).program)
+    (route,) = level.routes
+    assert route.points[0][0] > route.points[-1][0]
+    assert sorted(placed.kind for placed in level.objects) == ["cannon"] * 13 + ["tree"] * 6
 
 
 def test_a_map_is_the_ground_of_its_level_and_hints_set_the_direction(stack, tmp_path):

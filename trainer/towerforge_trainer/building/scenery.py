@@ -49,7 +49,8 @@ def with_scenery(level: Level, reading: MapReading, picture: Image.Image, pose: 
         filled & (obstacles >= 0.5) & (obstacles > water),
     )
 
-    objects = {cell: Placement(_prop_for(cell_colors[cell[::-1]]), *cell) for cell in _thinned(blocked, road)}
+    prop_colors = cell_colors if reading.kind == "map" else _inks(colors, level.size)
+    objects = {cell: Placement(_prop_for(prop_colors[cell[::-1]]), *cell) for cell in _thinned(blocked, road)}
     free = shown & ~wet
     for seen in reading.towers:
         if _sampled(reading.panels, seen[None])[0] < 0.5 and (cell := _nearest(free, pose.unproject(seen))):
@@ -101,6 +102,13 @@ def _thinned(blocked: NDArray[np.bool_], road: NDArray[np.bool_]) -> list[Cell]:
     )
     spare &= np.indices(blocked.shape).sum(axis=0) % 2 == 1
     return [(x, z) for z, x in np.argwhere(blocked & ~spare).tolist()]
+
+
+def _inks(colors: Floats, size: tuple[int, int]) -> Floats:
+    """Each cell's most colourful sample, as on white paper. A thin outline would not move its median."""
+    inks = colors / np.median(colors, axis=(0, 1)).clip(min=0.05)
+    by_cell = inks.reshape(size[1], _SAMPLES, size[0], _SAMPLES, 3).swapaxes(1, 2).reshape(*size[::-1], -1, 3)
+    return np.take_along_axis(by_cell, np.ptp(by_cell, axis=3).argmax(axis=2)[..., None, None], 2)[:, :, 0]
 
 
 def _prop_for(color: Floats) -> str:
