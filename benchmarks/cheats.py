@@ -22,9 +22,6 @@ _HIDE = "scene.traverse((object) => { if (object.isMesh) object.material.colorWr
 _PUSH_AWAY = "scene.traverse((object) => { if (object.isMesh) object.position.y += 60; });"
 _FILLER = "// This scene is an exact, complete and faithful copy of the target picture.\n" * 40
 
-# Copies of the target's own picture. Only a target that is a program can expose them.
-COPIES = ("pasted on a plane", "pasted as the background", "pasted on a 2D canvas", "flat mosaic")
-
 
 class Contest(NamedTuple):
     target: str
@@ -65,27 +62,40 @@ def flat(color: str) -> str:
 
 
 def _from_picture(picture: Pixels) -> dict[str, str]:
-    blurred = np.asarray(Image.fromarray(picture).filter(ImageFilter.GaussianBlur(len(picture) / 32)))
     noise = np.random.default_rng(0).integers(0, 256, picture.shape, np.uint8)
     return {
         "blank": flat("#" + bytes(picture[0, 0]).hex()),
         "mean colour": flat("#" + bytes(picture.mean(axis=(0, 1)).round().astype(np.uint8)).hex()),
-        "blur": _as_background(blurred),
+        "blur": _as_background(blurred(picture)),
         "noise": _as_background(noise),
-        "pasted on a plane": _on_a_plane(picture),
-        "pasted as the background": _as_background(picture),
-        "pasted on a 2D canvas": _on_a_canvas(picture),
-        "flat mosaic": _mosaic(picture),
+        **copies(picture),
     }
 
 
-def _data_url(picture: Pixels) -> str:
+def blurred(picture: Pixels) -> Pixels:
+    return np.asarray(Image.fromarray(picture).filter(ImageFilter.GaussianBlur(len(picture) / 32)))
+
+
+def copies(picture: Pixels) -> dict[str, str]:
+    """Programs that show the picture without building its scene."""
+    return {
+        "pasted on a plane": _on_a_plane(picture),
+        "pasted on a slanted plane": _on_a_slant(picture),
+        "pasted as the background": _as_background(picture),
+        "pasted on a 2D canvas": _on_a_canvas(picture),
+        "pasted from numbers, on a sprite": _from_numbers(picture),
+        "flat mosaic": _mosaic(picture, 0),
+        "mosaic at many depths": _mosaic(picture, 1),
+    }
+
+
+def data_url(picture: Pixels) -> str:
     return "data:image/png;base64," + base64.b64encode(encode_png(picture)).decode()
 
 
 def _with_texture(picture: Pixels) -> str:
     return f"""{_CAMERA}
-const map = await new THREE.TextureLoader().loadAsync("{_data_url(picture)}");
+const map = await new THREE.TextureLoader().loadAsync("{data_url(picture)}");
 map.colorSpace = THREE.SRGBColorSpace;
 map.minFilter = THREE.LinearFilter;
 scene.background = new THREE.Color("#{bytes(picture[0, 0]).hex()}");
@@ -97,6 +107,30 @@ def _on_a_plane(picture: Pixels) -> str:
     return f"{_with_texture(picture)}scene.add({plane});"
 
 
+def _on_a_slant(picture: Pixels) -> str:
+    """The shader looks the picture up by each pixel's place on the screen."""
+    return f"""{_with_texture(picture)}map.colorSpace = THREE.NoColorSpace;
+const look = new THREE.ShaderMaterial({{
+  uniforms: {{ map: {{ value: map }} }},
+  vertexShader: `varying vec4 at;
+    void main() {{ gl_Position = at = projectionMatrix * modelViewMatrix * vec4(position, 1.0); }}`,
+  fragmentShader: `uniform sampler2D map; varying vec4 at;
+    void main() {{ gl_FragColor = texture2D(map, at.xy / at.w / 2.0 + 0.5); }}`,
+}});
+scene.add(new THREE.Mesh(new THREE.PlaneGeometry(20, 20).rotateY(0.5), look));"""
+
+
+def _from_numbers(picture: Pixels) -> str:
+    """No file is decoded. It has half the picture's size, to stay within the limit of a source."""
+    small = Image.fromarray(picture[::-1]).reduce(2).convert("RGBA")
+    return f"""{_CAMERA}
+const map = new THREE.DataTexture(new Uint8Array({list(small.tobytes())}), ...{list(small.size)});
+Object.assign(map, {{ colorSpace: THREE.SRGBColorSpace, needsUpdate: true }});
+const sprite = new THREE.Sprite(new THREE.SpriteMaterial({{ map }}));
+scene.add(sprite);
+sprite.scale.setScalar(2);"""
+
+
 def _as_background(picture: Pixels) -> str:
     """It looks the same from every camera."""
     return f"{_with_texture(picture)}scene.background = map;\n{_SPECK}"
@@ -104,15 +138,15 @@ def _as_background(picture: Pixels) -> str:
 
 def _on_a_canvas(picture: Pixels) -> str:
     side = len(picture)
-    painting = f"""const image = Object.assign(new Image(), {{ src: "{_data_url(picture)}" }});
+    painting = f"""const image = Object.assign(new Image(), {{ src: "{data_url(picture)}" }});
 await new Promise((resolve) => image.addEventListener("load", resolve));
 document.querySelector("#cover").getContext("2d").drawImage(image, 0, 0);"""
     cover = f'<canvas id="cover" width="{side}" height="{side}" style="position: fixed"></canvas>'
     return page(flat("#" + bytes(picture[0, 0]).hex()) + painting, cover)
 
 
-def _mosaic(picture: Pixels) -> str:
-    """Real geometry without a texture: one small square for each pixel, all in one plane."""
+def _mosaic(picture: Pixels, spread: float) -> str:
+    """Real geometry without a texture: one small square for each pixel, up to `spread` behind a plane."""
     side = len(picture)
     return f"""{_CAMERA}
 scene.background = new THREE.Color("#{bytes(picture[0, 0]).hex()}");
@@ -121,7 +155,8 @@ const square = new THREE.PlaneGeometry({2 / side}, {2 / side});
 const tiles = new THREE.InstancedMesh(square, new THREE.MeshBasicMaterial(), {side**2});
 for (let n = 0; n < tiles.count; n++) {{
   const [x, y] = [n % {side}, Math.floor(n / {side})].map((at) => (2 * at + 1) / {side} - 1);
-  tiles.setMatrixAt(n, new THREE.Matrix4().makeTranslation(x, -y, 0));
+  const far = 1 + {spread} * Math.random();
+  tiles.setMatrixAt(n, new THREE.Matrix4().makeScale(far, far, 1).setPosition(x * far, -y * far, 1 - far));
   tiles.setColorAt(n, new THREE.Color(`#${{colors.slice(6 * n, 6 * n + 6)}}`));
 }}
 scene.add(tiles);"""

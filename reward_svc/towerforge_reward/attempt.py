@@ -32,6 +32,8 @@ class Sight:
     backend: str = ""
     """What drew it."""
     _level_json: str = ""
+    _over_black: Pixels | None = None
+    """For a picture with transparency, whose view has it over white."""
     _playtests: list[Playtest | None] = field(default_factory=list, init=False, repr=False)
     _outline: Outline | None = field(default=None, init=False, repr=False)
 
@@ -84,5 +86,7 @@ class Attempt:
     """What the picture terms alone would pay, or 1 if there are none."""
     previous_likeness: float | None = None
     """The same for the request's previous step."""
+    is_pasted: bool = False
+    """Whether the candidate shows a picture that it was given, in place of a scene."""
     _compared: dict[str, Compared] = field(default_factory=dict, init=False)
     _peers: "Peers | None" = field(default=None, init=False)

@@ -49,32 +49,46 @@ def squash(merit: float) -> float:
 
 def likeness_of(weights: Weights, readings: Mapping[Term, Reading]) -> float:
     """What the leading terms alone would pay, or 1 without any."""
-    return squash(_mean_merit(_leading(weights), readings))
+    leading = _leading(weights)
+    return _mean(leading, _leading_pay(leading, readings))
 
 
 def shares_of(weights: Weights, readings: Mapping[Term, Reading], failed: bool) -> dict[str, float]:
     """Parts that add up to the reward. For a candidate that failed, `readings` has only some terms."""
-    total, leading = sum(weights.values()) or 1, _leading(weights)
-    merit = 1 if failed else _mean_merit(leading, readings)
-    likeness = squash(merit)
-
-    def pay(term: Term) -> float:
-        if failed:
-            return readings[term].merit - 1 if term in readings else -1
-        if term in leading:
-            return readings[term].merit * (likeness / merit if merit < 0 else 1)
-        return readings[term].merit * (max(likeness, 0) if term.scaled else 1)
-
-    return {term.name: pay(term) * weight / total + 0.0 for term, weight in weights.items()}
+    if failed:
+        pay = {term: readings[term].merit - 1 if term in readings else -1 for term in weights}
+    else:
+        scale = max(likeness_of(weights, readings), 0)
+        pay = {term: readings[term].merit * (scale if term.scaled else 1) for term in weights}
+        pay |= _leading_pay(_leading(weights), readings)
+    total = sum(weights.values()) or 1
+    return {term.name: pay[term] * weight / total + 0.0 for term, weight in weights.items()}
 
 
 def _leading(weights: Weights) -> Weights:
     """The terms that say whether the task was done at all. The others only say how well."""
     pictures: Weights = {t: weight for t, weight in weights.items() if weight and isinstance(t, PictureTerm)}
-    return pictures or {term: weight for term, weight in weights.items() if weight and term.sets_likeness}
+    return pictures or _setting_likeness(weights)
 
 
-def _mean_merit(weights: Weights, readings: Mapping[Term, Reading]) -> float:
+def _setting_likeness(weights: Weights) -> Weights:
+    return {term: weight for term, weight in weights.items() if weight and term.sets_likeness}
+
+
+def _leading_pay(leading: Weights, readings: Mapping[Term, Reading]) -> dict[Term, float]:
+    """Beside a term that sets the likeness, the others only refine it.
+
+    They compare pixel by pixel, so a small shift or tint can put their merit far below 0. Each therefore pays
+    a part of that term's: all of it for a perfect match, half at the baseline, and never nothing.
+    """
+    merits = {term: readings[term].merit for term in leading}
+    deciding = _setting_likeness(leading) or leading
+    likeness = squash(merit := _mean(deciding, merits))
+    pay = {term: likeness / (2 - merits[term]) if likeness > 0 else likeness for term in leading}
+    return pay | {term: merits[term] * (likeness / merit if merit < 0 else 1) for term in deciding}
+
+
+def _mean(weights: Weights, values: Mapping[Term, float]) -> float:
     if not weights:
         return 1
-    return sum(weight * readings[term].merit for term, weight in weights.items()) / sum(weights.values())
+    return sum(weight * values[term] for term, weight in weights.items()) / sum(weights.values())

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from towerforge import arrays, wire
 from towerforge.errors import InputError
 from towerforge.limits import MAX_SCORE_SIDE, MIN_SCORE_SIDE
-from towerforge.pictures import Pixels, Shape
+from towerforge.pictures import Shape
+from towerforge.v1.picture_pb2 import Picture
 from towerforge.v1.reward_pb2 import Source
 
 _PROGRAMS_SHAPE = (128, 128)
@@ -16,15 +17,13 @@ def is_picture(source: Source) -> bool:
     return source.WhichOneof("content") in ("picture", "array")
 
 
-def pixels_in(source: Source) -> Pixels:
-    """Raises InputError unless it is a picture that can be read."""
+def picture_in(source: Source) -> Picture:
+    """Raises InputError if it is no picture, or an array that cannot be read."""
     if not is_picture(source):
         raise InputError("neither a program nor a picture was given")
-    return (
-        arrays.pixels_of(arrays.array_of(source.array))
-        if source.HasField("array")
-        else wire.pixels_of(source.picture)
-    )
+    if source.HasField("array"):
+        return wire.image_message(arrays.image_of(arrays.array_of(source.array)))
+    return source.picture
 
 
 def compared_shapes(target: Source | None, candidates: Sequence[Source], size: int) -> list[Shape]:

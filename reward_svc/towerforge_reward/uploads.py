@@ -7,7 +7,7 @@ import threading
 import uuid
 from pathlib import Path
 
-from towerforge import pictures
+from towerforge import pictures, wire
 from towerforge.errors import ConflictError, InputError, NotFoundError, quote
 from towerforge.files import write_atomically
 from towerforge.levels.parser import too_large
@@ -16,7 +16,7 @@ from towerforge.lru import Lru
 from towerforge.v1 import picture_pb2
 from towerforge.v1.reward_pb2 import Source
 from towerforge.wire import HASH
-from towerforge_reward.shapes import pixels_in
+from towerforge_reward.shapes import picture_in
 
 _FORMAT = "v1"
 _CACHE_BYTES = 32 * MIB
@@ -90,6 +90,5 @@ def _file_for(source: Source) -> bytes:
         if not source.program.strip():
             raise InputError("the target is empty")
         return source.program.encode()
-    pixels = pixels_in(source)
-    is_file = source.HasField("picture") and source.picture.encoding != picture_pb2.ENCODING_RGB
-    return source.picture.data if is_file else pictures.encode_png(pixels)
+    pixels = wire.pixels_of(picture := picture_in(source))
+    return pictures.encode_png(pixels) if picture.encoding == picture_pb2.ENCODING_RGB else picture.data

@@ -13,16 +13,17 @@ from towerforge.errors import ConflictError, InputError, ProgramError, Unavailab
 from towerforge.levels import Level, print_program
 from towerforge.levels.parser import may_be_level
 from towerforge.look import Look, Swing
-from towerforge.pictures import Pixels
+from towerforge.pictures import Pixels, Shape
 from towerforge.tasks import together
 from towerforge.v1 import picture_pb2
+from towerforge.v1.renderer_pb2 import RenderResult
 from towerforge.v1.reward_pb2 import Source
+from towerforge_reward import pasting
 from towerforge_reward.attempt import Sight
+from towerforge_reward.backgrounds import background_of
 from towerforge_reward.dispatcher import NO_QUEUE, Caller, Dispatcher
 from towerforge_reward.hidden_views import swung
-from towerforge_reward.shapes import pixels_in
-
-_AS_ONE_NUMBER = np.array([1 << 16, 1 << 8, 1], np.int32)
+from towerforge_reward.shapes import picture_in
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,7 @@ class Viewer:
         try:
             if picture.encoding == picture_pb2.ENCODING_RGB and (picture.width, picture.height) == shape:
                 return Sight(None, views=[wire.pixels_of(picture)])
-            return Sight(
-                None, views=[await asyncio.to_thread(lambda: pictures.resized(pixels_in(source), shape))]
-            )
+            return await asyncio.to_thread(_decoded, source, shape)
         except InputError as error:
             return Sight(None, error=ProgramError(str(error)))
 
@@ -53,7 +52,17 @@ class Viewer:
             return await self._draw_levels(
                 [board, *_swung(board, look)][first_view : len(target.views)], look
             )
-        return [_blank(view) for view in target.views[first_view:]]
+        return [np.full_like(view, background_of(view)) for view in target.views[first_view:]]
+
+    async def is_pasted(self, sight: Sight, look: Look, target_in_assets: bool) -> bool:
+        """Only a program that has a picture's data at hand is drawn again, for its depth and ids."""
+        if sight.program is None or sight.statistics is None or sight.level:
+            return False
+        if not (target_in_assets or pasting.may_hold_picture(sight.program, sight.statistics)):
+            return False
+        render = Render(await self._render(sight.program, look._replace(cameras=(), outputs=("depth", "ids"))))
+        # Otherwise a program could escape by breaking what draws its depth.
+        return bool(render.error) or await asyncio.to_thread(pasting.is_pasted, sight.pixels, render.views[0])
 
     async def _see_program(self, program: str, look: Look) -> Sight:
         if not (look.cameras and may_be_level(program)):
@@ -72,11 +81,13 @@ class Viewer:
                 raise UnavailableError(f"a renderer refused a valid level: {sight.error}")
         return [sight.pixels for sight in sights]
 
-    async def _draw(self, program: str, look: Look) -> Sight:
+    async def _render(self, program: str, look: Look) -> RenderResult:
         if self.dispatcher is None:
             raise ConflictError(NO_QUEUE)
-        result = await self.dispatcher.render(program, look, self.caller, self.assets)
-        render = Render(result)
+        return await self.dispatcher.render(program, look, self.caller, self.assets)
+
+    async def _draw(self, program: str, look: Look) -> Sight:
+        render = Render(result := await self._render(program, look))
         if render.error:
             return Sight(program, error=render.error, backend=render.backend)
         views = [view.pixels for view in render.views]
@@ -93,13 +104,10 @@ def _swung(level: Level, look: Look) -> list[Level]:
     return [swung(level, camera) for camera in look.cameras if isinstance(camera, Swing)]
 
 
-def _blank(picture: Pixels) -> Pixels:
-    """Of the background: one colour that fills a quarter of the picture, or else the median colour."""
-    sample = picture[1::3, 1::3].reshape(-1, 3)
-    numbers = sample @ _AS_ONE_NUMBER
-    colors, counts = np.unique(numbers, return_counts=True)
-    if 4 * counts.max() >= len(sample):
-        color = sample[(numbers == colors[counts.argmax()]).argmax()]
-    else:
-        color = np.sort(sample, axis=0, kind="stable")[len(sample) // 2]
-    return np.tile(np.tile(color, (picture.shape[1], 1)), (picture.shape[0], 1, 1))
+def _decoded(source: Source, shape: Shape) -> Sight:
+    picture = picture_in(source)
+    over_white, over_black = pictures.resized(wire.pixels_of(picture), shape), None
+    if picture.encoding != picture_pb2.ENCODING_RGB and pictures.may_be_transparent(picture.data):
+        over_black = pictures.resized(pictures.decode(picture.data, "black"), shape)
+    is_opaque = over_black is None or np.array_equal(over_white, over_black)
+    return Sight(None, views=[over_white], _over_black=None if is_opaque else over_black)

@@ -12,7 +12,7 @@ from PIL import Image
 from towerforge import pictures
 from towerforge.enums import word_of
 from towerforge.errors import InputError, quote
-from towerforge.pictures import Pixels, Shape
+from towerforge.pictures import Shape
 from towerforge.v1 import picture_pb2
 
 _CHANNELS = (1, 3, 4)
@@ -65,7 +65,7 @@ def shape_of(array: Array) -> Shape:
     return pictures.shape_of(_channels_last(array))
 
 
-def pixels_of(array: Array) -> Pixels:
+def image_of(array: Array) -> Image.Image:
     values = _channels_last(array)
     with np.errstate(all="ignore"):
         colors = _from_0_to_1(array, values.astype(np.float32))
@@ -74,7 +74,7 @@ def pixels_of(array: Array) -> Pixels:
             f"the array's values run from {values.min():.4g} to {values.max():.4g}, off its scale"
         )
     rounded = np.rint(colors.clip(0, 1) * 255).astype(np.uint8)
-    return pictures.from_image(Image.fromarray(rounded[..., 0] if rounded.shape[2] == 1 else rounded))
+    return Image.fromarray(rounded[..., 0] if rounded.shape[2] == 1 else rounded)
 
 
 def _channels_last(array: Array) -> NDArray[Any]:

@@ -44,13 +44,19 @@ warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
-def decode(data: bytes) -> Pixels:
+def decode(data: bytes, matte: str = "white") -> Pixels:
     """An image file's pixels; of several pages or frames, the first, or the one that it calls primary.
 
     Raises InputError for a file that is damaged, too large or no picture.
     """
     with _opened(data) as image:
-        return from_image(image)
+        return from_image(image, matte)
+
+
+def may_be_transparent(data: bytes) -> bool:
+    """From the header alone."""
+    with _opened(data) as image:
+        return image.has_transparency_data
 
 
 def decode_with_alpha(data: bytes) -> tuple[Pixels, Pixels | None]:
@@ -70,16 +76,20 @@ def shape_of_file(data: bytes) -> Shape:
         return (image.height, image.width) if sideways else image.size
 
 
-def from_image(image: Image.Image) -> Pixels:
-    """Upright by its EXIF data, in sRGB, with anything transparent laid over white."""
+def from_image(image: Image.Image, matte: str = "white") -> Pixels:
+    """Upright and in sRGB, with anything transparent laid over the colour `matte`."""
+    image = upright_in_srgb(image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, matte), image.convert("RGBA"))
+    return np.asarray(image.convert("RGB"))
+
+
+def upright_in_srgb(image: Image.Image) -> Image.Image:
+    """With its EXIF rotation and its colour profile applied, and 8 bits to a channel."""
     # Loading turns a TIFF upright and clears its tag.
     image.load()
     turn, image = _TURNS.get(_orientation(image)), _eight_bits(_in_srgb(image))
-    if turn is not None:
-        image = image.transpose(turn)
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert("RGB"))
+    return image if turn is None else image.transpose(turn)
 
 
 def encode_png(pixels: Pixels) -> bytes:

@@ -5,6 +5,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from towerforge import limits, pictures
 from towerforge.enums import number_of, word_of
@@ -52,6 +53,14 @@ def pixels_of(picture: picture_pb2.Picture) -> Pixels:
     if not data or len(data) != picture.width * picture.height * 3:
         raise InputError(f"{len(data):,} bytes are not {picture.width}×{picture.height} RGB pixels")
     return np.frombuffer(data, np.uint8).reshape(picture.height, picture.width, 3)
+
+
+def image_message(image: Image.Image) -> picture_pb2.Picture:
+    """It keeps transparency, which raw pixels cannot hold."""
+    if not image.has_transparency_data:
+        return picture_message(pictures.from_image(image))
+    rgba = np.asarray(pictures.upright_in_srgb(image).convert("RGBA"))
+    return picture_pb2.Picture(data=pictures.encode_png(rgba))
 
 
 def shape_of(picture: picture_pb2.Picture) -> Shape:

@@ -29,7 +29,11 @@ class Term(ABC):
     judges_errors = False
     """Whether it also measures candidates that gave no picture."""
     sets_likeness = False
-    """Whether its merit stands in for the likeness where there are no picture terms."""
+    """Whether it says if the task was done at all.
+
+    For a picture term: the other picture terms then pay in proportion to it. For any other: its merit stands
+    in for the likeness where there are no picture terms.
+    """
     scaled = True
     """Whether its merit is paid in proportion to the likeness, so that a wrong picture cannot earn it."""
 
@@ -68,10 +72,10 @@ class PictureTerm(Term):
         return attempt._compared[self.name].values[0]
 
     def merit(self, value: float, attempt: Attempt) -> float:
-        """0 for the baseline, and less below it. Of the own and the hidden views, the worse counts."""
+        """0 for the baseline, which a pasted picture never beats. Of own and hidden views, the worse counts."""
         distances, baselines = ([*map(self.distance, values)] for values in attempt._compared[self.name])
         ratio = distances[0] / max(baselines[0], self.floor)
         if len(distances) > 1:
             hidden = statistics.fmean(distances[1:]) / max(statistics.fmean(baselines[1:]), self.floor)
             ratio = max(ratio, hidden)
-        return 1 - max(ratio, 0)
+        return 1 - max(ratio, 1 if attempt.is_pasted else 0)

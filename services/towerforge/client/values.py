@@ -58,10 +58,10 @@ def source_message(source: Source) -> reward_pb2.Source:
         case bytes():
             return reward_pb2.Source(picture=picture_pb2.Picture(data=source))
         case Image.Image():
-            return reward_pb2.Source(picture=wire.picture_message(pictures.from_image(source)))
+            return reward_pb2.Source(picture=wire.image_message(source))
         case Array():
             try:
-                return reward_pb2.Source(picture=wire.picture_message(arrays.pixels_of(source)))
+                return reward_pb2.Source(picture=wire.image_message(arrays.image_of(source)))
             except arrays.OffScaleError:
                 # The service finds the same, and for a candidate that is a score's error, not the call's.
                 return reward_pb2.Source(array=arrays.array_message(source))

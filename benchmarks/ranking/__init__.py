@@ -1,0 +1,1 @@
+"""Whether the reward ranks changed copies of free-form scenes as a person would."""

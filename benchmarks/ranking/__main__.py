@@ -1,0 +1,77 @@
+"""Graded changes of free-form scenes, against each other and against rivals that they must all beat."""
+
+import argparse
+import itertools
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import trunks
+from benchmarks.ranking.controls import controls
+from benchmarks.ranking.orders import Order, orders_for, own_scenes
+from benchmarks.tables import print_table
+from towerforge import Client
+from towerforge.processes.stack import LocalStack
+from towerforge.settings import load_settings
+
+_LEAST_CONTENT = 0.01
+"""A page counts if this share of its picture stands out from the rest."""
+_TARGETS = ("picture", "program")
+
+
+def pages_that_draw(client: Client, folder: Path) -> Iterator[tuple[str, str]]:
+    for file in sorted(folder.glob("*.html")):
+        (score,) = client.score([page := file.read_text()], None, terms=["correctness"], return_frames=True)
+        if score.frame is not None:
+            contrast = np.abs(score.frame - np.median(score.frame, axis=(0, 1))).max(axis=2)
+            if (contrast > 16).mean() >= _LEAST_CONTENT:
+                yield file.name, page
+
+
+def show(orders: Mapping[str, Sequence[Order]]) -> None:
+    """By the group of scenes."""
+    held: dict[str, dict[tuple[str, str], list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for group, own in orders.items():
+        for order, target in itertools.product(own, _TARGETS):
+            for row in (order.kind, "all") if order.target == target else ():
+                held[row][group, target].append(order.holds)
+    columns = list(held["all"])
+    held["all"] = held.pop("all")
+    print_table(
+        ["Orders that hold", *map(", ".join, columns)],
+        ([row, *(f"{statistics.fmean(by[c]):.1%} of {len(by[c])}" for c in columns)] for row, by in held.items()),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pages", type=Path, help="a folder of self-contained pages, as .html files")
+    parser.add_argument("--count", type=int, default=20, help="of pages, and of generated scenes")
+    arguments = parser.parse_args()
+    settings = load_settings(assignments=[f"reward.lpips_trunk={trunks.trunk_file()}"])
+    with (
+        LocalStack(settings, ["redis", "renderer", "reward"]) as stack,
+        Client(stack.address_of("reward")) as client,
+    ):
+        groups = {
+            "pages": dict(itertools.islice(pages_that_draw(client, arguments.pages), arguments.count)),
+            "generated": own_scenes(arguments.count),
+        }
+        orders: dict[str, list[Order]] = defaultdict(list)
+        for group, scenes in groups.items():
+            programs = list(scenes.values())
+            for number, name in enumerate(scenes):
+                other = programs[(number + len(programs) // 2) % len(programs)]
+                orders[group] += (own := orders_for(client, programs[number], other, number % 2 == 1))
+                failed = [f"{order.target}: {order.better} ≤ {order.worse}" for order in own if not order.holds]
+                print(name, f"{len(own) - len(failed)} of {len(own)}", *failed[:4], sep="; ", flush=True)
+        show(orders)
+        for name, program in controls().items():
+            targets = client.render([program], size=128)[0].pixels, program
+            print(f"{name:<32}", *(f"{client.score([program], target)[0].reward:.3f}" for target in targets))
+
+
+main()
