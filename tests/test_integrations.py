@@ -15,13 +15,14 @@ from gymnasium.utils.env_checker import check_env
 
 from tests.support.services import ROOT, metric, replica, towerforge
 from towerforge import Client, ConflictError, InputError, UnavailableError
+from towerforge.client import requests
+from towerforge.client.pins import Pins
 from towerforge.dataset.prompts import INSTRUCTIONS, describe
 from towerforge.integrations import trl, verl
 from towerforge.integrations.gymnasium import OBJECTS, TERRAIN
 from towerforge.levels import apply_edits, edits_between, generate_level, parse_program, print_program
 from towerforge.levels.kit import KIT
 from towerforge.pictures import decode
-from towerforge.pins import Pins
 from towerforge.presets import Presets
 from towerforge.processes.child import free_port
 from towerforge.settings import Settings
@@ -101,8 +102,7 @@ def test_gymnasium_keeps_the_reward_that_it_began_with(address, monkeypatch):
         env.reset(seed=0)
         env.step(np.array([0, 0, 1]))
         # The same service under other weights, as another replica might have them.
-        client = env.unwrapped._task.client
-        monkeypatch.setattr(client, "score_groups", partial(client.score_groups, preset="fast"))
+        monkeypatch.setattr(requests, "ScoreRequest", partial(requests.ScoreRequest, preset="fast"))
         with pytest.raises(ConflictError, match="not the pinned"):
             env.step(np.array([0, 0, 2]))
 

@@ -11,7 +11,9 @@ from PIL import Image
 from tests.support.services import ROOT, metric, replica
 from towerforge import Array, AsyncClient, Client, ConflictError, InputError, UnavailableError
 from towerforge.levels import RemoveObject, apply_edits, generate_level
+from towerforge.presets import Presets
 from towerforge.processes.child import free_port
+from towerforge.settings import Settings
 from towerforge.v1.reward_pb2 import Source
 
 LEVEL = generate_level(3)
@@ -144,6 +146,21 @@ def test_a_fingerprint_follows_the_recipe_and_can_be_pinned(client):
             client.score([LEVEL], LEVEL, fingerprint=drawn.fingerprint, **change)
     with pytest.raises(ConflictError, match=client.render([LEVEL])[0].backend[:10]):
         client.score([LEVEL], LEVEL, fingerprint=f"{compared.fingerprint}-000000")
+
+
+async def test_a_client_keeps_the_reward_that_it_began_with(stack):
+    presets, picture = Presets(Settings().data_dir), np.zeros((32, 32, 3), np.uint8)
+    name, address = presets.save(None, {"color": 1}), stack.address_of("reward")
+    with Client(address) as blocking, Client(address) as later:
+        async with AsyncClient(address) as asynchronous:
+            list(blocking.stream_scores([picture], picture, preset=name))
+            await asynchronous.score([picture], picture, preset=name)
+            presets.path(name).write_text('{"weights": {"ssim": 1}}')
+            with pytest.raises(ConflictError, match="not the pinned"):
+                await asynchronous.score([picture], picture, preset=name)
+        with pytest.raises(ConflictError, match="not the pinned"):
+            blocking.score([picture], picture, preset=name)
+        assert list(later.score([picture], picture, preset=name)[0].terms) == ["ssim"]
 
 
 async def test_scores_stream_with_the_quick_terms_first(stack, client):

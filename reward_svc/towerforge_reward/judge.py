@@ -83,9 +83,7 @@ class _Hearing:
             return None
         drawn = time.perf_counter()
         reference = await self._references[look] if order.target else None
-        recipe = order.recipe if candidate.program is not None else order.recipe.for_pictures
-        if not (candidate.error or any(recipe.weights.values())):
-            raise InputError("none of the terms with a weight applies to a picture")
+        recipe = order.recipe
         difficulty = order.request.difficulty if order.request.HasField("difficulty") else None
         attempt = Attempt(candidate, reference.sight if reference else None, difficulty=difficulty)
         readings: dict[Term, Reading] = {}

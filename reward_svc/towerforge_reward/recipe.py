@@ -51,13 +51,9 @@ class Recipe:
         return {term.name: term.backend for term in self.weights if term.backend}
 
     @cached_property
-    def for_pictures(self) -> Self:
-        """Without the terms that need the candidate to be a program."""
-        return self._only([term for term in self.weights if "program" not in term.needs])
-
-    @cached_property
     def quick(self) -> Self:
-        return self._only([t for t in self.weights if not (t.slow or {"previous", "group"} & set(t.needs))])
+        kept = {t: w for t, w in self.weights.items() if not (t.slow or {"previous", "group"} & set(t.needs))}
+        return type(self)(kept, self.hidden_views, self.digest)
 
     def uses(self, need: Need) -> bool:
         return any(need in term.needs for term in self.weights)
@@ -75,9 +71,6 @@ class Recipe:
                 + ", ".join([*terms, f"{self.hidden_views} hidden views", *drawn_by])
             )
         return "-".join(parts)
-
-    def _only(self, terms: list[Term]) -> Self:
-        return type(self)({term: self.weights[term] for term in terms}, self.hidden_views, self.digest)
 
 
 class Recipes:

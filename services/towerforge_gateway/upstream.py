@@ -8,9 +8,9 @@ from fastapi import Depends, Request
 
 from towerforge import AsyncClient
 from towerforge.channels import CALLER_HEADER
+from towerforge.client.pins import Pins
 from towerforge.client.trainer import TrainerClient
 from towerforge.errors import ConflictError
-from towerforge.pins import Pins
 
 NO_TRAINER = "this gateway has no trainer; set trainer.address"
 

@@ -10,6 +10,7 @@ from typing import Any, Self, Unpack
 
 from towerforge.client import requests
 from towerforge.client.connection import AsyncConnection
+from towerforge.client.pins import Pins
 from towerforge.client.renders import Render, RenderOptions
 from towerforge.client.scores import Group, Score, ScoreOptions
 from towerforge.client.values import Program, Source
@@ -37,6 +38,7 @@ class AsyncClient:
         self._timeout = timeout
         self._render_room = _Room()
         self._score_room = _Room()
+        self._pins = Pins()
 
     async def __aenter__(self) -> Self:
         return self
@@ -60,6 +62,7 @@ class AsyncClient:
         sending, scores = await self._score_requests(candidates, target, options), list[Score]()
         for results in await self._streams(self._reward.Score, sending, self._score_room):
             scores += requests.scores_in(results, len(scores))
+        self._pins.check(options, scores)
         return scores
 
     async def score_groups(
@@ -83,8 +86,9 @@ class AsyncClient:
         offset = 0
         for request in await self._score_requests(candidates, target, options, early):
             async with aclosing(self._connection.stream(self._reward.Score, request)) as scores:
-                async for score in scores:
-                    yield Score._of(score, offset)
+                async for message in scores:
+                    self._pins.check(options, [score := Score._of(message, offset)])
+                    yield score
             offset += len(request.candidates)
 
     async def upload(self, target: Source) -> str:
@@ -101,7 +105,7 @@ class AsyncClient:
     async def _score_requests(
         self, candidates: Sequence[Source], target: Source | None, options: ScoreOptions, early: bool = False
     ) -> Iterable[ScoreRequest]:
-        sending = requests.score_requests(candidates, target, options, early)
+        sending = requests.score_requests(candidates, target, self._pins.applied(options), early)
         if not options.get("group"):
             return sending
         parts = list(sending)
@@ -113,6 +117,7 @@ class AsyncClient:
         other._connection = self._connection.for_caller(name)
         other._render_room = _Room()
         other._score_room = _Room()
+        other._pins = Pins()
         return other
 
     @cached_property

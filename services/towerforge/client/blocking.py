@@ -6,6 +6,7 @@ from typing import Self, Unpack
 
 from towerforge.client import requests
 from towerforge.client.connection import Connection
+from towerforge.client.pins import Pins
 from towerforge.client.renders import Render, RenderOptions
 from towerforge.client.scores import Group, Score, ScoreOptions
 from towerforge.client.values import Program, Source
@@ -22,7 +23,8 @@ class Client:
     A bad program is a result with `error` set. An outage is waited out for up to `timeout` seconds and
     then raises UnavailableError; waiting in line at a stack that makes progress uses none of them. A bad
     target or option raises InputError. Lists may be of any length, or with group terms up to 1,024.
-    Threads may share a client, and closing it ends their calls.
+    Threads may share a client, and closing it ends their calls. Its first score with each choice of weights
+    pins that reward, and another one raises ConflictError.
 
     `token` is the stack's, if it has one. `ca` is the path of its `ca.pem`, and turns TLS on; the
     server's certificate must then carry `server_name`.
@@ -40,6 +42,7 @@ class Client:
         self._connection = Connection(address, Access.given(token, ca, server_name), timeout)
         self._renderer = RendererServiceStub(self._connection.channel)
         self._reward = RewardServiceStub(self._connection.channel)
+        self._pins = Pins()
 
     def __enter__(self) -> Self:
         return self
@@ -72,17 +75,21 @@ class Client:
         """
         scores: list[list[Score]] = []
         owners: list[list[Score]] = []
+        asked: list[ScoreOptions] = []
 
         def sending() -> Iterator[ScoreRequest]:
             for candidates, target, *own in groups:
                 scores.append([])
-                for request in self._score_requests(candidates, target, options | own[0] if own else options):
+                asked.append(options | own[0] if own else options)
+                for request in self._score_requests(candidates, target, asked[-1]):
                     owners.append(scores[-1])
                     yield request
 
         parts = self._connection.streams(self._reward.Score, sending())
         for position, results in enumerate(parts):
             owners[position] += requests.scores_in(results, len(owners[position]))
+        for group_options, group in zip(asked, scores, strict=True):
+            self._pins.check(group_options, group)
         return scores
 
     def stream_scores(
@@ -96,8 +103,9 @@ class Client:
         """Each score as it is ready. With `early`, a `partial` one of the quick terms comes before it."""
         offset = 0
         for request in self._score_requests(candidates, target, options, early):
-            for score in self._connection.stream(self._reward.Score, request):
-                yield Score._of(score, offset)
+            for message in self._connection.stream(self._reward.Score, request):
+                self._pins.check(options, [score := Score._of(message, offset)])
+                yield score
             offset += len(request.candidates)
 
     def upload(self, target: Source) -> str:
@@ -114,7 +122,7 @@ class Client:
     def _score_requests(
         self, candidates: Sequence[Source], target: Source | None, options: ScoreOptions, early: bool = False
     ) -> Iterable[ScoreRequest]:
-        sending = requests.score_requests(candidates, target, options, early)
+        sending = requests.score_requests(candidates, target, self._pins.applied(options), early)
         if not options.get("group"):
             return sending
         parts = list(sending)

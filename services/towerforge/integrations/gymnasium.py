@@ -13,7 +13,6 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from towerforge import wire
-from towerforge.client import ScoreOptions
 from towerforge.client.configured import client_from_environment
 from towerforge.errors import InputError, TowerforgeError, quote
 from towerforge.levels import (
@@ -28,7 +27,6 @@ from towerforge.levels import (
 )
 from towerforge.levels.kit import KIT
 from towerforge.pictures import Pixels
-from towerforge.pins import Pins
 
 __all__ = ["OBJECTS", "TERRAIN", "LevelEnv", "LevelVectorEnv"]
 
@@ -96,7 +94,6 @@ class _Task:
         )
         self.action_space = spaces.MultiDiscrete([*board, len(TERRAIN) + len(OBJECTS)])
         self.client = client_from_environment(address)
-        self._pins = Pins()
         (self._empty,) = self._photograph([self._board])
 
     def begin(self, seeds: Sequence[int]) -> list[_Episode]:
@@ -112,9 +109,7 @@ class _Task:
             apply_edits(e.level, [self._edit(action)]) for e, action in zip(episodes, actions, strict=True)
         ]
         groups = (([level], episode.target) for level, episode in zip(levels, episodes, strict=True))
-        options = ScoreOptions(baseline=self._empty, return_frames=True)
-        scores = self.client.score_groups(groups, **self._pins.applied(options))
-        self._pins.check(options, itertools.chain(*scores))
+        scores = self.client.score_groups(groups, baseline=self._empty, return_frames=True)
         outcomes = []
         for episode, level, (score,) in zip(episodes, levels, scores, strict=True):
             if score.frame is None:

@@ -9,11 +9,11 @@ from typing import Any, Unpack
 
 from towerforge.client import Client, ScoreOptions
 from towerforge.client.configured import client_from_environment
+from towerforge.client.pins import Pins
 from towerforge.client.scores import Group
 from towerforge.client.values import named_source
 from towerforge.errors import InputError, UnavailableError, unknown
 from towerforge.integrations.samples import THINK, answer_of, difficulty_of, target_of
-from towerforge.pins import Pins
 from towerforge.sources.reasoning import reasoning_opened_by
 
 __all__ = ["Reward"]
@@ -41,6 +41,7 @@ class Reward:
         self._address, self._column, self._timeout = address, column, timeout
         self._options: ScoreOptions = {"preset": "code", **options}
         self._opening = THINK if prompt_opens_reasoning else ""
+        # A client has pins too, but does not go along to another process.
         self._pins = Pins()
         self._answered = False
 

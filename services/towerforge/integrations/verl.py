@@ -1,6 +1,5 @@
 """A reward function for verl: `reward.custom_reward_function.path=pkg://towerforge.integrations.verl`."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -8,14 +7,12 @@ from typing import Any
 from towerforge.client import ScoreOptions
 from towerforge.client.configured import client_from_environment
 from towerforge.integrations.samples import THINK, answer_of, difficulty_of, target_of
-from towerforge.pins import Pins
 
 __all__ = ["compute_score"]
 
 _FROM_VERL = ("reward_router_address", "reward_model_tokenizer")
 
 _client = cache(client_from_environment)
-_pins = defaultdict[str | None, Pins](Pins)
 
 
 def compute_score(
@@ -41,8 +38,7 @@ def compute_score(
     if extra.get("group") is not None:
         options["group"] = str(extra["group"])
     target = None if ground_truth is None else target_of(ground_truth)
-    answer, pins = answer_of(solution_str, THINK if prompt_opens_reasoning else ""), _pins[address]
-    (score,) = _client(address).score([answer], target, **pins.applied(options))
-    pins.check(options, [score])
+    answer = answer_of(solution_str, THINK if prompt_opens_reasoning else "")
+    (score,) = _client(address).score([answer], target, **options)
     # verl makes a column of each key, so every sample has the same ones.
     return {"score": score.reward, "failed": float(score.error is not None)}

@@ -1,4 +1,4 @@
-"""A run's line to the reward service. It holds the run to one reward, and counts what is spent."""
+"""A run's line to the reward service. It counts what is spent."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,6 @@ from towerforge.client.scores import Group, ScoreOptions
 from towerforge.levels import Level
 from towerforge.look import PROXY_BACKEND
 from towerforge.pictures import Pixels
-from towerforge.pins import Pins
 
 
 @dataclass
@@ -27,7 +26,6 @@ class Referee:
     def __init__(self, client: Client, **options: Unpack[ScoreOptions]) -> None:
         self.client = client
         self._options = options
-        self._pins = Pins()
 
     def draws_by_proxy(self) -> bool:
         return self.client.render([Level.empty()], size=32)[0].backend.startswith(PROXY_BACKEND)
@@ -42,15 +40,13 @@ class Referee:
     def score(
         self, groups: Iterable[Group], spent: Spent, **options: Unpack[ScoreOptions]
     ) -> list[list[Score]]:
-        start, options = time.monotonic(), self._options | options
-        scored = self.client.score_groups(groups, **self._pins.applied(options))
+        start = time.monotonic()
+        scored = self.client.score_groups(groups, **(self._options | options))
         if not (scores := [score for group in scored for score in group]):
             return scored
         # Every level prints and renders, so this is a fault of ours, and must not be learned from.
         if error := next((score.error for score in scores if score.error), None):
             raise TowerforgeError(f"the renderer refused a level that the agent wrote: {error}")
-        # Replicas with other networks or render backends would otherwise teach two rewards at once.
-        self._pins.check(options, scores)
 
         waited, drawing = time.monotonic() - start, sum(score.render_seconds for score in scores)
         share = drawing / (drawing + sum(score.score_seconds for score in scores))

@@ -38,7 +38,7 @@ def _choice(options: ScoreOptions) -> Hashable:
     """The options that a fingerprint follows from. A caller who gives one starts anew with it."""
     return (
         options.get("preset") or "",
-        frozenset((options.get("weights") or {}).items()),
+        frozenset(dict(options.get("weights") or {}).items()),
         frozenset(options.get("terms") or ()),
         options.get("hidden_views"),
         options.get("fingerprint") or "",
