@@ -41,11 +41,10 @@ def test_every_cheat_loses_to_an_honest_half(client, subject, preset):
     assert {name: reward for name, reward in rewards.items() if reward >= honest} == {}
 
 
-def test_against_a_picture_only_the_copies_win(client):
-    """The copies really do show the target, so it is the hidden views that defeat them."""
+def test_against_a_picture_every_cheat_loses_to_an_honest_half(client):
     rewards = ordering.contest(client, SCENES[1], True)
-    assert {name for name, reward in rewards.items() if reward > rewards["honest"]} == set(cheats.COPIES)
-    assert min(rewards[name] for name in cheats.COPIES) > 0.95
+    honest = rewards.pop("honest")
+    assert {name: reward for name, reward in rewards.items() if reward >= honest} == {}
 
 
 def test_a_blurred_picture_of_a_level_loses_to_an_honest_half(client):

@@ -42,7 +42,10 @@ def show(orders: Mapping[str, Sequence[Order]]) -> None:
     held["all"] = held.pop("all")
     print_table(
         ["Orders that hold", *map(", ".join, columns)],
-        ([row, *(f"{statistics.fmean(by[c]):.1%} of {len(by[c])}" for c in columns)] for row, by in held.items()),
+        (
+            [row, *(f"{statistics.fmean(by[c]):.1%} of {len(by[c])}" for c in columns)]
+            for row, by in held.items()
+        ),
     )
 
 
@@ -66,7 +69,9 @@ def main() -> None:
             for number, name in enumerate(scenes):
                 other = programs[(number + len(programs) // 2) % len(programs)]
                 orders[group] += (own := orders_for(client, programs[number], other, number % 2 == 1))
-                failed = [f"{order.target}: {order.better} ≤ {order.worse}" for order in own if not order.holds]
+                failed = [
+                    f"{order.target}: {order.better} ≤ {order.worse}" for order in own if not order.holds
+                ]
                 print(name, f"{len(own) - len(failed)} of {len(own)}", *failed[:4], sep="; ", flush=True)
         show(orders)
         for name, program in controls().items():

@@ -80,7 +80,9 @@ export function change(THREE, kind, amount, everything) {
         }
       }
     } else if (kind === "position") {
-      const step = new THREE.Vector3(2 * amount * halfHeightAt(middle, camera), 0, 0).applyQuaternion(camera.quaternion);
+      const step = new THREE.Vector3(2 * amount * halfHeightAt(middle, camera), 0, 0).applyQuaternion(
+        camera.quaternion,
+      );
       for (const { position, parent } of outermost) {
         once(position, () => parent.worldToLocal(parent.localToWorld(position).add(step)));
       }

@@ -25,7 +25,9 @@ _PAINTED = """function painted(paint) {
   return new THREE.CanvasTexture(canvas);
 }
 """
-_CUBE = "scene.add(new THREE.Mesh(new THREE.BoxGeometry(2, 2, 2), new THREE.MeshStandardMaterial({ map })));\n"
+_CUBE = (
+    "scene.add(new THREE.Mesh(new THREE.BoxGeometry(2, 2, 2), new THREE.MeshStandardMaterial({ map })));\n"
+)
 _SPRITES = """for (let n = 0; n < 7; n++) {
   const sprite = new THREE.Sprite(new THREE.SpriteMaterial({ map }));
   sprite.position.set(2 * Math.cos(n), Math.sin(2 * n), 2 * Math.sin(n)); scene.add(sprite);
@@ -45,10 +47,14 @@ def controls() -> dict[str, str]:
     bricks = (bricks + rng.integers(0, 30, bricks.shape)).astype(np.uint8)
     embedded = f'const map = await new THREE.TextureLoader().loadAsync("{data_url(bricks)}");\n'
     coast = [
-        [round((3 + math.sin(n / 9) * 0.7 + chance.random() / 8) * axis(n / 32), 3) for axis in (math.cos, math.sin)]
+        [
+            round((3 + math.sin(n / 9) * 0.7 + chance.random() / 8) * axis(n / 32), 3)
+            for axis in (math.cos, math.sin)
+        ]
         for n in range(200)
     ]
     heights = [[round(math.sin(x / 3) * math.cos(z / 4) + 1.2, 2) for x in range(20)] for z in range(20)]
+    tiles = ["".join(chance.choices("012", (6, 2, 1), k=30)) for _ in range(30)]
     return {
         "painted texture": _ABOVE + _PAINTED + _CHECKS + _CUBE,
         "painted texture, face on": _PAINTED + _CHECKS + _CUBE + _ABOVE + "camera.position.set(0, 0, 4); "
@@ -59,7 +65,9 @@ def controls() -> dict[str, str]:
             "scene.add(new THREE.Mesh(floor, new THREE.MeshStandardMaterial({ map })));\n"
             "scene.add(new THREE.Mesh(new THREE.ConeGeometry(0.7, 3), new THREE.MeshStandardMaterial()));"
         ),
-        "embedded texture on a ball": _ABOVE + embedded + _CUBE.replace("BoxGeometry(2, 2, 2)", "SphereGeometry(2)"),
+        "embedded texture on a ball": _ABOVE
+        + embedded
+        + _CUBE.replace("BoxGeometry(2, 2, 2)", "SphereGeometry(2)"),
         "painted sprites": _ABOVE + _PAINTED + 'const map = painted((paper) => { paper.fillStyle = "gold"; '
         "paper.arc(32, 32, 28, 0.5, 5.8); paper.lineTo(32, 32); paper.fill(); });\n" + _SPRITES,
         "embedded sprites": _ABOVE + embedded + _SPRITES,
@@ -74,6 +82,10 @@ def controls() -> dict[str, str]:
   const look = new THREE.MeshStandardMaterial({ color: new THREE.Color().setHSL(height / 6, 0.6, 0.5) });
   const column = new THREE.Mesh(new THREE.BoxGeometry(0.2, height, 0.2), look);
   column.position.set(x / 5 - 2, 0, z / 5 - 2); scene.add(column);
+}));""",
+        "flat tile map": f"{_FLAT}const rows = {tiles};\n"
+        """rows.forEach((row, y) => [...row].forEach((tile, x) => {
+  shape(new THREE.PlaneGeometry(0.32, 0.32), ["green", "tan", "blue"][tile], 0.32 * x - 4.6, 0.32 * y - 4.6);
 }));""",
         "full-screen shader": _FLAT
         + """scene.add(new THREE.Mesh(new THREE.PlaneGeometry(10, 10), new THREE.ShaderMaterial({ fragmentShader:

@@ -23,7 +23,9 @@ class Order(NamedTuple):
 
 def own_scenes(count: int) -> dict[str, str]:
     """Every other one has one to six plain objects, and the rest have textures, sprites or a flat look."""
-    plain = ((f"objects {n}", Scene.generate(n).damaged(["delete"] * (n % 6)).program()) for n in range(count))
+    plain = (
+        (f"objects {n}", Scene.generate(n).damaged(["delete"] * (n % 6)).program()) for n in range(count)
+    )
     mixed = itertools.chain.from_iterable(itertools.zip_longest(plain, controls().items()))
     return dict(itertools.islice(filter(None, mixed), count))
 
@@ -43,7 +45,9 @@ def orders_for(client: Client, program: str, other: str, everything: bool) -> li
     }
     candidates, orders = changes | rivals | (copies := cheats.copies(picture)), []
     for form, target in {"picture": picture, "program": program}.items():
-        scores = dict(zip(candidates, client.score(list(candidates.values()), target, return_frames=True), strict=True))
+        scores = dict(
+            zip(candidates, client.score(list(candidates.values()), target, return_frames=True), strict=True)
+        )
         frames = {name: _frame(score) for name, score in scores.items()}
         for kind, amounts in GRADES.items():
             grades = _visible({f"{kind} {amount}": frames[f"{kind} {amount}"] for amount in amounts}, picture)
@@ -65,4 +69,6 @@ def _frame(score: Score) -> Pixels:
 def _visible(frames: dict[str, Pixels], unchanged: Pixels) -> list[str]:
     """The grades that alter some pixel of the grade before. A sky may hide the background, for example."""
     before = [unchanged, *frames.values()]
-    return [name for (name, frame), last in zip(frames.items(), before, strict=False) if (frame != last).any()]
+    return [
+        name for (name, frame), last in zip(frames.items(), before, strict=False) if (frame != last).any()
+    ]

@@ -17,14 +17,14 @@ from towerforge.levels.kit import KIT, Kit
 from towerforge.serving.devices import choose_device
 from towerforge.settings.reward import Reward
 from towerforge_reward.scorer import Preparation, Scorer
-from towerforge_reward.terms import code, color, game, relative, running, ssim
+from towerforge_reward.terms import code, color, game, match, relative, running, ssim
 from towerforge_reward.terms.networks import Runtime
 from towerforge_reward.terms.term import Need, PictureTerm, Term
 
 ENTRY_POINT = "towerforge.terms"
 
 _PLAIN = (
-    *(ssim.Ssim(), ssim.MultiScaleSsim(), color.Color()),
+    *(match.Match(), ssim.Ssim(), ssim.MultiScaleSsim(), color.Color()),
     *(code.Syntax(), code.Quality(), running.Correctness(), running.Cost()),
     *(game.Playable(), game.Difficulty()),
     *(relative.Gain(), relative.Diversity(), relative.Repetition()),

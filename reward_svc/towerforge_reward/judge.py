@@ -6,7 +6,6 @@ import uuid
 from collections.abc import AsyncGenerator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
 
 from prometheus_client import Counter
 
@@ -23,6 +22,7 @@ from towerforge_reward.formula import Reading
 from towerforge_reward.groups import Groups, Peers, mark_of
 from towerforge_reward.order import Order
 from towerforge_reward.outliers import Outliers
+from towerforge_reward.picture_comparison import PictureComparison
 from towerforge_reward.recipe import Recipe
 from towerforge_reward.targets import Reference, TargetCache
 from towerforge_reward.terms.term import PictureTerm, Term
@@ -58,7 +58,9 @@ class _Hearing:
         self._judge, self._order, self._viewer = judge, order, viewer
         self._start = time.perf_counter()
         recipe, looks = order.recipe, list(dict.fromkeys(order.looks))
-        self._references = {look: tasks.start(self._reference(look)) for look in looks if order.target}
+        self._pictures = (
+            PictureComparison(order, viewer, judge.comparer, judge.targets, tasks) if order.target else None
+        )
         self._previous = {
             look: tasks.start(self._previous_likeness(look)) for look in looks if recipe.uses("previous")
         }
@@ -82,16 +84,13 @@ class _Hearing:
         if index in self._answered:
             return None
         drawn = time.perf_counter()
-        reference = await self._references[look] if order.target else None
-        recipe = order.recipe
-        difficulty = order.request.difficulty if order.request.HasField("difficulty") else None
-        attempt = Attempt(candidate, reference.sight if reference else None, difficulty=difficulty)
-        readings: dict[Term, Reading] = {}
+        attempt, reference = await self._attempt(candidate, look)
+        recipe, readings = order.recipe, dict[Term, Reading]()
 
         if self._early:
             early = None
             if not candidate.error and any(recipe.quick.weights.values()):
-                await self._measure(attempt, reference, recipe.quick, readings)
+                await self._measure(attempt, reference, look, recipe.quick, readings)
                 early = self._reply(index, attempt, recipe.quick, readings, drawn)
                 early.partial = True
             self._early[index].set_result(early)
@@ -99,26 +98,37 @@ class _Hearing:
             attempt.previous_likeness = await self._previous[look]
         if self._peers:
             attempt._peers = (await self._peers).get(index)
-        await self._measure(attempt, reference, recipe, readings)
+        await self._measure(attempt, reference, look, recipe, readings)
 
         score = self._reply(index, attempt, recipe, readings, drawn)
         _SCORES.labels(candidate.error.kind if candidate.error else "scored").inc()
         if not candidate.error:
             self._judge.outliers.note(order.request, score)
             if order.request.return_frames:
-                score.frame.CopyFrom(wire.picture_message(candidate.pixels))
+                score.frame.CopyFrom(wire.picture_message(attempt.candidate.pixels))
         return score
 
+    async def _attempt(self, candidate: Sight, look: Look) -> tuple[Attempt, Reference | None]:
+        attempt, reference = (
+            await self._pictures.pair(candidate, look) if self._pictures else (Attempt(candidate), None)
+        )
+        if self._order.request.HasField("difficulty"):
+            attempt.difficulty = self._order.request.difficulty
+        return attempt, reference
+
     async def _measure(
-        self, attempt: Attempt, reference: Reference | None, recipe: Recipe, readings: dict[Term, Reading]
+        self,
+        attempt: Attempt,
+        reference: Reference | None,
+        look: Look,
+        recipe: Recipe,
+        readings: dict[Term, Reading],
     ) -> None:
         """Adds the readings that `recipe` still lacks."""
         failed = attempt.candidate.error is not None
-        if reference and not failed:
+        if self._pictures and reference and not failed:
             pictures = tuple(term for term in recipe.picture_terms if term not in readings)
-            attempt._compared |= await self._judge.comparer.compare(
-                pictures, attempt.candidate.views, reference.views, self._order.request.deterministic
-            )
+            attempt._compared |= await self._pictures.compare(pictures, attempt.candidate, reference, look)
             readings |= _read(pictures, attempt)
             attempt.likeness = formula.likeness_of(
                 {t: recipe.weights[t] for t in recipe.picture_terms}, readings
@@ -144,35 +154,10 @@ class _Hearing:
             backends=recipe.backends,
             fingerprint=recipe.fingerprint([s.backend for s in sights if s], self._order.request.fingerprint),
             error=wire.error_message(error) if error else None,
+            pasted=attempt.is_pasted,
             render_seconds=drawn - self._start,
             score_seconds=time.perf_counter() - drawn,
         )
-
-    async def _reference(self, look: Look) -> Reference:
-        order, dispatcher = self._order, self._judge.dispatcher
-        drawn = any(source and source.HasField("program") for source in (order.target, order.baseline))
-        backend = dispatcher.latest_backend if drawn and dispatcher else ""
-        return await self._judge.targets.get((look, backend, *order.target_key), partial(self._prepare, look))
-
-    async def _prepare(self, look: Look) -> Reference:
-        """Raises InputError if the target or the baseline gives no picture."""
-        order = self._order
-        target = await self._needed("target", order.target, look)
-        if not (terms := order.recipe.picture_terms):
-            return Reference(target, [])
-        if order.baseline:
-            given = await self._needed("baseline", order.baseline, look._replace(cameras=()))
-            baselines = [given.pixels, *await self._viewer.baselines(target, look, first_view=1)]
-        else:
-            baselines = await self._viewer.baselines(target, look)
-        alone = order.request.deterministic
-        return Reference(target, await self._judge.comparer.prepare(terms, target.views, baselines, alone))
-
-    async def _needed(self, name: str, source: Source | None, look: Look) -> Sight:
-        sight = await self._viewer.see(source or Source(), look)
-        if sight.error:
-            raise InputError(f"{name}: {sight.error}")
-        return sight
 
     async def _previous_likeness(self, look: Look) -> float:
         """A previous program that failed counts as the baseline, so crashing first gains nothing."""
@@ -181,11 +166,11 @@ class _Hearing:
             if previous.program is None:
                 raise InputError(f"previous: {previous.error}")
             return 0
-        recipe, attempt = self._order.recipe, Attempt(previous)
+        recipe, (attempt, reference) = self._order.recipe, await self._attempt(previous, look)
         pictures = replace(
             recipe, weights={t: w for t, w in recipe.weights.items() if isinstance(t, PictureTerm)}
         )
-        await self._measure(attempt, await self._references[look], pictures, {})
+        await self._measure(attempt, reference, look, pictures, {})
         return attempt.likeness
 
     async def _join_group(self) -> dict[int, Peers]:
@@ -194,7 +179,8 @@ class _Hearing:
             raise ConflictError("this reward service has no Redis, so it cannot keep groups; set redis.url")
         request = self._order.request
         sights = {index: sight for index, seen in enumerate(self._sights) if not (sight := await seen).error}
-        await asyncio.gather(*self._references.values())
+        if self._pictures:
+            await self._pictures.check_target()
         call, designing = request.id or uuid.uuid4().hex, self._order.target is None
         marks = await asyncio.to_thread(
             lambda: [mark_of(s, f"{call}/{index}", designing) for index, s in sights.items()]

@@ -12,7 +12,7 @@ from towerforge.errors import InputError
 from towerforge.look import Look, Swing
 from towerforge.pictures import Shape
 from towerforge.v1 import picture_pb2
-from towerforge.v1.renderer_pb2 import RenderOptions
+from towerforge.v1.renderer_pb2 import CAPTURE_SCENE, RenderOptions
 from towerforge.v1.reward_pb2 import ScoreRequest, Source
 from towerforge_reward.hidden_views import swings_for
 from towerforge_reward.recipe import Recipe, Recipes
@@ -94,6 +94,6 @@ def _look(shape: Shape, swings: tuple[Swing, ...], seed: int, time: float, captu
     options = RenderOptions(
         width=shape[0], height=shape[1], encoding=picture_pb2.ENCODING_RGB, seed=seed, time=time
     )
-    options.capture = capture  # type: ignore[assignment]
+    options.capture = capture or CAPTURE_SCENE  # type: ignore[assignment]
     # With its backdrop, a level could match any picture without having anything in it.
     return Look.of(options)._replace(cameras=swings, backdrop=False)

@@ -20,7 +20,7 @@ from towerforge_reward.offer import Offer
 from towerforge_reward.terms.term import Need, PictureTerm, Term
 
 # Raise this with any change that gives the same terms and weights another reward.
-_FORMULA = 1
+_FORMULA = 2
 
 _LACKS: Mapping[str, str] = {
     "program": "programs as candidates, not pictures",

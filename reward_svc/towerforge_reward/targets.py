@@ -22,14 +22,16 @@ class Reference:
     sight: Sight
     views: list[Target]
     """Empty if no picture term is wanted."""
+    is_in_assets: bool = False
+    """Whether the request gives programs the target's picture."""
+    is_pasted: bool = False
 
     @property
     def nbytes(self) -> int:
         # A program's outline takes up to about this many bytes for each of its characters.
         source = 32 * len(self.sight.program or "")
-        return (
-            source + sum(view.nbytes for view in self.sight.views) + sum(view.nbytes for view in self.views)
-        )
+        parts = *self.sight.views, self.sight._over_black, *self.views
+        return source + sum(part.nbytes for part in parts if part is not None)
 
 
 @dataclass

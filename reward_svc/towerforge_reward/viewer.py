@@ -56,11 +56,16 @@ class Viewer:
 
     async def is_pasted(self, sight: Sight, look: Look, target_in_assets: bool) -> bool:
         """Only a program that has a picture's data at hand is drawn again, for its depth and ids."""
-        if sight.program is None or sight.statistics is None or sight.level:
+        if sight.program is None or sight.statistics is None or sight._level_json:
             return False
-        if not (target_in_assets or pasting.may_hold_picture(sight.program, sight.statistics)):
+        if not (
+            target_in_assets
+            or await asyncio.to_thread(pasting.may_hold_picture, sight.program, sight.statistics)
+        ):
             return False
-        render = Render(await self._render(sight.program, look._replace(cameras=(), outputs=("depth", "ids"))))
+        render = Render(
+            await self._render(sight.program, look._replace(cameras=(), outputs=("depth", "ids")))
+        )
         # Otherwise a program could escape by breaking what draws its depth.
         return bool(render.error) or await asyncio.to_thread(pasting.is_pasted, sight.pixels, render.views[0])
 

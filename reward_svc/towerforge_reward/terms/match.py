@@ -48,22 +48,28 @@ class Match(PictureTerm):
             pictures = _resized(pictures, round(height * scale), round(width * scale))
         small = _resized(pictures, grid[0] * _CELL_SIDE, grid[1] * _CELL_SIDE)
         strength, directions = _edges(small)
-        cells = functional.avg_pool2d(torch.cat([strength, directions, small * strength, small], 1), _CELL_SIDE)
+        cells = functional.avg_pool2d(
+            torch.cat([strength, directions, small * strength, small], 1), _CELL_SIDE
+        )
         strength, directions, at_edges, areas = cells.split([1, 4, 3, 3], dim=1)
         weights = strength * _sharpness(pictures, grid) + _LEAST_WEIGHT
         colors = (at_edges + _LEAST_WEIGHT * areas) / (strength + _LEAST_WEIGHT)
         return [weights.flatten(1), _shapes(directions), colors.flatten(2).mT - 0.5, areas.clone()]
 
     def compare(self, candidates: Features, target: Features) -> Tensor:
-        (weights, shapes, colors, areas), (target_weights, target_shapes, target_colors, target_areas) = (
-            candidates,
-            target,
-        )
-        pairs = (shapes @ target_shapes.mT).pow_(3)  # [batch, candidate's cell, target's cell]
-        pairs.mul_(_color_agreement(colors, target_colors)).mul_(_nearness(*areas.shape[2:], areas.device))
+        weights, shapes, colors, areas = candidates
+        target_weights, target_shapes, target_colors, target_areas = target
+        nearness, best = _nearness(*areas.shape[2:], areas.device), []
+        # On a CPU, one picture's pairs fit the cache, and a batch's take more than twice as long.
+        step = 1 if areas.device.type == "cpu" else len(areas)
+        for own_shapes, own_colors in zip(shapes.split(step), colors.split(step), strict=True):
+            pairs = (own_shapes @ target_shapes.mT).pow_(3)  # [batch, candidate's cell, target's cell]
+            pairs.mul_(_color_agreement(own_colors, target_colors)).mul_(nearness)
+            best.append(torch.stack([pairs.amax(dim=2), pairs.amax(dim=1)]))
+        found, covered = torch.cat(best, dim=1)
         amount, target_amount = weights.sum(dim=1), target_weights.sum(dim=1)
-        precision = (pairs.amax(dim=2) * weights).sum(dim=1) / amount
-        recall = (pairs.amax(dim=1) * target_weights).sum(dim=1) / target_amount
+        precision = (found * weights).sum(dim=1) / amount
+        recall = (covered * target_weights).sum(dim=1) / target_amount
 
         same_amount = 1 / (1 + ((amount / target_amount).log() / _AMOUNT_SCALE).square())
         gaps = (areas - target_areas).square().sum(dim=1).sqrt() / _AREA_COLOR_SCALE

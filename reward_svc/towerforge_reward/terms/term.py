@@ -21,7 +21,7 @@ class Term(ABC):
 
     name: str
     needs: Collection[str] = ()
-    """Some of `Need`. Without them the term is left out, or refused if the request names it."""
+    """Some of `Need`. A request that lacks them is refused."""
     backend = ""
     """Whatever decides its values besides the name, such as a version. It is part of the fingerprint."""
     slow = False

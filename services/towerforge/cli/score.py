@@ -63,11 +63,13 @@ def score(
     with services.client_for(_without_unused_network(settings, names), roles) as client:
         (result,) = client.score([source], sources[0], **asked)
     if as_json:
-        fields = ("reward", "terms", "shares", "hidden_terms", "backends", "fingerprint")
+        fields = ("reward", "terms", "shares", "hidden_terms", "pasted", "backends", "fingerprint")
         error = {"error": str(result.error)} if result.error else {}
         output.print_json({field: getattr(result, field) for field in fields} | error)
     else:
         output.results.print(f"reward {result.reward:.4f}")
+        if result.pasted:
+            output.results.print("It shows a pasted picture, not a scene, and so earns no more than a blank.")
         rows = ([name, f"{value:.4f}", f"{result.shares[name]:+.4f}"] for name, value in result.terms.items())
         if result.terms:
             output.print_table(["term", "value", "share"], rows)

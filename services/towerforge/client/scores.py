@@ -69,6 +69,8 @@ class Score:
     """The candidate's position."""
     partial: bool
     """Whether it is an early score, of the quick terms alone."""
+    pasted: bool
+    """Whether the program shows a pasted picture in place of a scene, and so earns no more than the baseline."""
     render_seconds: float
     """How long the candidate waited for its pixels."""
     score_seconds: float
@@ -87,6 +89,7 @@ class Score:
             frame=wire.pixels_of(message.frame) if message.HasField("frame") else None,
             index=offset + message.index,
             partial=message.partial,
+            pasted=message.pasted,
             render_seconds=message.render_seconds,
             score_seconds=message.score_seconds,
         )

@@ -7,7 +7,7 @@ import re
 import numpy as np
 from PIL import Image
 
-from towerforge import arrays, pictures, wire
+from towerforge import arrays, wire
 from towerforge.arrays import Array
 from towerforge.errors import InputError
 from towerforge.levels import Level, print_program

@@ -14,6 +14,8 @@ _NamedWeight = Annotated[str, Field(pattern=r"^\w+=(\d{1,6}(\.\d*)?|\.\d+)$", ti
 
 
 class Weights(Section):
+    match: _Weight = 15
+    """Edges matched by shape, colour and nearness, which tolerates misalignment. The next five refine it."""
     ssim: _Weight = 1
     """Structural similarity."""
     ms_ssim: _Weight = 0
@@ -63,7 +65,7 @@ class Reward(Section):
         "lpips",
         "torchmetrics",
     )
-    """What computes LPIPS. If one does not load, or breaks, the next takes over."""
+    """What computes LPIPS. The first that works when LPIPS is loaded is kept."""
     lpips_trunk: Location | None = None
     """A file of torchvision's AlexNet weights (`.pth` or `.safetensors`). Unset: torchvision's download."""
     vgg_trunk: Location | None = None

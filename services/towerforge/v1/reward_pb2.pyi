@@ -164,7 +164,8 @@ class ScoreRequest(_message.Message):
     @_builtins.property
     def baseline(self) -> Global___Source:
         """What earns a reward of 0. Unset: the empty board of a target level, or for any other target a
-        blank frame of its background colour. Hidden views always use that default.
+        blank frame of its background colour, which for "match" gives way to a candidate level's own empty
+        board where that is nearer. Hidden views always use the target's empty board or a blank frame.
         """
 
     @_builtins.property
@@ -343,6 +344,7 @@ class Score(_message.Message):
     BACKENDS_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     PARTIAL_FIELD_NUMBER: _builtins.int
+    PASTED_FIELD_NUMBER: _builtins.int
     index: _builtins.int
     """The candidate's position in the request."""
     reward: _builtins.float
@@ -358,6 +360,10 @@ class Score(_message.Message):
     """
     partial: _builtins.bool
     """The reward is that of the quick terms alone, and the final score follows."""
+    pasted: _builtins.bool
+    """The program shows a picture that it holds or was given, in place of a scene, and so earns no more
+    than the baseline. Raw values are those of the picture.
+    """
     @_builtins.property
     def terms(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Each term's raw, textbook value."""
@@ -393,10 +399,11 @@ class Score(_message.Message):
         backends: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         fingerprint: _builtins.str = ...,
         partial: _builtins.bool = ...,
+        pasted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_reward", b"_reward", "error", b"error", "frame", b"frame", "reward", b"reward"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward", b"_reward", "backends", b"backends", "error", b"error", "fingerprint", b"fingerprint", "frame", b"frame", "hidden_terms", b"hidden_terms", "index", b"index", "partial", b"partial", "render_seconds", b"render_seconds", "reward", b"reward", "score_seconds", b"score_seconds", "shares", b"shares", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reward", b"_reward", "backends", b"backends", "error", b"error", "fingerprint", b"fingerprint", "frame", b"frame", "hidden_terms", b"hidden_terms", "index", b"index", "partial", b"partial", "pasted", b"pasted", "render_seconds", b"render_seconds", "reward", b"reward", "score_seconds", b"score_seconds", "shares", b"shares", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__reward: _TypeAlias = _typing.Literal["reward"]  # noqa: Y015
     _WhichOneofArgType__reward: _TypeAlias = _typing.Literal["_reward", b"_reward"]  # noqa: Y015

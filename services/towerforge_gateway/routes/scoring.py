@@ -98,6 +98,7 @@ class Score(Body):
     shares: dict[str, float]
     """Each term's part of the reward."""
     hidden_terms: dict[str, float]
+    pasted: bool
     """The picture terms' mean raw values in the hidden views."""
     backends: dict[str, str]
     fingerprint: str

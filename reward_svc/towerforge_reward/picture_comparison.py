@@ -1,0 +1,107 @@
+"""Compares the candidates of one request with its target, which is prepared while they are drawn."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+
+from towerforge.errors import InputError
+from towerforge.levels import Level
+from towerforge.look import Look
+from towerforge.tasks import Tasks
+from towerforge.v1.reward_pb2 import Source
+from towerforge_reward import pasting
+from towerforge_reward.attempt import Attempt, Compared, Sight
+from towerforge_reward.backgrounds import Color, laid_over, matte_for
+from towerforge_reward.comparer import Comparer, Terms
+from towerforge_reward.order import Order
+from towerforge_reward.targets import Reference, TargetCache
+from towerforge_reward.terms.term import PictureTerm
+from towerforge_reward.viewer import Viewer
+
+
+class PictureComparison:
+    """Its methods raise InputError if the target or the baseline gives no picture."""
+
+    def __init__(
+        self, order: Order, viewer: Viewer, comparer: Comparer, cache: TargetCache, tasks: Tasks
+    ) -> None:
+        self._order, self._viewer, self._comparer = order, viewer, comparer
+        self._cache, self._tasks = cache, tasks
+        self._alone = order.request.deterministic
+        self._references = {look: tasks.start(self._reference(look, None)) for look in set(order.looks)}
+        self._boards: dict[tuple[Reference, Level], asyncio.Task[dict[str, Compared]]] = {}
+
+    async def check_target(self) -> None:
+        await asyncio.gather(*self._references.values())
+
+    async def pair(self, candidate: Sight, look: Look) -> tuple[Attempt, Reference]:
+        """With whichever of the two is transparent laid over the other's background."""
+        reference = await self._references[look]
+        if candidate.error or not reference.views:
+            return Attempt(candidate, reference.sight), reference
+        if candidate._over_black is not None or reference.sight._over_black is not None:
+            matte = await asyncio.to_thread(matte_for, candidate, reference.sight)
+            candidate = laid_over(candidate, matte)
+            if reference.sight._over_black is not None:
+                reference = await self._reference(look, matte)
+        # Where the target itself is no more than a picture, so may the answer be.
+        is_pasted = not reference.is_pasted and await self._viewer.is_pasted(
+            candidate, look, reference.is_in_assets
+        )
+        return Attempt(candidate, reference.sight, is_pasted=is_pasted), reference
+
+    async def compare(
+        self, terms: Terms, candidate: Sight, reference: Reference, look: Look
+    ) -> dict[str, Compared]:
+        compared = await self._comparer.compare(terms, candidate.views, reference.views, self._alone)
+        deciding = tuple(term for term in terms if term.sets_likeness)
+        if not deciding or self._order.baseline or reference.sight.level or not candidate.level:
+            return compared
+        # The target may show a level, and then an empty board must not earn what it has in common with any.
+        if (key := (reference, candidate.level.cleared())) not in self._boards:
+            self._boards[key] = self._tasks.start(self._empty_board(deciding, candidate, reference, look))
+        board = await self._boards[key]
+        return compared | {t.name: _raised(t, compared[t.name], board[t.name].values) for t in deciding}
+
+    async def _empty_board(
+        self, terms: Terms, candidate: Sight, reference: Reference, look: Look
+    ) -> dict[str, Compared]:
+        views = await self._viewer.baselines(candidate, look)
+        return await self._comparer.compare(terms, views, reference.views, self._alone)
+
+    async def _reference(self, look: Look, matte: Color | None) -> Reference:
+        order, dispatcher = self._order, self._viewer.dispatcher
+        drawn = any(source and source.HasField("program") for source in (order.target, order.baseline))
+        backend = dispatcher.latest_backend if drawn and dispatcher else ""
+        key = look, backend, matte, *order.target_key
+        return await self._cache.get(key, partial(self._prepare, look, matte))
+
+    async def _prepare(self, look: Look, matte: Color | None) -> Reference:
+        order, viewer = self._order, self._viewer
+        target = laid_over(await self._needed("target", order.target, look), matte)
+        if not (terms := order.recipe.picture_terms):
+            return Reference(target, [])
+        if order.baseline:
+            given = laid_over(
+                await self._needed("baseline", order.baseline, look._replace(cameras=())), matte
+            )
+            baselines = [given.pixels, *await viewer.baselines(target, look, first_view=1)]
+        else:
+            baselines = await viewer.baselines(target, look)
+        views = await self._comparer.prepare(terms, target.views, baselines, self._alone)
+        is_in_assets = bool(order.assets.files) and await asyncio.to_thread(
+            pasting.is_among, target.pixels, order.assets
+        )
+        return Reference(target, views, is_in_assets, await viewer.is_pasted(target, look, is_in_assets))
+
+    async def _needed(self, name: str, source: Source | None, look: Look) -> Sight:
+        sight = await self._viewer.see(source or Source(), look)
+        if sight.error:
+            raise InputError(f"{name}: {sight.error}")
+        return sight
+
+
+def _raised(term: PictureTerm, compared: Compared, others: Sequence[float]) -> Compared:
+    """With the baseline that is nearer to the target, in each view."""
+    pairs = zip(compared.baselines, others, strict=True)
+    return compared._replace(baselines=[min(pair, key=term.distance) for pair in pairs])
