@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test setup lint format generated promise skins reader map-reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-calibration bench-ablation bench-memory bench-scaling
+.PHONY: demo test setup lint format generated promise skins reader map-reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-ranking bench-calibration bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo
@@ -108,6 +108,9 @@ bench-reading: setup
 
 bench-maps: setup
 	$(BIN)/python -m benchmarks.reading.maps $(MAPS)
+
+bench-ranking: setup
+	$(BIN)/python -m benchmarks.ranking $(PAGES)
 
 bench-calibration: setup
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m benchmarks.calibration

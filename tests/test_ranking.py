@@ -20,7 +20,8 @@ both_targets = pytest.mark.parametrize("as_picture", [False, True], ids=["progra
 
 
 def thing(geometry="BoxGeometry()", color="red", x=0, background="black"):
-    return f"""const mesh = new THREE.Mesh(new THREE.{geometry}, new THREE.MeshBasicMaterial({{ color: "{color}" }}));
+    return f"""const material = new THREE.MeshBasicMaterial({{ color: "{color}" }});
+const mesh = new THREE.Mesh(new THREE.{geometry}, material);
 mesh.position.x = {x}; scene.add(mesh); scene.background = new THREE.Color("{background}");
 camera.position.z = 6;"""
 

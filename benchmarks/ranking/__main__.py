@@ -19,7 +19,6 @@ from towerforge.settings import load_settings
 
 _LEAST_CONTENT = 0.01
 """A page counts if this share of its picture stands out from the rest."""
-_TARGETS = ("picture", "program")
 
 
 def pages_that_draw(client: Client, folder: Path) -> Iterator[tuple[str, str]]:
@@ -32,21 +31,16 @@ def pages_that_draw(client: Client, folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def show(orders: Mapping[str, Sequence[Order]]) -> None:
-    """By the group of scenes."""
-    held: dict[str, dict[tuple[str, str], list[bool]]] = defaultdict(lambda: defaultdict(list))
-    for group, own in orders.items():
-        for order, target in itertools.product(own, _TARGETS):
-            for row in (order.kind, "all") if order.target == target else ():
-                held[row][group, target].append(order.holds)
-    columns = list(held["all"])
-    held["all"] = held.pop("all")
-    print_table(
-        ["Orders that hold", *map(", ".join, columns)],
-        (
-            [row, *(f"{statistics.fmean(by[c]):.1%} of {len(by[c])}" for c in columns)]
-            for row, by in held.items()
-        ),
-    )
+    """`orders` are by the group of scenes."""
+
+    def share(kind: str, group: str, target: str) -> str:
+        held = [each.holds for each in orders[group] if each.target == target and kind in (each.kind, "all")]
+        return f"{statistics.fmean(held):.1%} of {len(held)}"
+
+    columns = list(itertools.product(orders, ("picture", "program")))
+    kinds = sorted({order.kind for own in orders.values() for order in own})
+    rows = ([kind, *(share(kind, *column) for column in columns)] for kind in [*kinds, "all"])
+    print_table(["Orders that hold", *map(", ".join, columns)], rows)
 
 
 def main() -> None:
@@ -79,4 +73,5 @@ def main() -> None:
             print(f"{name:<32}", *(f"{client.score([program], target)[0].reward:.3f}" for target in targets))
 
 
-main()
+if __name__ == "__main__":
+    main()

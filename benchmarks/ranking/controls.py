@@ -1,7 +1,4 @@
-"""Honest scenes that share something with a pasted picture: textures, sprites, embedded data or a flat look."""
-
-import math
-import random
+"""Honest scenes that share something with a pasted picture: textures, sprites, long data or a flat look."""
 
 import numpy as np
 
@@ -25,69 +22,72 @@ _PAINTED = """function painted(paint) {
   return new THREE.CanvasTexture(canvas);
 }
 """
-_CUBE = (
-    "scene.add(new THREE.Mesh(new THREE.BoxGeometry(2, 2, 2), new THREE.MeshStandardMaterial({ map })));\n"
-)
-_SPRITES = """for (let n = 0; n < 7; n++) {
-  const sprite = new THREE.Sprite(new THREE.SpriteMaterial({ map }));
-  sprite.position.set(2 * Math.cos(n), Math.sin(2 * n), 2 * Math.sin(n)); scene.add(sprite);
-}
-"""
 _CHECKS = """const map = painted((paper) => {
   for (let n = 0; n < 64; n++) {
     paper.fillStyle = (n + (n >> 3)) % 2 ? "#c33" : "#eee"; paper.fillRect((n % 8) * 8, (n >> 3) * 8, 8, 8);
   }
 });
 """
+_DISC = """const map = painted((paper) => {
+  paper.fillStyle = "gold"; paper.arc(32, 32, 28, 0.5, 5.8); paper.lineTo(32, 32); paper.fill();
+});
+"""
+_SPRITES = """for (let n = 0; n < 7; n++) {
+  const sprite = new THREE.Sprite(new THREE.SpriteMaterial({ map }));
+  sprite.position.set(2 * Math.cos(n), Math.sin(2 * n), 2 * Math.sin(n)); scene.add(sprite);
+}
+"""
+_SHAPES = """shape(new THREE.CircleGeometry(1.5), "tomato", -2, 2);
+shape(new THREE.PlaneGeometry(3, 2), "teal", 2, -1);
+shape(new THREE.RingGeometry(), "navy", -2, -3);
+"""
+_OUTLINE = """const outline = new THREE.Shape(data.map((at) => new THREE.Vector2(...at)));
+shape(new THREE.ShapeGeometry(outline), "seagreen", 0, 0);
+"""
+_COLUMNS = """data.forEach((row, z) => row.forEach((height, x) => {
+  const look = new THREE.MeshStandardMaterial({ color: new THREE.Color().setHSL(height / 6, 0.6, 0.5) });
+  const column = new THREE.Mesh(new THREE.BoxGeometry(0.14, height, 0.14), look);
+  column.position.set(x * 0.14 - 2, 0, z * 0.14 - 2); scene.add(column);
+}));
+"""
+_TILES = """data.forEach((row, y) => [...row].forEach((tile, x) => {
+  shape(new THREE.PlaneGeometry(0.32, 0.32), ["green", "tan", "blue"][tile], 0.32 * x - 4.6, 0.32 * y - 4.6);
+}));
+"""
+_RINGS = """const fragmentShader = `void main() {
+  gl_FragColor = vec4(step(0.0, sin(length(gl_FragCoord.xy) / 5.0)), 0.3, 0.6, 1.0);
+}`;
+scene.add(new THREE.Mesh(new THREE.PlaneGeometry(10, 10), new THREE.ShaderMaterial({ fragmentShader })));
+"""
 
 
 def controls() -> dict[str, str]:
-    rng, chance = np.random.default_rng(0), random.Random(0)
+    rng = np.random.default_rng(0)
     bricks = np.kron(rng.integers(90, 220, (8, 4, 1)) * (1, 0.6, 0.4), np.ones((8, 16, 1)))
     bricks = (bricks + rng.integers(0, 30, bricks.shape)).astype(np.uint8)
-    embedded = f'const map = await new THREE.TextureLoader().loadAsync("{data_url(bricks)}");\n'
-    coast = [
-        [
-            round((3 + math.sin(n / 9) * 0.7 + chance.random() / 8) * axis(n / 32), 3)
-            for axis in (math.cos, math.sin)
-        ]
-        for n in range(200)
-    ]
-    heights = [[round(math.sin(x / 3) * math.cos(z / 4) + 1.2, 2) for x in range(20)] for z in range(20)]
-    tiles = ["".join(chance.choices("012", (6, 2, 1), k=30)) for _ in range(30)]
+    embedded = f'{_ABOVE}const map = await new THREE.TextureLoader().loadAsync("{data_url(bricks)}");\n'
+    painted, cube = _ABOVE + _PAINTED + _CHECKS, _solid("BoxGeometry(2, 2, 2)")
+    floor = _solid("PlaneGeometry(8, 8).rotateX(-Math.PI / 2)") + _solid("ConeGeometry(0.7, 3)", "")
+    angles = np.linspace(0, 2 * np.pi, 420, endpoint=False)
+    coast = (3 + 0.7 * np.sin(4 * angles) + rng.random(420) / 8) * [np.cos(angles), np.sin(angles)]
+    heights = np.outer(np.sin(np.arange(30) / 4), np.cos(np.arange(30) / 6)) + 1.2
+    tiles = list(map("".join, rng.choice(list("0000112"), (30, 30))))
     return {
-        "painted texture": _ABOVE + _PAINTED + _CHECKS + _CUBE,
-        "painted texture, face on": _PAINTED + _CHECKS + _CUBE + _ABOVE + "camera.position.set(0, 0, 4); "
-        "camera.lookAt(0, 0, 0);",
-        "embedded texture": _ABOVE + embedded + _CUBE,
-        "embedded texture on a floor": page(
-            _ABOVE + embedded + "const floor = new THREE.PlaneGeometry(8, 8).rotateX(-Math.PI / 2);\n"
-            "scene.add(new THREE.Mesh(floor, new THREE.MeshStandardMaterial({ map })));\n"
-            "scene.add(new THREE.Mesh(new THREE.ConeGeometry(0.7, 3), new THREE.MeshStandardMaterial()));"
-        ),
-        "embedded texture on a ball": _ABOVE
-        + embedded
-        + _CUBE.replace("BoxGeometry(2, 2, 2)", "SphereGeometry(2)"),
-        "painted sprites": _ABOVE + _PAINTED + 'const map = painted((paper) => { paper.fillStyle = "gold"; '
-        "paper.arc(32, 32, 28, 0.5, 5.8); paper.lineTo(32, 32); paper.fill(); });\n" + _SPRITES,
-        "embedded sprites": _ABOVE + embedded + _SPRITES,
-        "painted background": _ABOVE + _PAINTED + _CHECKS + "scene.background = map;\n"
-        "scene.add(new THREE.Mesh(new THREE.TorusGeometry(), new THREE.MeshNormalMaterial()));",
-        "flat shapes": _FLAT + 'shape(new THREE.CircleGeometry(1.5), "tomato", -2, 2);\n'
-        'shape(new THREE.PlaneGeometry(3, 2), "teal", 2, -1); shape(new THREE.RingGeometry(), "navy", -2, -3);',
-        "flat outline from a long list": f"{_FLAT}const coast = {coast}.map((at) => new THREE.Vector2(...at));\n"
-        'shape(new THREE.ShapeGeometry(new THREE.Shape(coast)), "seagreen", 0, 0);',
-        "terrain from a long list": f"{_ABOVE}const heights = {heights};\n"
-        """heights.forEach((row, z) => row.forEach((height, x) => {
-  const look = new THREE.MeshStandardMaterial({ color: new THREE.Color().setHSL(height / 6, 0.6, 0.5) });
-  const column = new THREE.Mesh(new THREE.BoxGeometry(0.2, height, 0.2), look);
-  column.position.set(x / 5 - 2, 0, z / 5 - 2); scene.add(column);
-}));""",
-        "flat tile map": f"{_FLAT}const rows = {tiles};\n"
-        """rows.forEach((row, y) => [...row].forEach((tile, x) => {
-  shape(new THREE.PlaneGeometry(0.32, 0.32), ["green", "tan", "blue"][tile], 0.32 * x - 4.6, 0.32 * y - 4.6);
-}));""",
-        "full-screen shader": _FLAT
-        + """scene.add(new THREE.Mesh(new THREE.PlaneGeometry(10, 10), new THREE.ShaderMaterial({ fragmentShader:
-  "void main() { gl_FragColor = vec4(step(0.0, sin(length(gl_FragCoord.xy) / 5.0)), 0.3, 0.6, 1.0); }" })));""",
+        "painted texture": painted + cube,
+        "embedded texture": embedded + cube,
+        "painted sprites": _ABOVE + _PAINTED + _DISC + _SPRITES,
+        "flat shapes": _FLAT + _SHAPES,
+        "embedded texture on a floor": page(embedded + floor),
+        "terrain from a long list": f"{_ABOVE}const data = {heights.round(2).tolist()};\n{_COLUMNS}",
+        "embedded sprites": embedded + _SPRITES,
+        "flat outline from a long list": f"{_FLAT}const data = {coast.T.round(3).tolist()};\n{_OUTLINE}",
+        "embedded texture on a ball": embedded + _solid("SphereGeometry(2)"),
+        "painted background": painted + "scene.background = map;\n" + _solid("TorusGeometry()", ""),
+        "painted texture, face on": painted + cube + "camera.position.set(0, 0, 4); camera.lookAt(0, 0, 0);",
+        "flat tile map": f"{_FLAT}const data = {tiles};\n{_TILES}",
+        "full-screen shader": _FLAT + _RINGS,
     }
+
+
+def _solid(geometry: str, look: str = "{ map }") -> str:
+    return f"scene.add(new THREE.Mesh(new THREE.{geometry}, new THREE.MeshStandardMaterial({look})));\n"

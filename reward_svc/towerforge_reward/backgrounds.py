@@ -20,7 +20,7 @@ def background_of(picture: Pixels) -> Color:
 
 
 def matte_for(candidate: Sight, target: Sight) -> Color | None:
-    """The other's background, since a transparent picture does not say what its own is. None if both are opaque.
+    """The other's background, since a transparent picture has none. None if both are opaque.
 
     A background in which most of the target would vanish is refused, or a blank frame could match it.
     """

@@ -91,7 +91,7 @@ def is_pasted(picture: Pixels, view: View) -> bool:
 
 def _looks_encoded(text: str) -> bool:
     """Unlike code, an address, or a rule across a comment."""
-    return len(set(text)) > 2 and 60 * len(_CALL_OR_DOMAIN.findall(text)) < len(text)
+    return any(map(str.isalnum, text)) and 60 * len(_CALL_OR_DOMAIN.findall(text)) < len(text)
 
 
 def _has_few_colors(picture: Pixels) -> bool:

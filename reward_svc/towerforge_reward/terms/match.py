@@ -21,8 +21,8 @@ _LEAST_SHARPNESS = 0.005
 _LEAST_WEIGHT = 3e-5
 """So that pictures without edges match each other."""
 
-_EDGE_COLOR_SCALE, _WRONG_EDGE_COLOR = 0.1, 0.5
-_AREA_COLOR_SCALE, _WRONG_AREA_COLOR = 0.2, 0.6
+_EDGE_COLOR_SCALE, _WRONG_EDGE_COLOR = 0.06, 0.5
+_AREA_COLOR_SCALE, _WRONG_AREA_COLOR = 0.12, 0.6
 """The distance in RGB at which a colour starts to be wrong, and what a wholly wrong one keeps."""
 _FALLOFFS = ((0.3, 0.04), (0.7, 0.5))
 """Shares and ranges, in sides of the picture. The short one pays for the last pixels."""
@@ -63,7 +63,7 @@ class Match(PictureTerm):
         # On a CPU, one picture's pairs fit the cache, and a batch's take more than twice as long.
         step = 1 if areas.device.type == "cpu" else len(areas)
         for own_shapes, own_colors in zip(shapes.split(step), colors.split(step), strict=True):
-            pairs = (own_shapes @ target_shapes.mT).pow_(3)  # [batch, candidate's cell, target's cell]
+            pairs = (own_shapes @ target_shapes.mT).square_()  # [batch, candidate's cell, target's cell]
             pairs.mul_(_color_agreement(own_colors, target_colors)).mul_(nearness)
             best.append(torch.stack([pairs.amax(dim=2), pairs.amax(dim=1)]))
         found, covered = torch.cat(best, dim=1)
@@ -72,8 +72,8 @@ class Match(PictureTerm):
         recall = (covered * target_weights).sum(dim=1) / target_amount
 
         same_amount = 1 / (1 + ((amount / target_amount).log() / _AMOUNT_SCALE).square())
-        gaps = (areas - target_areas).square().sum(dim=1).sqrt() / _AREA_COLOR_SCALE
-        same_areas = _WRONG_AREA_COLOR + (1 - _WRONG_AREA_COLOR) * (1 / (1 + gaps)).mean(dim=(1, 2))
+        squares = ((areas - target_areas) / _AREA_COLOR_SCALE).square().sum(dim=1)
+        same_areas = _WRONG_AREA_COLOR + (1 - _WRONG_AREA_COLOR) * (1 + squares).rsqrt().mean(dim=(1, 2))
         f_score = 2 / (1 / precision + 1 / recall)
         return (f_score * same_amount * same_areas * (1 + _ROUNDING)).clamp(max=1)
 
@@ -114,7 +114,7 @@ def _sharpness(pictures: Tensor, grid: tuple[int, int]) -> Tensor:
 
 
 def _shapes(directions: Tensor) -> Tensor:
-    """`[batch, cell, 40]`, of length 1: the directions in a cell and in nine places around it, as in RootSIFT."""
+    """`[batch, cell, 40]`, of length 1: directions in a cell and in nine places around it, as in RootSIFT."""
     around = functional.unfold(_smoothed(directions), 3, dilation=2, padding=2)
     return functional.normalize(torch.cat([directions.flatten(2), around], dim=1).sqrt() + 1e-6, dim=1).mT
 

@@ -72,7 +72,7 @@ class PictureTerm(Term):
         return attempt._compared[self.name].values[0]
 
     def merit(self, value: float, attempt: Attempt) -> float:
-        """0 for the baseline, which a pasted picture never beats. Of own and hidden views, the worse counts."""
+        """0 for the baseline, and no more for a pasted picture. The worse of own and hidden views counts."""
         distances, baselines = ([*map(self.distance, values)] for values in attempt._compared[self.name])
         ratio = distances[0] / max(baselines[0], self.floor)
         if len(distances) > 1:

@@ -70,7 +70,7 @@ class Score:
     partial: bool
     """Whether it is an early score, of the quick terms alone."""
     pasted: bool
-    """Whether the program shows a pasted picture in place of a scene, and so earns no more than the baseline."""
+    """Whether the program shows a pasted picture, not a scene. It then earns no more than the baseline."""
     render_seconds: float
     """How long the candidate waited for its pixels."""
     score_seconds: float

@@ -14,7 +14,7 @@ _NamedWeight = Annotated[str, Field(pattern=r"^\w+=(\d{1,6}(\.\d*)?|\.\d+)$", ti
 
 
 class Weights(Section):
-    match: _Weight = 15
+    match: _Weight = 17
     """Edges matched by shape, colour and nearness, which tolerates misalignment. The next five refine it."""
     ssim: _Weight = 1
     """Structural similarity."""
