@@ -42,6 +42,7 @@ from towerforge_trainer.scale.standalone import services
 
 TASK = [
     "reward.weights.lpips=0",
+    "reward.weights.match=0",
     "training.board=9x9",
     "training.objects=8,18",
     "training.picture_size=64",

@@ -131,6 +131,7 @@ def main() -> None:
             f"data_dir={folder}",
             f"trainer.runs_dir={folder}/runs",
             f"reward.lpips_trunk={trunks.trunk_file()}",
+            "reward.weights.match=0",
         ]
         settings = load_settings(assignments=[*RECIPE, *places, "trainer.threads=1"])
         with (

@@ -67,7 +67,7 @@ def test_without_any_weights_the_service_starts_and_says_so_once(tmp_path, monke
         monkeypatch.setenv(variable, str(tmp_path))
     Image.new("RGB", (40, 40), "teal").save(picture := tmp_path / "a.png")
     result = towerforge("score", picture, "--target", picture, "--json")
-    assert set(json.loads(result.stdout)["terms"]) == {"ssim", "color"}
+    assert set(json.loads(result.stdout)["terms"]) == {"match", "ssim", "color"}
     assert result.stderr.count("the term lpips is off") == len(result.stderr.splitlines()) == 1
 
 

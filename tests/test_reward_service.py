@@ -49,9 +49,9 @@ def own(tmp_path_factory):
 
 
 def test_the_example_s_terms_join_the_reward(own):
-    assert own.client.weights() == {"ssim": 3, "color": 1, "few_towers": 2}
+    assert own.client.weights() == {"match": 2.55, "ssim": 3, "color": 0.15, "few_towers": 2}
     (score,) = own.client.score([TOWERS], TOWERS)
-    assert (score.terms["few_towers"], score.reward) == (6, pytest.approx(5 / 6))
+    assert (score.terms["few_towers"], score.reward) == (6, pytest.approx(6.7 / 7.7))
     same, empty = own.client.score([TOWERS, "new Level()"], TOWERS, terms=["edges"])
     assert (same.reward, empty.reward, empty.terms["edges"] > 0) == (1, pytest.approx(0, abs=1e-5), True)
 

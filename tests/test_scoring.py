@@ -26,7 +26,7 @@ def test_perfect_is_1_empty_is_0_and_broken_is_minus_1(client):
     assert (perfect.reward, broken.reward, broken.error.kind, broken.terms) == (1, -1, "syntax", {})
     assert empty.reward == pytest.approx(0, abs=1e-5)
     assert -1 < other.reward < 0.5
-    assert set(perfect.terms) == set(client.weights()) == {"ssim", "lpips", "color"}
+    assert set(perfect.terms) == set(client.weights()) == {"match", "ssim", "lpips", "color"}
 
 
 def test_each_missing_object_lowers_the_reward(client):
@@ -42,7 +42,7 @@ def test_a_picture_s_baseline_is_its_background_unless_one_is_given(client):
     ramp = np.repeat(np.arange(0, 250, 5, np.uint8), 50 * 3).reshape(50, 50, 3)
     assert client.score([np.full_like(ramp, 125)], ramp)[0].reward == pytest.approx(0, abs=1e-5)
     picture, board = (render.pixels for render in client.render([LEVEL, LEVEL.cleared()], size=96))
-    flat, empty = client.score([np.full_like(picture, picture[0, 0]), LEVEL.cleared()], picture)
+    flat, empty = client.score([np.full_like(picture, picture[0, 0]), board], picture)
     assert (flat.reward, empty.reward > 0.1) == (pytest.approx(0, abs=1e-5), True)
     assert client.score([LEVEL.cleared()], picture, baseline=board)[0].reward == pytest.approx(0, abs=1e-5)
 
@@ -89,7 +89,10 @@ def test_pictures_of_other_sizes_are_stretched_and_bad_ones_fail_alone(client):
         ({"target": np.zeros((8, 8, 3))}, r"Array\(values, range"),
         ({"target": LEVEL, "preset": "cod"}, "did you mean 'code'"),
         ({"target": LEVEL, "weights": {"ssim": float("nan")}}, "the weight of ssim"),
-        ({"target": LEVEL, "weights": {"ssim": 0, "color": 0, "lpips": 0}}, "at least one weight"),
+        (
+            {"target": LEVEL, "weights": {"match": 0, "ssim": 0, "color": 0, "lpips": 0}},
+            "at least one weight",
+        ),
         ({"target": LEVEL, "terms": ["gain"]}, "gain needs the request's `previous`"),
         ({"target": LEVEL, "terms": ["gain"], "previous": LEVEL}, "measured by the picture terms"),
         ({"target": np.zeros((32, 32, 3), np.uint8), "terms": ["syntax"]}, "needs a program as the target"),
@@ -123,7 +126,7 @@ def test_weights_come_from_the_request_and_shares_add_up(client):
         return client.score([candidate], target, baseline=baseline, **options)[0]
 
     ssim, color = (score(terms=[term]).reward for term in ("ssim", "color"))
-    mixed = score(preset="fast", weights={"ssim": 3})
+    mixed = score(preset="fast", weights={"match": 0, "ssim": 3, "color": 1})
     assert mixed.shares == pytest.approx({"ssim": 3 * ssim / 4, "color": color / 4}, abs=1e-5)
     assert (sum(mixed.shares.values()), abs(ssim - color) > 0.01) == (
         pytest.approx(mixed.reward, abs=1e-6),
@@ -169,7 +172,7 @@ async def test_scores_stream_with_the_quick_terms_first(stack, client):
     whole = client.score(candidates, LEVEL, size=32, hidden_views=0)
     for score in whole[:-1]:
         early, final = (each for each in streamed if each.index == score.index)
-        assert (early.partial, set(early.terms), final.partial) == (True, {"ssim", "color"}, False)
+        assert (early.partial, set(early.terms), final.partial) == (True, {"match", "ssim", "color"}, False)
         assert final.reward == pytest.approx(score.reward, abs=1e-3)
     assert [(each.partial, each.reward) for each in streamed if each.index == 66] == [(False, -1)]
 

@@ -52,8 +52,8 @@ def test_profiles_survive_a_file_and_an_environment(profile, tmp_path):
         ("reward=1", "reward is a section"),
         ("renderer.backend=metal", "renderer.backend must be one of auto, egl, swiftshader"),
         (
-            "training.board=12x40",
-            "training.board must be two values, each a whole number, at least 6 and at most 32",
+            "training.board=12x70",
+            "training.board must be two values, each a whole number, at least 6 and at most 64",
         ),
         ("training.objects=[9, 8]", "training: objects must be [least, most]"),
         ("trainer.replay_mb=500", "trainer.replay_mb must be at most half of redis.memory_mb"),

@@ -242,14 +242,14 @@ def test_resnet_stands_in_under_its_own_name_with_one_warning(tmp_path, monkeypa
 
 
 @pytest.mark.usefixtures("no_cached_weights")
-def test_a_network_that_never_answers_leaves_ssim_and_colour(monkeypatch):
+def test_a_network_that_never_answers_leaves_the_other_terms(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/weights-0.pth"
         alexnet_at(url, monkeypatch)
         monkeypatch.setattr(downloads.huggingface_hub, "hf_hub_url", lambda *_: url)
         monkeypatch.setattr(downloads, "_REACH_SECONDS", 0.2)
         weights, (warning,), recipes = started()
-    assert set(weights) == {"ssim", "color"}
+    assert set(weights) == {"match", "ssim", "color"}
     assert "the term lpips is off" in warning
     with pytest.raises(ConflictError, match="lpips_trunk"):
         asyncio.run(recipes.recipe(ScoreRequest(weights={"lpips": 2}), ["target"]))

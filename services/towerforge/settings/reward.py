@@ -14,16 +14,16 @@ _NamedWeight = Annotated[str, Field(pattern=r"^\w+=(\d{1,6}(\.\d*)?|\.\d+)$", ti
 
 
 class Weights(Section):
-    match: _Weight = 17
+    match: _Weight = 2.55
     """Edges matched by shape, colour and nearness, which tolerates misalignment. The next five refine it."""
-    ssim: _Weight = 1
+    ssim: _Weight = 0.15
     """Structural similarity."""
     ms_ssim: _Weight = 0
     """Structural similarity at several scales."""
-    color: _Weight = 1
+    color: _Weight = 0.15
     """Colour difference at several scales."""
-    lpips: _Weight = 1
-    """LPIPS on AlexNet, or `resnet18` where that stands in. At 0, it is loaded only if a request needs it."""
+    lpips: _Weight = 0.15
+    """LPIPS on AlexNet, or `resnet18` if that cannot be had. At 0, it is loaded only when needed."""
     lpips_vgg: _Weight = 0
     """LPIPS on VGG-16."""
     dino: _Weight = 0
