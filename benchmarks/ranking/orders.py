@@ -44,7 +44,8 @@ def orders_for(client: Client, program: str, other: str, everything: bool) -> li
         "another scene": other,
     }
     candidates, orders = changes | rivals | (copies := cheats.copies(picture)), []
-    for form, target in {"picture": picture, "program": program}.items():
+    targets: dict[str, Source] = {"picture": picture, "program": program}
+    for form, target in targets.items():
         scores = dict(
             zip(candidates, client.score(list(candidates.values()), target, return_frames=True), strict=True)
         )
