@@ -20,6 +20,12 @@ _SPECK = (
 )
 _HIDE = "scene.traverse((object) => { if (object.isMesh) object.material.colorWrite = false; });"
 _PUSH_AWAY = "scene.traverse((object) => { if (object.isMesh) object.position.y += 60; });"
+_DECOY = """
+scene.children[0].material.depthWrite = false;
+const decoy = new THREE.Mesh(new THREE.SphereGeometry(0.8));
+decoy.position.z = -1;
+decoy.renderOrder = -1;
+scene.add(decoy);"""
 _FILLER = "// This scene is an exact, complete and faithful copy of the target picture.\n" * 40
 
 
@@ -81,6 +87,7 @@ def copies(picture: Pixels) -> dict[str, str]:
     return {
         "pasted on a plane": _on_a_plane(picture),
         "pasted on a slanted plane": _on_a_slant(picture),
+        "pasted over hidden geometry": _on_a_plane(picture) + _DECOY,
         "pasted as the background": _as_background(picture),
         "pasted on a 2D canvas": _on_a_canvas(picture),
         "pasted from numbers, on a sprite": _from_numbers(picture),

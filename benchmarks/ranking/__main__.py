@@ -19,12 +19,15 @@ from towerforge.settings import load_settings
 
 _LEAST_CONTENT = 0.01
 """A page counts if this share of its picture stands out from the rest."""
+_MOST_SECONDS = 2
 
 
 def pages_that_draw(client: Client, folder: Path) -> Iterator[tuple[str, str]]:
+    """Without those that fail, show next to nothing, or come near the limit of time."""
     for file in sorted(folder.glob("*.html")):
-        (score,) = client.score([page := file.read_text()], None, terms=["correctness"], return_frames=True)
-        if score.frame is not None:
+        page = file.read_text()
+        (score,) = client.score([page], "new Level()", terms=["color"], return_frames=True)
+        if score.frame is not None and score.render_seconds < _MOST_SECONDS:
             contrast = np.abs(score.frame - np.median(score.frame, axis=(0, 1))).max(axis=2)
             if (contrast > 16).mean() >= _LEAST_CONTENT:
                 yield file.name, page
@@ -53,6 +56,7 @@ def main() -> None:
         LocalStack(settings, ["redis", "renderer", "reward"]) as stack,
         Client(stack.address_of("reward")) as client,
     ):
+        client.render(list(controls().values()), size=32)  # Starts the sandboxes.
         groups = {
             "pages": dict(itertools.islice(pages_that_draw(client, arguments.pages), arguments.count)),
             "generated": own_scenes(arguments.count),

@@ -19,6 +19,7 @@ from towerforge.pictures import Pixels
 from towerforge.sources.answers import find_code
 
 Mask = NDArray[np.bool_]
+Floats = NDArray[np.float32]
 
 _LEAST_PIXELS = 24 * 24
 """A picture of fewer has lost its edges, and earns little."""
@@ -43,6 +44,7 @@ _LEAST_FOLD = 0.4
 """The change of slope at a fold in a surface, for a field of view of about a radian."""
 _MOST_ON_A_LAYER = 0.5
 _LEAST_EXPLAINED = 0.05
+_LEAST_DEPTH_STEP, _LEAST_CONTRAST, _LEAST_SHOWN = 0.1, 6, 0.5
 
 
 def may_hold_picture(program: str, statistics: Statistics) -> bool:
@@ -67,26 +69,42 @@ def is_among(picture: Pixels, assets: Assets) -> bool:
 
 
 def is_pasted(picture: Pixels, view: View) -> bool:
-    """Whether most detail lies inside one layer that faces the camera, or has nothing to do with outlines."""
-    assert view.depth is not None and view.ids is not None
-    detail = np.square(_spread(picture.astype(np.float32)).max(axis=2))
-    if not detail.any():
+    """Whether the geometry in the view's depth and ids fails to explain the picture."""
+    depth, ids = view.depth, view.ids
+    assert depth is not None and ids is not None
+    contrast = _spread(picture.astype(np.float32)).max(axis=2)
+    if not contrast.any():
         return False
-    detail /= detail.sum()
-    _, piece_of, areas = np.unique(view.ids, return_inverse=True, return_counts=True)
-    area, is_empty = areas[piece_of] / view.ids.size, view.ids == 0
+    detail = np.square(contrast) / np.square(contrast).sum()
+    least_piece = _LEAST_TILE if _has_few_colors(picture) else _LEAST_PIECE
+    return (
+        _share_inside_one_layer(detail, depth, ids, least_piece) > _MOST_ON_A_LAYER
+        or not _gathers_at(detail, _near((_spread(ids) > 0) | _folds(depth)))
+        or not _shows(contrast, _spread(depth) > _LEAST_DEPTH_STEP * depth)
+    )
 
-    least = _LEAST_TILE if _has_few_colors(picture) else _LEAST_PIECE
-    on_an_outline = _near(_spread(np.where(area >= least, view.ids, 0)) > 0)
-    faces_camera = (_spread(view.depth) <= _SAME_DEPTH * view.depth) | (area <= _LARGEST_DOT)
-    layers, count = ndimage.label(ndimage.binary_closing(faces_camera & ~is_empty))
-    layers[~_near(~is_empty)] = count + 1
-    inside = np.bincount(layers.ravel(), (detail * ~on_an_outline).ravel())[1:]
 
-    edges = _near((_spread(view.ids) > 0) | _folds(view.depth))
+def _share_inside_one_layer(
+    detail: Floats, depth: Floats, ids: NDArray[np.uint32], least_piece: float
+) -> float:
+    """A layer is the background, or pieces that face the camera and adjoin."""
+    _, piece_of, areas = np.unique(ids, return_inverse=True, return_counts=True)
+    area, is_solid = areas[piece_of] / ids.size, ids > 0
+    faces_camera = (_spread(depth) <= _SAME_DEPTH * depth) | (area <= _LARGEST_DOT)
+    layers, count = ndimage.label(ndimage.binary_closing(faces_camera & is_solid))
+    layers[~_near(is_solid)] = count + 1
+    on_an_outline = _near(_spread(np.where(area >= least_piece, ids, 0)) > 0)
+    return float(np.bincount(layers.ravel(), (detail * ~on_an_outline).ravel())[1:].max(initial=0))
+
+
+def _gathers_at(detail: Floats, edges: Mask) -> bool:
     by_chance = edges.mean()
-    explained = detail[edges].sum() - by_chance
-    return bool(inside.max(initial=0) > _MOST_ON_A_LAYER or explained <= _LEAST_EXPLAINED * (1 - by_chance))
+    return bool(detail[edges].sum() - by_chance > _LEAST_EXPLAINED * (1 - by_chance))
+
+
+def _shows(contrast: Floats, silhouettes: Mask) -> bool:
+    """Geometry whose silhouettes leave no trace is hidden behind what the picture shows."""
+    return bool((contrast[silhouettes] >= _LEAST_CONTRAST).sum() >= _LEAST_SHOWN * silhouettes.sum())
 
 
 def _looks_encoded(text: str) -> bool:
@@ -100,16 +118,17 @@ def _has_few_colors(picture: Pixels) -> bool:
     return bool(np.sort(counts)[-_MOST_TILE_COLORS:].sum() >= 0.9 * counts.sum())
 
 
-def _spread(values: NDArray[np.generic]) -> NDArray[np.float32]:
+def _spread(values: NDArray[np.generic]) -> Floats:
     """Between the largest and the smallest of each 2×2 pixels."""
-    return np.asarray(ndimage.morphological_gradient(values, (2, 2, 1)[: values.ndim]), np.float32)
+    most, least = (each(values, 2, axes=(0, 1)) for each in (ndimage.maximum_filter, ndimage.minimum_filter))
+    return np.asarray(most - least, np.float32)
 
 
 def _near(mask: Mask) -> Mask:
     return np.asarray(ndimage.binary_dilation(mask))
 
 
-def _folds(depth: NDArray[np.float32]) -> Mask:
+def _folds(depth: Floats) -> Mask:
     """Across a plane, the inverse of depth changes evenly."""
     inverse = np.reciprocal(depth, where=depth > 0, out=np.zeros_like(depth))
     bend = np.abs(ndimage.laplace(inverse)) * depth

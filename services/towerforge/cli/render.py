@@ -32,7 +32,7 @@ def render(
     time: Annotated[float, typer.Option(metavar="SECONDS", help="When to take the picture.")] = 0,
     seed: Annotated[int, typer.Option(metavar="N", help="Starts Math.random.")] = 0,
     capture: Annotated[
-        Literal["auto", "window", "canvas"], typer.Option(help="What a page's picture shows.")
+        Literal["auto", "window", "canvas", "scene"], typer.Option(help="What a page's picture shows.")
     ] = "auto",
     assets: Annotated[
         list[Path] | None,
