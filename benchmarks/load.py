@@ -29,7 +29,7 @@ def valid_program(number: int) -> str:
     return (programs.page if number % 4 == 1 else programs.snippet)(f"load/{number}")
 
 
-def starvation(first: int, tries: int) -> bool:
+def starvation(first: int, tries: int, sandboxes: int) -> bool:
     """Whether no program was blamed."""
     cores = os.sched_getaffinity(0)
 
@@ -48,13 +48,13 @@ def starvation(first: int, tries: int) -> bool:
         return (time.perf_counter() - start) / len(numbers)
 
     with (
-        rendering_stack() as (stack, _),
-        ThreadPoolExecutor(4) as pool,
+        rendering_stack(f"renderer.sandboxes={sandboxes}") as (stack, _),
+        ThreadPoolExecutor(2 * sandboxes) as pool,
         Client(stack.address_of("reward")) as client,
     ):
         counts: Counter[str] = Counter()
         # The first round starts the sandboxes.
-        _, quiet = (seconds_each(range(8), Counter()) for _ in range(2))
+        _, quiet = (seconds_each(range(4 * sandboxes), Counter()) for _ in range(2))
         with busy_loops(LOOPS_PER_CORE * len(cores), cores):
             starved = seconds_each(range(first, first + tries), counts)
         restarts = sum(replica.restarts for replica in stack.replicas())
@@ -116,9 +116,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tries", type=int, default=200, help="programs under starvation; 0 skips that")
     parser.add_argument("--first", type=int, default=0, help="the first one's number, for a run in parts")
+    parser.add_argument(
+        "--sandboxes", type=int, default=2, help="more finish the tries sooner, no less starved"
+    )
     parser.add_argument("--callers", type=int, default=128, help="how many are many; 0 skips that")
     given = parser.parse_args()
-    unblamed = not given.tries or starvation(given.first, given.tries)
+    unblamed = not given.tries or starvation(given.first, given.tries, given.sandboxes)
     delivered = not given.callers or many_callers(given.callers)
     if not (unblamed and delivered):
         raise SystemExit("a valid program was blamed, or a group was lost")
