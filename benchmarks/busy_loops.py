@@ -15,7 +15,9 @@ def busy_loops(count: int, cores: Collection[int]) -> Iterator[None]:
     loops: list[subprocess.Popen[bytes]] = []
     try:
         for _ in range(count):
-            loops.append(subprocess.Popen(["sh", "-c", _LOOP], start_new_session=True))
+            loops.append(
+                subprocess.Popen(["sh", "-c", _LOOP], stderr=subprocess.DEVNULL, start_new_session=True)
+            )
             os.sched_setaffinity(loops[-1].pid, cores)
         yield
     finally:

@@ -29,11 +29,13 @@ def valid_program(number: int) -> str:
     return (programs.page if number % 4 == 1 else programs.snippet)(f"load/{number}")
 
 
-def starvation(first: int, tries: int, sandboxes: int) -> bool:
+def starvation(first: int, tries: int, sandboxes: int, seconds: float) -> bool:
     """Whether no program was blamed."""
-    cores = os.sched_getaffinity(0)
+    cores, stop_at = os.sched_getaffinity(0), time.monotonic() + seconds
 
     def outcome(number: int) -> str:
+        if time.monotonic() > stop_at:
+            return "not tried"
         try:
             (render,) = client.render([valid_program(number)], size=SIDE, cache=False)
         except UnavailableError:
@@ -45,7 +47,7 @@ def starvation(first: int, tries: int, sandboxes: int) -> bool:
     def seconds_each(numbers: range, outcomes: Counter[str]) -> float:
         start = time.perf_counter()
         outcomes.update(pool.map(outcome, numbers))
-        return (time.perf_counter() - start) / len(numbers)
+        return (time.perf_counter() - start) / (len(numbers) - outcomes["not tried"] or 1)
 
     with (
         rendering_stack(f"renderer.sandboxes={sandboxes}") as (stack, _),
@@ -61,7 +63,7 @@ def starvation(first: int, tries: int, sandboxes: int) -> bool:
     outcomes = [counts[name] for name in ("drawn", "outage", "blamed")]
     print_table(
         ["Busy loops", "Tries", "Drawn", "Outages", "Blamed", "Restarts", "Times slower"],
-        [[LOOPS_PER_CORE * len(cores), tries, *outcomes, restarts, starved / quiet]],
+        [[LOOPS_PER_CORE * len(cores), sum(outcomes), *outcomes, restarts, starved / quiet]],
     )
     return not counts["blamed"]
 
@@ -119,9 +121,10 @@ def main() -> None:
     parser.add_argument(
         "--sandboxes", type=int, default=2, help="more finish the tries sooner, no less starved"
     )
+    parser.add_argument("--seconds", type=float, default=3600, help="after which no further try begins")
     parser.add_argument("--callers", type=int, default=128, help="how many are many; 0 skips that")
     given = parser.parse_args()
-    unblamed = not given.tries or starvation(given.first, given.tries, given.sandboxes)
+    unblamed = not given.tries or starvation(given.first, given.tries, given.sandboxes, given.seconds)
     delivered = not given.callers or many_callers(given.callers)
     if not (unblamed and delivered):
         raise SystemExit("a valid program was blamed, or a group was lost")

@@ -9,11 +9,20 @@ from towerforge.settings import Settings
 from towerforge.v1 import orchestrator_pb2 as pb
 from towerforge.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 
+# However soon a caller gives up on an orchestrator that is absent, a starved one needs time to answer.
+_ANSWER_SECONDS = 3.0
+
 
 def list_replicas(address: str, settings: Settings, timeout: float = 3) -> list[pb.Replica]:
     with Connection(address, Access.to_services(settings), timeout) as connection:
         stub = OrchestratorServiceStub(connection.channel)
-        return list(connection.unary(stub.ListReplicas, pb.ListReplicasRequest()).replicas)
+
+        def attempt(left: float) -> pb.ListReplicasResponse:
+            return stub.ListReplicas(
+                pb.ListReplicasRequest(), max(left, _ANSWER_SECONDS), connection.metadata
+            )
+
+        return list(connection.call(attempt).replicas)
 
 
 def get_queue(address: str, settings: Settings, timeout: float = 1) -> pb.GetQueueResponse:
