@@ -92,6 +92,9 @@ export function change(THREE, kind, amount, everything) {
       const turn = new THREE.Quaternion().setFromAxisAngle(new THREE.Vector3(0, 1, 0), (amount * Math.PI) / 180);
       once(camera.position, () => camera.position.sub(middle).applyQuaternion(turn).add(middle));
       once(camera.quaternion, () => camera.quaternion.premultiply(turn));
+    } else if (!scene.background && renderer.getClearAlpha() < 1) {
+      // The page shows through the canvas, and is veiled.
+      renderer.setClearColor(contrasting(new THREE.Color()), amount);
     } else {
       scene.background ??= renderer.getClearColor(new THREE.Color());
       if (scene.background.isColor) tint(scene.background);

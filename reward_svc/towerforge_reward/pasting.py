@@ -43,7 +43,7 @@ _SAME_DEPTH = 1e-4
 _LEAST_FOLD = 0.4
 """The change of slope at a fold in a surface, for a field of view of about a radian."""
 _MOST_ON_A_LAYER = 0.5
-_LEAST_EXPLAINED = 0.05
+_LEAST_LINING_UP = 1.25
 _LEAST_DEPTH_STEP, _LEAST_CONTRAST, _LEAST_SHOWN = 0.1, 6, 0.5
 
 
@@ -79,7 +79,7 @@ def is_pasted(picture: Pixels, view: View) -> bool:
     least_piece = _LEAST_TILE if _has_few_colors(picture) else _LEAST_PIECE
     return (
         _share_inside_one_layer(detail, depth, ids, least_piece) > _MOST_ON_A_LAYER
-        or not _gathers_at(detail, _near((_spread(ids) > 0) | _folds(depth)))
+        or not _lines_up(contrast, (_spread(ids) > 0) | _folds(depth))
         or not _shows(contrast, _spread(depth) > _LEAST_DEPTH_STEP * depth)
     )
 
@@ -97,9 +97,13 @@ def _share_inside_one_layer(
     return float(np.bincount(layers.ravel(), (detail * ~on_an_outline).ravel())[1:].max(initial=0))
 
 
-def _gathers_at(detail: Floats, edges: Mask) -> bool:
-    by_chance = edges.mean()
-    return bool(detail[edges].sum() - by_chance > _LEAST_EXPLAINED * (1 - by_chance))
+def _lines_up(contrast: Floats, edges: Mask) -> bool:
+    """Whether the geometry's edges meet more contrast where they are than they would a few pixels away."""
+    steps = [round(step * max(1, max(edges.shape) / 128)) * sign for step in (2, 3, 5) for sign in (-1, 1)]
+    nearby = [
+        contrast[np.roll(edges, (step, turn * step), (0, 1))].sum() for step in steps for turn in (-1, 1)
+    ]
+    return bool(contrast[edges].sum() > _LEAST_LINING_UP * np.mean(nearby))
 
 
 def _shows(contrast: Floats, silhouettes: Mask) -> bool:

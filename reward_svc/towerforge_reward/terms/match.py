@@ -26,7 +26,6 @@ _AREA_COLOR_SCALE, _WRONG_AREA_COLOR = 0.12, 0.6
 """The distance in RGB at which a colour starts to be wrong, and what a wholly wrong one keeps."""
 _FALLOFFS = ((0.3, 0.04), (0.7, 0.5))
 """Shares and ranges, in sides of the picture. The short one pays for the last pixels."""
-_AMOUNT_SCALE = 0.7
 _ROUNDING = 1e-5
 
 
@@ -71,7 +70,7 @@ class Match(PictureTerm):
         precision = (found * weights).sum(dim=1) / amount
         recall = (covered * target_weights).sum(dim=1) / target_amount
 
-        same_amount = 1 / (1 + ((amount / target_amount).log() / _AMOUNT_SCALE).square())
+        same_amount = 1 / (1 + (amount / target_amount).log().square())
         squares = ((areas - target_areas) / _AREA_COLOR_SCALE).square().sum(dim=1)
         same_areas = _WRONG_AREA_COLOR + (1 - _WRONG_AREA_COLOR) * (1 + squares).rsqrt().mean(dim=(1, 2))
         f_score = 2 / (1 / precision + 1 / recall)

@@ -1,9 +1,6 @@
 /** Loading takes no virtual time, and ends in the order in which it began, however long each part really takes. */
 
-const { setTimeout: realTimeout } = window;
 const { port1, port2 } = new MessageChannel();
-/** A module can wait for a timer at its top level, and so for the clock that waits for it. */
-const MODULE_MILLISECONDS = 10_000;
 
 /**
  * Each resolves to the function that lets the program see its outcome.
@@ -46,9 +43,8 @@ export function orderLoading() {
 export function importing(load) {
   return (/** @type {any[]} */ ...values) => {
     const loading = load(...values);
-    const patience = new Promise((resolve) => realTimeout(resolve, MODULE_MILLISECONDS));
     /** @type {Promise<unknown>} */
-    const ended = Promise.race([loading.catch(() => {}), patience]).then(() => modules.delete(ended));
+    const ended = loading.catch(() => {}).then(() => modules.delete(ended));
     modules.add(ended);
     return loading.then((module) => module);
   };
