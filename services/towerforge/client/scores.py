@@ -69,7 +69,7 @@ class Score:
     """The candidate's position."""
     partial: bool
     """Whether it is an early score, of the quick terms alone."""
-    pasted: bool
+    pasted: bool = False
     """Whether the program shows a pasted picture, not a scene. It then earns no more than the baseline."""
     render_seconds: float
     """How long the candidate waited for its pixels."""
