@@ -119,12 +119,12 @@ def test_score_takes_every_kind_of_source(own, http):
         ]
         assert [score["reward"] for score in scores] == [1, 1, 1, 1, -1]
     assert (scores[0]["shares"], "not a picture" in scores[-1]["error"]["message"]) == (
-        {"color": 0.5, "ssim": 0.5},
+        pytest.approx({"match": 17 / 19, "color": 1 / 19, "ssim": 1 / 19}),
         True,
     )
     offer = http.get("/v1/terms").json()
     assert (offer["weights"], "dino" in offer["terms"], offer["presets"]["code"]["quality"] > 0) == (
-        {"color": 1, "ssim": 1},
+        {"match": 2.55, "color": 0.15, "ssim": 0.15},
         True,
         True,
     )

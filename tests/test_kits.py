@@ -196,7 +196,8 @@ def test_a_run_trains_and_builds_on_the_kit_and_on_no_other(city, town, copied, 
         )
     assert summary_of(tmp_path / "run")["reward_weights"]["zoning"] == 0.05
     picture = town.client.render([generate_level(0, (6, 6), kit=city)], size=48)[0].pixels
-    request = pb.BuildLevelRequest(run="run", picture=wire.picture_message(picture))
+    # With more renders, the search alone could come close.
+    request = pb.BuildLevelRequest(run="run", picture=wire.picture_message(picture), budget=2)
 
     def build(*changes):
         return Models(settings_with(f"trainer.runs_dir={tmp_path}", *changes), town.client, CPU).build(

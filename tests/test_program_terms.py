@@ -168,7 +168,7 @@ def test_correctness_is_graded(client):
 def test_cost_counts_what_the_picture_hides(client):
     inside = "for (let n = 0; n < 399; n++) scene.add(box.clone());"
     plain, wasteful = client.score(
-        [SNIPPET, SNIPPET + inside], SNIPPET, terms=["ssim", "cost"], weights={"cost": 1}, size=32
+        [SNIPPET, SNIPPET + inside], SNIPPET, terms=["ssim", "cost"], weights={"ssim": 1, "cost": 1}, size=32
     )
     assert (plain.terms["cost"], wasteful.terms["cost"]) == pytest.approx((1.012, 404.8))
     assert (plain.reward, wasteful.reward) == pytest.approx((1, (1 + 100 / 404.8) / 2))

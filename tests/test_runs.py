@@ -105,16 +105,16 @@ def test_safe_settings_reload_and_a_bad_edit_is_refused(client, store, tmp_path)
             "level: info", "level: error"
         )
         file.write_text(
-            edited.replace("color: 1.0", "color: 3").replace("entropy_bonus: 0.02", "entropy_bonus: 0.5")
+            edited.replace("color: 0.15", "color: 3").replace("entropy_bonus: 0.02", "entropy_bonus: 0.5")
         )
         next(steps)
         assert run.figures["learning_rate"] > 0.01 and logging.getLogger("towerforge").level == logging.ERROR
-        assert [weights["color"] for weights in run.progress.reward_weights] == [1, 3]
+        assert [weights["color"] for weights in run.progress.reward_weights] == [0.15, 3]
         assert run._coach.referee._options["weights"]["color"] == 3
         run.checkpoint()
 
     # The edits outlast a resume, unless the command then gives that setting anew.
-    file.write_text(file.read_text().replace("ssim: 1.0", "ssim: 2"))
+    file.write_text(file.read_text().replace("ssim: 0.15", "ssim: 2"))
     resumed = run_in(tmp_path, *changes, "training.rl.learning_rate=0.0001")
     with steps_of(resumed, client, store) as steps:
         next(steps)

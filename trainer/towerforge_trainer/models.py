@@ -42,9 +42,9 @@ class Models:
         self._readers = Readers(client, device, settings.reward.download)
 
     def build(self, message: pb.BuildLevelRequest) -> pb.BuildLevelResponse:
-        request = Request.of(message)
         policy, checkpoint = self._policy(message.run, "copy", "read", "map") if message.run else (None, None)
         trained = Trained(policy, checkpoint.settings) if checkpoint else None
+        request = Request.of(message)
         built = respond(self._client, request, self._readers.sight(request, trained))
         built.proxy = bool(checkpoint and checkpoint.progress.proxy) or Referee(self._client).draws_by_proxy()
         return built

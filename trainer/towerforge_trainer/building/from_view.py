@@ -38,8 +38,9 @@ def by_reader(
 def by_copier(
     policy: Policy, trained: Training, client: Client, picture: Pixels, grid: Size, budget: int
 ) -> Sighting:
-    """It knows only the default camera and palette, and its confidence is the reward."""
-    best, renders = copying.build(policy, trained, Referee(client), picture, grid, budget)
+    """It knows only the default camera and palette, so its confidence is a reward that tolerates no shift."""
+    referee = Referee(client, terms=["ssim", "color"])
+    best, renders = copying.build(policy, trained, referee, picture, grid, budget)
     sighting = Sighting([best.level], "view", max(0, best.reward), _corners(best.level, picture), renders)
     if best.reward >= _LEAST_REWARD:
         return sighting

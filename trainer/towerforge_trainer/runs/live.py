@@ -53,7 +53,8 @@ class Live:
             for key, value in manifest.changes.items()
             if manifest.given.get(key) == values[key] or key.startswith(_WEIGHTS)
         }
-        if manifest.given and not manifest.tries:
+        # A designer has a preset of its own, to which the settings' weights do not apply.
+        if manifest.given and not manifest.tries and given.training.task != "design":
             self.changes |= _weights_given_anew(values, manifest.given)
         self._folder = folder
         self._settings = changed(given, self.changes)

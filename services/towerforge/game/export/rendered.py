@@ -26,7 +26,8 @@ _STRIP_PIXELS = 2 * MIB
 _STRIP_CELLS = 8 * 32 * 32
 # A large level with the code that draws it is past a program's limit, so both are sent as an asset.
 _SCRIPT = "towerforge-export.js"
-_SCENE = f'export {{ default }} from "./{_SCRIPT}";'
+# The renderer waits for a program's own `import()`, and so for the models that the module loads.
+_SCENE = f'export default (await import("./{_SCRIPT}")).default;'
 _STRIP = f'<!doctype html><body style="margin: 0"><script src="{_SCRIPT}"></script><script>film(%s)</script>'
 
 
