@@ -61,6 +61,7 @@ def trained(own):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_the_reward_alone_improves_on_the_warm_start(trained):
     summary = summary_of(trained)
     untrained, warm_start, rl = (
@@ -70,6 +71,7 @@ def test_the_reward_alone_improves_on_the_warm_start(trained):
     assert rl > warm_start + 0.15
 
 
+@pytest.mark.slow
 def test_killing_the_renderer_cost_no_episode(own, trained):
     assert replica(own, "renderer").restarts == 1
     with replay_of(own) as store:
@@ -97,6 +99,7 @@ def test_with_shuffled_targets_the_reward_teaches_nothing(own, trained):
     assert held_out["rl"]["exact"] < held_out["warm_start"]["exact"]
 
 
+@pytest.mark.slow
 def test_the_run_folder_is_complete_and_the_report_stands_alone(trained):
     assert (
         load_settings(config=trained / "settings.yaml").training
@@ -120,6 +123,7 @@ def test_the_run_folder_is_complete_and_the_report_stands_alone(trained):
     )
 
 
+@pytest.mark.slow
 def test_build_turns_pictures_into_levels(own, trained, client, tmp_path):
     levels = [generate_level(f"build/{n}", (6, 6)) for n in range(6)]
     for number, render in enumerate(client.render(levels, size=48)):
@@ -136,6 +140,7 @@ def test_build_turns_pictures_into_levels(own, trained, client, tmp_path):
     assert np.array_equal(Image.open(out / "0/render.png"), client.render(built[:1], size=512)[0].pixels)
 
 
+@pytest.mark.slow
 def test_the_trainer_refuses_what_would_harm_a_run(own, trained):
     with pytest.raises(InputError, match=r"training\.warm_start\.steps = 150, not 40"):
         own.trainer.start(NAME, ["training.warm_start.steps=40"])

@@ -98,6 +98,7 @@ def test_files_that_hold_no_one_level_are_refused(open_files, files, message):
     assert message in open_files(files)["error"]
 
 
+@pytest.mark.slow
 def test_a_backdrop_stays_with_its_level(visit):
     you = visit()
     you.upload_all({"mine.js": PROGRAM.encode(), "ground.png": GROUND})

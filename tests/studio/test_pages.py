@@ -125,6 +125,7 @@ def test_from_starting_a_run_to_rating_its_episodes(own, visit):
     you.sees("Imported 0 ratings, and already had 3")
 
 
+@pytest.mark.slow
 def test_calibrating_leads_to_a_run_with_the_preset(own, visit):
     levels = [print_program(generate_level(seed, (6, 6))) for seed in range(34)]
     rows = [{"target": a, "first": a, "second": b, "choice": "first"} for a, b in itertools.pairwise(levels)]
@@ -140,6 +141,7 @@ def test_calibrating_leads_to_a_run_with_the_preset(own, visit):
     expect(you.page.get_by_label("Reward preset")).to_have_value("calibrated-1")
 
 
+@pytest.mark.slow
 def test_no_rating_is_lost_or_doubled_by_two_raters_and_kills(own, visit):
     before, acknowledged, over = own.ratings.count(), [], False
     address, headers = own.address_of("gateway"), {"Authorization": f"Bearer {TOKEN}"}
