@@ -3,6 +3,7 @@
 import random
 import shutil
 from pathlib import Path
+from typing import get_args
 
 import matplotlib
 import numpy as np
@@ -17,7 +18,7 @@ from towerforge.client.trainer import Hints
 from towerforge.settings import load_settings
 from towerforge_trainer.maps.polylines import frechet_distance, resampled
 from towerforge_trainer.maps.reading import load_map_reader, read_map
-from towerforge_trainer.maps.scenes.art import Art
+from towerforge_trainer.maps.scenes.art import Art, Role
 from towerforge_trainer.maps.scenes.compose import compose, targets_of, visible_routes
 from towerforge_trainer.maps.segmentation import CHANNELS, STRIDE
 
@@ -98,17 +99,7 @@ def test_a_portrait_a_photograph_or_a_page_of_text_is_no_map(reader, name):
 @pytest.fixture(scope="module")
 def art_folder(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("art"), np.random.default_rng(0)
-    for role in (
-        "textures",
-        "water",
-        "obstacles",
-        "props",
-        "towers",
-        "units",
-        "doodles",
-        "interface",
-        "photographs",
-    ):
+    for role in (role for role in get_args(Role) if role != "fonts"):
         (folder / role).mkdir()
         Image.fromarray(rng.integers(90, 255, (24, 20, 4), np.uint8)).save(folder / role / "one.png")
     (folder / "fonts").mkdir()
