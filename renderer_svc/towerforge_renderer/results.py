@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from towerforge.media.pictures import Pixels, encode_gif
+from towerforge.meshes.mesh import Mesh
 from towerforge.rpc import wire
 from towerforge.rpc.render_options import RenderSpec
 from towerforge.v1 import renderer_pb2 as pb
@@ -25,6 +26,7 @@ class Drawing:
     objects: list[pb.SceneObject] = field(default_factory=list)
     turntable: list[Pixels] = field(default_factory=list)
     glb: bytes | None = None
+    mesh: Mesh | None = None
 
 
 def result_of(drawing: Drawing, spec: RenderSpec) -> pb.RenderResult:
@@ -41,6 +43,8 @@ def result_of(drawing: Drawing, spec: RenderSpec) -> pb.RenderResult:
         result.outputs.add(name="turntable", file=gif)
     if drawing.glb:
         result.outputs.add(name="glb", file=drawing.glb)
+    if drawing.mesh is not None:
+        result.outputs.add(name="mesh", file=wire.mesh_bytes(drawing.mesh))
     return result
 
 

@@ -15,7 +15,7 @@
  * @property {number} seed
  * @property {number} time Seconds.
  * @property {(Orbit | Pose | Swing)[]} cameras
- * @property {("depth" | "ids" | "turntable" | "glb")[]} outputs
+ * @property {("depth" | "ids" | "turntable" | "glb" | "mesh")[]} outputs
  * @property {number} turntable_frames
  * @property {"auto" | "window" | "canvas" | "scene"} capture
  * @property {boolean} backdrop Whether levels are drawn with theirs.
@@ -56,6 +56,7 @@
  * @property {{ camera_to_world: number[], projection: number[] }[]} [cameras]
  * @property {{ id: number, count: number, name: string }[]} [objects]
  * @property {Uint8Array} [glb]
+ * @property {Uint8Array} [mesh]
  *
  * @typedef {object} DrawnScene
  * @property {import("three").WebGLRenderer} renderer

@@ -12,6 +12,8 @@ from towerforge.errors import InputError, ProgramError
 from towerforge.levels import Level
 from towerforge.levels.statements import Draft
 from towerforge.media.pictures import Pixels
+from towerforge.meshes.mesh import Mesh
+from towerforge.rpc import wire
 from towerforge.rpc.render_options import RenderSpec
 from towerforge.v1 import renderer_pb2 as pb
 from towerforge_renderer.results import Drawing
@@ -152,6 +154,9 @@ def drawing_of(
         drawing.ids += [image(np.uint32)] if "ids" in spec.outputs else []
     if "turntable" in spec.outputs:
         drawing.turntable = [image(np.uint8, 3) for _ in range(spec.turntable_frames)]
+    if "mesh" in spec.outputs:
+        drawing.mesh = _mesh_of(data, offset)
+        offset += 4 + drawing.mesh.triangles.nbytes + drawing.mesh.colors.nbytes
     if "glb" in spec.outputs:
         drawing.glb = data[offset:]
         if not drawing.glb.startswith(b"glTF"):
@@ -168,3 +173,13 @@ def drawing_of(
         raise malformed()
     drawing.objects = [pb.SceneObject(**dict(found)) for found in report.objects]
     return drawing
+
+
+def _mesh_of(data: bytes, offset: int) -> Mesh:
+    try:
+        mesh = wire.mesh_of(data, offset)
+    except ValueError:
+        raise malformed() from None
+    if len(mesh.triangles) > limits.MAX_MESH_TRIANGLES or not np.isfinite(mesh.triangles).all():
+        raise malformed()
+    return mesh

@@ -133,7 +133,9 @@ class Sandbox:
             self._host.call("drawLevel", shown, spec._asdict(), kit_folders(), files), spec
         )
         if report.error:
-            raise ProgramError(report.error.message)
+            raise ProgramError(
+                report.error.message, kind="limit" if report.error.kind == "limit" else "invalid"
+            )
         return reports.drawing_of(report, data, spec)
 
     async def _run_until_drawn(self, job: _Job) -> Drawing | Level:

@@ -39,7 +39,7 @@ def render(
     outputs: Annotated[
         list[str] | None,
         typer.Option(
-            "--outputs", metavar="KINDS", help="Any of depth,ids,turntable,glb.", rich_help_panel=_MORE
+            "--outputs", metavar="KINDS", help="Any of depth,ids,turntable,glb,mesh.", rich_help_panel=_MORE
         ),
     ] = None,
     turntable_frames: Annotated[

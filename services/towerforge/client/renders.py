@@ -12,6 +12,7 @@ from towerforge.errors import ProgramError
 from towerforge.levels import Level, level_from_json
 from towerforge.media import pictures
 from towerforge.media.pictures import Pixels
+from towerforge.meshes.mesh import Mesh
 from towerforge.rpc import wire
 from towerforge.rpc.enums import word_of
 from towerforge.rpc.render_options import Capture, OutputKind, Quality, Viewpoint
@@ -155,6 +156,11 @@ class Render:
     def glb(self) -> bytes | None:
         """A binary glTF file's content, if it was asked for."""
         return self._file("glb")
+
+    @property
+    def mesh(self) -> Mesh | None:
+        """The visible triangles in world space, with their unlit colours, if they were asked for."""
+        return wire.mesh_of(data) if (data := self._file("mesh")) else None
 
     @property
     def _drawn(self) -> renderer_pb2.RenderResult:

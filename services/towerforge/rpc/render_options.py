@@ -12,7 +12,7 @@ from towerforge.v1 import renderer_pb2 as pb
 
 Quality = Literal["auto", "draft", "fast", "fine"]
 Capture = Literal["auto", "window", "canvas", "scene"]
-OutputKind = Literal["depth", "ids", "turntable", "glb"]
+OutputKind = Literal["depth", "ids", "turntable", "glb", "mesh"]
 Point = tuple[float, float, float]
 
 PROXY_BACKEND = "proxy"

@@ -1,4 +1,4 @@
-"""Converts pictures, errors and render results to and from protobuf messages."""
+"""Converts pictures, meshes, errors and render results to and from protobuf messages."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar, cast
@@ -11,6 +11,7 @@ from towerforge import limits
 from towerforge.errors import ErrorKind, InputError, ProgramError
 from towerforge.media import pictures
 from towerforge.media.pictures import Pixels, Shape
+from towerforge.meshes.mesh import Mesh
 from towerforge.rpc.enums import number_of, word_of
 from towerforge.v1 import renderer_pb2
 from towerforge.v1.picture_pb2 import ENCODING_PNG, ENCODING_RGB, Encoding, Picture
@@ -77,6 +78,18 @@ def values_message(values: NDArray[Value]) -> Picture:
 
 def values_of(picture: Picture, dtype: type[Value]) -> NDArray[Value]:
     return np.frombuffer(picture.data, dtype).reshape(picture.height, picture.width)
+
+
+def mesh_bytes(mesh: Mesh) -> bytes:
+    return len(mesh.triangles).to_bytes(4, "little") + mesh.triangles.tobytes() + mesh.colors.tobytes()
+
+
+def mesh_of(data: bytes, offset: int = 0) -> Mesh:
+    """The read-only mesh that starts at `offset`. Raises ValueError if `data` ends before it does."""
+    count = int(np.frombuffer(data, np.uint32, 1, offset)[0])
+    triangles = np.frombuffer(data, np.float32, 9 * count, offset + 4)
+    colors = np.frombuffer(data, np.uint8, 3 * count, offset + 4 + triangles.nbytes)
+    return Mesh(triangles.reshape(count, 3, 3), colors.reshape(count, 3))
 
 
 def error_message(error: ProgramError) -> renderer_pb2.ProgramError:

@@ -62,6 +62,11 @@ class _OutputKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_OutputKind
     """"turntable": a GIF of one turn around the scene."""
     OUTPUT_KIND_GLB: _OutputKind.ValueType  # 4
     """"glb": the scene as binary glTF."""
+    OUTPUT_KIND_MESH: _OutputKind.ValueType  # 5
+    """"mesh": the triangles of all visible meshes in world space, at most 1,000,000. Little-endian: their
+    number as a uint32; x, y and z of each one's three corners as float32, anticlockwise from its front;
+    then each one's unlit colour as three bytes of sRGB.
+    """
 
 class OutputKind(_OutputKind, metaclass=_OutputKindEnumTypeWrapper): ...
 
@@ -74,6 +79,11 @@ OUTPUT_KIND_TURNTABLE: OutputKind.ValueType  # 3
 """"turntable": a GIF of one turn around the scene."""
 OUTPUT_KIND_GLB: OutputKind.ValueType  # 4
 """"glb": the scene as binary glTF."""
+OUTPUT_KIND_MESH: OutputKind.ValueType  # 5
+""""mesh": the triangles of all visible meshes in world space, at most 1,000,000. Little-endian: their
+number as a uint32; x, y and z of each one's three corners as float32, anticlockwise from its front;
+then each one's unlit colour as three bytes of sRGB.
+"""
 Global___OutputKind: _TypeAlias = OutputKind  # noqa: Y015
 
 class _Capture:
@@ -560,7 +570,7 @@ class Output(_message.Message):
     name: _builtins.str
     """"color" is the picture itself. Skip names that you do not know."""
     file: _builtins.bytes
-    """The content of a GIF or GLB file."""
+    """The content of a GIF or GLB file, or a mesh."""
     view: _builtins.int
     """0 is the program's own camera, and 1 the first of `cameras`."""
     @_builtins.property

@@ -56,7 +56,7 @@ class RenderRequest(Body):
     capture: Capture = "auto"
     cameras: list[Orbit | Pose] = Field([], max_length=limits.MAX_CAMERAS)
     """Views besides the program's own."""
-    outputs: list[OutputKind] = Field([], max_length=4)
+    outputs: list[OutputKind] = Field([], max_length=5)
     turntable_frames: int = Field(36, ge=2, le=limits.MAX_TURNTABLE_FRAMES)
     assets: Assets = Field({}, max_length=limits.MAX_ASSETS)
     """Files that the programs may load. A level's backdrop is one of them."""
@@ -75,6 +75,13 @@ class View(Body):
     projection: _Matrix | None
 
 
+class Mesh(Body):
+    triangles: Encoded
+    """Little-endian float32: x, y and z of each triangle's three corners."""
+    colors: Encoded
+    """Three bytes of sRGB for each triangle."""
+
+
 class Render(Body):
     error: Error | None
     form: Form | None
@@ -91,6 +98,7 @@ class Render(Body):
     turntable: Encoded | None = None
     """A GIF file."""
     glb: Encoded | None = None
+    mesh: Mesh | None = None
 
 
 class Renders(Body):
@@ -108,10 +116,11 @@ async def render(request: RenderRequest, reward: Reward) -> Renders:
     # The client would split a longer list, but the whole reply is held here.
     shape = (request.size, request.size) if isinstance(request.size, int) else request.size
     spec = RenderSpec(*shape, **{name: options[name] for name in ("cameras", "outputs", "turntable_frames")})
-    pixels = len(request.programs) * max(spec.all_pixels, _PIXELS_FOR_A_GLB * ("glb" in request.outputs))
+    has_geometry = "glb" in request.outputs or "mesh" in request.outputs
+    pixels = len(request.programs) * max(spec.all_pixels, _PIXELS_FOR_A_GLB * has_geometry)
     if len(request.programs) > 1 and pixels > _MAX_PIXELS:
         raise InputError(
-            f"one request gives at most {_MAX_PIXELS:,} pixels or 4 GLB files; send fewer programs"
+            f"one request gives at most {_MAX_PIXELS:,} pixels or 4 GLB files or meshes; send fewer programs"
         )
     async with _large_replies if pixels >= _PIXELS_FOR_A_GLB else contextlib.nullcontext():
         renders = await reward.render(request.programs, **options)
@@ -132,6 +141,10 @@ def _result(render: towerforge.Render) -> Render:
         result.level = level_data(level) if (level := render.level) else None
         result.turntable = encoded(render.turntable) if render.turntable else None
         result.glb = encoded(render.glb) if render.glb else None
+        if (mesh := render.mesh) is not None:
+            result.mesh = Mesh(
+                triangles=encoded(mesh.triangles.tobytes()), colors=encoded(mesh.colors.tobytes())
+            )
     return result
 
 

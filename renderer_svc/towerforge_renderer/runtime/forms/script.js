@@ -29,8 +29,8 @@ export async function runSnippet(job, observer) {
   const { scene, camera, framed } = snippet.view(result, observer.main());
   if (!camera) return fail(new Error("the program adds nothing to `scene`"), "empty");
 
-  const untouched = job.serializable && !observer.renderers && !spec.cameras.length && !spec.outputs.length;
-  const serialized = untouched && serializeScene(scene, camera);
+  const untouched = job.serializable && !observer.renderers && !spec.cameras.length;
+  const serialized = untouched && spec.outputs.every((output) => output === "mesh") && serializeScene(scene, camera);
   if (serialized) return send({ serialized });
 
   const drawnItself = !framed && observer.main()?.renderer;

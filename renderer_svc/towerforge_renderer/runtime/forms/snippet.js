@@ -4,6 +4,7 @@ import * as THREE from "three";
 import { defaultRenderer } from "../scene/default-renderer.js";
 import { drawables } from "../scene/drawables.js";
 import { Framing } from "../scene/framing.js";
+import { addStage, needsStage } from "../scene/model-stage.js";
 
 /** @import { DrawnScene, RenderSpec } from "../types.js" */
 
@@ -78,6 +79,7 @@ export class Snippet {
   view(result, drawn) {
     const scene = drawn?.scene ?? this.#sceneOf(result);
     if (!drawn && !this.hasContent(result)) return { scene, camera: null, framed: false };
+    if (!drawn && result?.isObject3D && !result.isScene && needsStage(scene)) addStage(scene);
     const candidates = [
       drawn?.camera,
       result?.camera,

@@ -7,8 +7,8 @@ import { context2d, uprightRgb } from "../pixels.js";
 /** @import { RenderSpec, Pixels, Report, Size } from "../types.js" */
 
 /**
- * Each view's colour, depth and ids in turn, then the turntable, then the GLB. Null if the images are not those that
- * `spec` asks for.
+ * Each view's colour, depth and ids in turn, then the turntable, the mesh and the GLB. Null if the images are not those
+ * that `spec` asks for.
  * @param {{ colors: Pixels[], geometries: Pixels[] }} images
  * @param {Report} report From a program's frame, and so possibly anything.
  * @param {RenderSpec} spec
@@ -41,7 +41,8 @@ export async function outputBuffers({ colors, geometries }, report, spec, window
     const { depth, ids } = split(geometries[view], placeOf(shape, spec));
     parts.push(...(wants("depth") ? [depth] : []), ...(wants("ids") ? [ids] : []));
   }
-  return wants("glb") && report.glb instanceof Uint8Array ? [...parts, report.glb] : parts;
+  const files = [wants("mesh") && report.mesh, wants("glb") && report.glb];
+  return [...parts, ...files.filter((file) => file instanceof Uint8Array)];
 }
 
 /**

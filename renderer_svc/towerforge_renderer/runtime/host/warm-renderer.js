@@ -9,6 +9,8 @@ import { walked } from "towerforge/kit/route.js";
 import { footOf, shownObjects } from "towerforge/kit/shown-objects.js";
 import { Stage } from "towerforge/kit/stage.js";
 import { TerrainGeometry } from "towerforge/kit/terrain.js";
+import { LimitError } from "../limit-error.js";
+import { toMesh } from "../outputs/mesh.js";
 import { makeOutputs } from "../outputs/outputs.js";
 import { defaultRenderer } from "../scene/default-renderer.js";
 import { countDrawables } from "../scene/drawables.js";
@@ -59,16 +61,15 @@ export class WarmRenderer {
     try {
       const { scene, camera, dispose } = deserializeScene(serialized);
       renderer.render(scene, camera);
-      const [report, colors] = [{ count: countDrawables(scene) }, [readColor(renderer.getContext())]];
+      const mesh = spec.outputs.includes("mesh") ? toMesh(scene, camera) : undefined;
+      const [report, colors] = [{ count: countDrawables(scene), mesh }, [readColor(renderer.getContext())]];
       this.#keepShaders(renderer);
       dispose();
       return { report, counts: this.#counter.counts, colors, geometries: [] };
     } catch (error) {
       this.#corrupted = true;
-      return failed(
-        this.#counter.counts.triangles > max_triangles ? "limit" : "runtime",
-        String(Object(error).message),
-      );
+      const overLimit = error instanceof LimitError || this.#counter.counts.triangles > max_triangles;
+      return failed(overLimit ? "limit" : "runtime", String(Object(error).message));
     }
   }
 
@@ -100,7 +101,10 @@ export class WarmRenderer {
       spec,
       { color: (gl) => colors.push(readColor(gl)), geometry: (gl) => geometries.push(readGeometry(gl)) },
       () => this.#keepShaders(renderer),
-    );
+    ).catch((error) => {
+      if (error instanceof LimitError) return failed("limit", error.message).report;
+      throw error;
+    });
     if (level.backdrop) releaseBackdrop(level.backdrop);
     return { report: { ...outputs, count: countDrawables(meshes) }, counts, colors, geometries };
   }

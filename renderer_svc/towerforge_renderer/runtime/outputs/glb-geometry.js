@@ -17,15 +17,10 @@ import { isExportable, mappingOf, sampler } from "./glb-textures.js";
  * @param {boolean} insideOut Whether the other side of each face is drawn, though lit as this one.
  */
 export function exportableGeometry(object, group, material, mappings, insideOut) {
-  const { attributes, index, drawRange } = object.geometry;
+  const { attributes, index } = object.geometry;
   if (!attributes.position) return null;
   const corners = object.isMesh || object.isSprite ? 3 : object.isLineSegments ? 2 : 1;
-  const start = Math.max(group.start, drawRange.start);
-  const end = Math.min(
-    group.start + group.count,
-    drawRange.start + drawRange.count,
-    (index ?? attributes.position).count,
-  );
+  const { start, end } = rangeOf(object.geometry, group);
   const [point, positionOf] = [new Vector3(), positionsOf(object, material)];
   // glTF has no material for the back alone, so the faces turn round.
   const facing = material.side === BackSide ? -1 : 1;
@@ -85,6 +80,17 @@ export function exportableGeometry(object, group, material, mappings, insideOut)
 }
 
 /**
+ * The places in a geometry's index, or else its vertices, that are drawn of one group.
+ * @param {BufferGeometry} geometry
+ * @param {{ start: number, count: number }} group
+ */
+export function rangeOf({ attributes, index, drawRange }, group) {
+  const { count } = index ?? attributes.position;
+  const end = Math.min(group.start + group.count, drawRange.start + drawRange.count, count);
+  return { start: Math.max(group.start, drawRange.start), end };
+}
+
+/**
  * A copy of an exportable geometry, with `matrix` applied to it.
  * @param {BufferGeometry} geometry
  * @param {Matrix4} matrix
@@ -106,7 +112,7 @@ export function transformed(geometry, matrix, hasFaces) {
  * @param {any} material
  * @returns {(vertex: number) => Vector3} Valid until the next call.
  */
-function positionsOf(object, { displacementMap, displacementScale, displacementBias }) {
+export function positionsOf(object, { displacementMap, displacementScale, displacementBias }) {
   const [{ attributes }, point] = [object.geometry, new Vector3()];
   if (!object.isMesh) return (vertex) => point.fromBufferAttribute(attributes.position, vertex);
   if (!attributes.normal || !isExportable(displacementMap, object.geometry))

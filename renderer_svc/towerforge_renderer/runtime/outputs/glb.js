@@ -4,20 +4,14 @@
  */
 
 import * as THREE from "three";
-import { isDrawable } from "../scene/drawables.js";
+import { drawsOf } from "../scene/draws.js";
+import { isStageLight } from "../scene/model-stage.js";
 import { conventionsOf, withBufferGeometry } from "../scene/old-releases.js";
 import { exportableGeometry, transformed } from "./glb-geometry.js";
 import { MaterialCopier, unit, unitColor } from "./glb-materials.js";
 import { keepTransparentColors } from "./glb-png.js";
 
-/**
- * One draw of an object: a range of its geometry, with a material and a tint, at a place in the world.
- * @typedef {object} Draw
- * @property {{ start: number, count: number }} range
- * @property {any} material
- * @property {THREE.Color} tint
- * @property {THREE.Matrix4} world
- */
+/** @import { Draw } from "../scene/draws.js" */
 
 /**
  * @param {THREE.Object3D} scene
@@ -130,56 +124,6 @@ function kindOf(object, material) {
 }
 
 /**
- * @param {any} object
- * @param {THREE.Matrix4} world
- * @param {THREE.Camera} camera
- * @returns {Draw[]}
- */
-function drawsOf(object, world, camera) {
-  const { geometry, material } = object;
-  if (!isDrawable(object) || geometry.isInstancedBufferGeometry || !object.layers.test(camera.layers)) return [];
-  /** @type {(instance: number, tinted: unknown) => { world: THREE.Matrix4, tint: THREE.Color }} */
-  const instanceAt = (instance, tinted) => {
-    const [matrix, tint] = [new THREE.Matrix4(), new THREE.Color()];
-    object.getMatrixAt(instance, matrix);
-    if (tinted) object.getColorAt(instance, tint);
-    return { world: matrix.premultiply(world), tint };
-  };
-  if (object.isBatchedMesh) {
-    return [...(object._instanceInfo ?? [])].flatMap(({ active, visible, geometryIndex }, instance) =>
-      active && visible
-        ? { range: object.getGeometryRangeAt(geometryIndex), material, ...instanceAt(instance, object._colorsTexture) }
-        : [],
-    );
-  }
-  const instances = object.isInstancedMesh
-    ? Array.from({ length: object.count }, (_, instance) => instanceAt(instance, object.instanceColor))
-    : [{ world: object.isSprite ? facing(object, camera) : world, tint: new THREE.Color() }];
-  const parts = Array.isArray(material)
-    ? [...geometry.groups].map((range) => ({ range, material: material[range.materialIndex] }))
-    : [{ range: { start: 0, count: Infinity }, material }];
-  return parts.flatMap((part) => instances.map((instance) => ({ ...part, ...instance })));
-}
-
-/**
- * Where a sprite's square is, as this camera sees it.
- * @param {THREE.Sprite} sprite
- * @param {THREE.Camera} camera
- */
-function facing({ matrixWorld, material, center }, camera) {
-  const position = new THREE.Vector3().setFromMatrixPosition(matrixWorld);
-  const scale = new THREE.Vector3().setFromMatrixScale(matrixWorld).setZ(1);
-  if (!material.sizeAttenuation && "isPerspectiveCamera" in camera)
-    scale.multiplyScalar(-position.clone().applyMatrix4(camera.matrixWorld.clone().invert()).z);
-  return new THREE.Matrix4()
-    .extractRotation(camera.matrixWorld)
-    .setPosition(position)
-    .multiply(new THREE.Matrix4().makeRotationZ(material.rotation))
-    .scale(scale)
-    .multiply(new THREE.Matrix4().makeTranslation(0.5 - center.x, 0.5 - center.y, 0));
-}
-
-/**
  * A glTF node can only move, turn and scale. One that would shear or flatten only moves, and leaves the `rest` to the
  * vertices. So a copy's `world` can always be inverted. Null for a matrix that puts the node nowhere.
  * @param {THREE.Matrix4} world
@@ -220,7 +164,7 @@ function addLight(scene, source, scale) {
     (source.isDirectionalLight && THREE.DirectionalLight) ||
     (source.isPointLight && THREE.PointLight) ||
     (source.isSpotLight && THREE.SpotLight);
-  if (!Kind || !(source.intensity >= 0 && Number.isFinite(source.intensity))) return;
+  if (!Kind || isStageLight(source) || !(source.intensity >= 0 && Number.isFinite(source.intensity))) return;
   /** @type {any} */
   const light = new Kind(unitColor(source.color), source.intensity * scale);
   light.name = String(source.name);

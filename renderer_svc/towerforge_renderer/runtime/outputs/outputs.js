@@ -1,9 +1,11 @@
-/** A scene's outputs besides its main picture: more views, depth, ids, a turntable and a GLB. */
+/** A scene's outputs besides its main picture: more views, depth, ids, a turntable, a mesh and a GLB. */
 
 import { hasShape } from "../page/layout.js";
 import { Framing, snapshot } from "../scene/framing.js";
+import { conventionsOf } from "../scene/old-releases.js";
 import { GeometryPass } from "./geometry-pass.js";
 import { toGlb } from "./glb.js";
+import { toMesh } from "./mesh.js";
 
 /** @import { Camera, Matrix4, WebGLRenderer } from "three" */
 /** @import { DrawnScene, RenderSpec, Recorder, Report, Size } from "../types.js" */
@@ -46,6 +48,7 @@ export async function makeOutputs(drawn, spec, recorder, afterEach, mayRedraw = 
     for (const camera of framing.turntable(own, spec.turntable_frames, drawn.framed ?? false)) draw(camera);
   }
   const glb = spec.outputs.includes("glb") ? await toGlb(exportScene, own, renderer) : undefined;
+  const mesh = spec.outputs.includes("mesh") ? toMesh(exportScene, own, conventionsOf(renderer).srgbColors) : undefined;
 
   const pass = wantsGeometry(spec) ? new GeometryPass(renderer, exportScene, spec) : null;
   for (const camera of cameras) {
@@ -57,6 +60,7 @@ export async function makeOutputs(drawn, spec, recorder, afterEach, mayRedraw = 
   return {
     redrawn,
     glb,
+    mesh,
     objects: spec.outputs.includes("ids") ? pass?.objects : [],
     cameras: cameras.map((camera) => ({
       camera_to_world: byRow(camera.matrixWorld),

@@ -1,5 +1,6 @@
 /** What a program's frame reports. A program can change it, so it holds no image and no count of draws. */
 
+import { LimitError } from "../limit-error.js";
 import { post } from "../trusted/channel.js";
 import { job } from "../trusted/job.js";
 
@@ -44,6 +45,7 @@ export function logLine(level, values) {
  * @param {Partial<Failure>} [details] Its `line` counts only if the error's stack has none.
  */
 export function fail(error, kind, details = {}) {
+  if (error instanceof LimitError) kind = "limit";
   const message = (kind && error instanceof Error ? error.message : describe(error)).slice(0, MAX_CHARACTERS);
   const line = lineOf(error) || details.line || 0;
   const inferred = /allocation failed|Invalid string length|out of memory/i.test(message) ? "memory" : "runtime";

@@ -60,6 +60,9 @@ def _contents(render: Render) -> Iterator[tuple[str, bytes | str]]:
         yield ".gif", render.turntable
     if render.glb:
         yield ".glb", render.glb
+    if (mesh := render.mesh) is not None:
+        np.savez(file := io.BytesIO(), triangles=mesh.triangles, colors=mesh.colors)
+        yield ".mesh.npz", file.getvalue()
 
 
 def _npy(values: NDArray[np.generic]) -> bytes:
