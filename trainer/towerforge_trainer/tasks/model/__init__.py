@@ -1,0 +1,1 @@
+"""Writes a plain Three.js model from a picture of an object."""
