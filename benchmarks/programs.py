@@ -86,6 +86,45 @@ def snippet(seed: str) -> str:
     return "\n".join(lines + [code for share, code in extras.items() if chance.random() < share])
 
 
+def model(seed: str) -> str:
+    """Plain Three.js, as the `model` task writes it: 8 parts, about 15 meshes and 2,500 characters."""
+    chance = random.Random(seed)
+
+    def numbers(count: int, low: float = 0.05, high: float = 0.3) -> str:
+        return ", ".join(f"{chance.uniform(low, high):.2f}" for _ in range(count))
+
+    lines = ['import * as THREE from "three";', "const model = new THREE.Group();"]
+    for number in range(3):
+        options = f'color: "#{chance.randrange(1 << 24):06x}", flatShading: true'
+        lines.append(f"const paint{number} = new THREE.MeshStandardMaterial({{ {options} }});")
+    for number in range(8):
+        profile = ", ".join(f"new THREE.Vector2({numbers(1)}, {y})" for y in (-0.1, 0, 0.1))
+        shapes = [
+            *[f"BoxGeometry({numbers(3)})"] * 3,
+            *[f"CylinderGeometry({numbers(3)}, 8, 1, false, Math.PI / 8)"] * 2,
+            f"ConeGeometry({numbers(2)}, 6)",
+            f"SphereGeometry({numbers(1)}, 12, 8)",
+            f"TorusGeometry({numbers(1)}, 0.03, 6, 12)",
+            f"LatheGeometry([{profile}], 16)",
+        ]
+        name, repeated = f"part{number}", number < 2
+        place = f"0.35 * Math.sin(i), {numbers(1, 0, 1)}, 0.35 * Math.cos(i)"
+        part = [
+            f"const {name} = new THREE.Mesh(new THREE.{chance.choice(shapes)}, paint{number % 3});",
+            f'{name}.name = "{name}";',
+            f"{name}.position.set({place if repeated else numbers(3, -0.3, 0.6)});",
+            f"{name}.rotation.set(0, {numbers(1, 0, 3)}, 0);",
+            f"model.add({name});",
+        ]
+        lines += [f"for (let i = 0; i < {chance.randint(3, 6)}; i++) {{", *part, "}"] if repeated else part
+    return "\n".join([*lines, "export default model;\n"])
+
+
+def sandboxed(source: str) -> str:
+    """The same program, with a statement that does nothing and that the data lane does not know."""
+    return f"{source}\n;(() => {{}})();"
+
+
 def page(seed: str) -> str:
     """A snippet's scene with an anti-aliased renderer of its own, and orbit controls."""
     controls = 'import { OrbitControls } from "three/addons/controls/OrbitControls.js";'

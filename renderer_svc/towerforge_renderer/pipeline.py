@@ -1,7 +1,8 @@
 """Renders programs: chooses each one's lane, and caches the results.
 
-A level made of literal kit calls is parsed, never run, and drawn in an atlas with others. All else goes to
-a sandbox, from which a level comes back as data. A level's backdrop is drawn in a sandbox too.
+The data lane takes levels made of literal kit calls, and snippets of plain Three.js. They are parsed, never
+run, and drawn in an atlas with others. All else goes to a sandbox, from which a level comes back as data. A
+level's backdrop is drawn in a sandbox too.
 """
 
 import asyncio
@@ -22,19 +23,17 @@ from towerforge.programs import forms
 from towerforge.programs.forms import Form, Program, Refusal
 from towerforge.rpc import wire
 from towerforge.rpc.enums import number_of, word_of
-from towerforge.rpc.render_options import PROXY_BACKEND, RenderSpec
+from towerforge.rpc.render_options import ATLAS_ROWS, PROXY_BACKEND, RenderSpec
 from towerforge.rpc.serving.heartbeats import send_heartbeats
 from towerforge.settings.schema import Renderer
 from towerforge.v1 import renderer_pb2 as pb
-from towerforge_renderer.atlas.browser import AtlasLevel
+from towerforge_renderer.atlas.browser import AtlasLevel, DrawnSnippet
 from towerforge_renderer.atlas.page_server import PageServer
 from towerforge_renderer.atlas.proxy import ProxyRenderer
 from towerforge_renderer.atlas.renderer import AtlasRenderer
 from towerforge_renderer.results import Drawing, result_of
 from towerforge_renderer.sandbox.pool import SandboxPool
 
-# An atlas is one column of pictures, and every backend allows buffers this tall.
-_ATLAS_ROWS = 4096
 # These two keep one draw far below the time at which a browser counts as hung.
 _ATLAS_PIXELS = 32 * 128 * 128
 _ATLAS_COST = 2048
@@ -62,7 +61,7 @@ class Pipeline:
         # Every step has a deadline, so while the browsers can draw, a waiting call makes progress.
         send_heartbeats(lambda: self.atlas.healthy and not self.sandboxes.launch_failed)
         to_run = []
-        async for results in self.draw_levels(programs, spec):
+        async for results in self.draw_data(programs, spec):
             to_run += [index for index, result in results.items() if result is None]
             yield [result for result in results.values() if result is not None]
         running: set[asyncio.Task[pb.RenderResult]] = set()
@@ -78,13 +77,13 @@ class Pipeline:
             for task in running:
                 task.cancel()
 
-    async def draw_levels(self, programs: Sequence[str], spec: RenderSpec) -> AsyncIterator[Results]:
+    async def draw_data(self, programs: Sequence[str], spec: RenderSpec) -> AsyncIterator[Results]:
         """Renders the programs that need no sandbox, an atlas at a time."""
-        if not spec.quick:
+        if not spec.batchable:
             yield dict.fromkeys(range(len(programs)))
             return
         keys = [self._key(source, spec) for source in programs]
-        levels, results = await asyncio.to_thread(self._parse, programs, keys, spec)
+        levels, snippets, results = await asyncio.to_thread(self._parse, programs, keys, spec)
 
         def finish(drawn: dict[int, Drawing | ProgramError]) -> Results:
             return {
@@ -92,15 +91,27 @@ class Pipeline:
                 for index, drawing in drawn.items()
             }
 
+        def finish_snippets(drawn: dict[int, DrawnSnippet | None]) -> Results:
+            return {
+                index: snippet
+                and self._finish(self._snippet_result(snippet, spec), "snippet", index, keys[index])
+                for index, snippet in drawn.items()
+            }
+
         if results:
             yield results
-        for batch in _batches(levels, spec.drawn):
+        for batch in _batches({index: level.cost for index, level in levels.items()}, spec.drawn):
             drawings = await self.atlas.draw([levels[index] for index in batch], spec.drawn)
             drawn = dict(zip(batch, drawings, strict=True))
             yield await asyncio.to_thread(finish, drawn) if spec.png else finish(drawn)
+        # The page itself keeps count of what snippets cost.
+        for batch in _batches(dict.fromkeys(snippets, 0), spec.drawn):
+            outcomes = await self.atlas.draw_snippets([snippets[index] for index in batch], spec.drawn)
+            plain = dict(zip(batch, outcomes, strict=True))
+            yield await asyncio.to_thread(finish_snippets, plain) if spec.png else finish_snippets(plain)
 
     async def run(self, source: str, spec: RenderSpec, assets: Assets, index: int = 0) -> pb.RenderResult:
-        """Renders one program of any form."""
+        """Renders one program of any form. A snippet is run, even if it is plain."""
         key = self._key(source, spec, assets)
         if cached := self._cached(key, index):
             return cached
@@ -142,19 +153,32 @@ class Pipeline:
 
     def _parse(
         self, programs: Sequence[str], keys: Sequence[Hashable | None], spec: RenderSpec
-    ) -> tuple[dict[int, AtlasLevel], Results]:
-        levels, results = {}, Results()
-        with_backdrops = spec.backdrop and self.atlas.backend != PROXY_BACKEND
+    ) -> tuple[dict[int, AtlasLevel], dict[int, str], Results]:
+        """The levels to draw, the snippets that may be plain, and the results of the rest."""
+        levels, snippets, results = {}, {}, Results()
+        has_browser = self.atlas.backend != PROXY_BACKEND
         for index, (source, key) in enumerate(zip(programs, keys, strict=True)):
             if cached := self._cached(key, index):
                 results[index] = cached
             elif isinstance(program := forms.read(source), Refusal):
                 results[index] = self._finish(wire.error_result(program.error), program.form, index, key)
-            elif isinstance(program, Level) and not (program.backdrop and with_backdrops):
+            elif (
+                isinstance(program, Level)
+                and spec.quick
+                and not (program.backdrop and spec.backdrop and has_browser)
+            ):
                 levels[index] = AtlasLevel.of(program)
+            elif isinstance(program, Program) and has_browser and program.may_be_plain:
+                snippets[index] = program.code.text
             else:
                 results[index] = None
-        return levels, results
+        return levels, snippets, results
+
+    def _snippet_result(self, snippet: DrawnSnippet, spec: RenderSpec) -> pb.RenderResult:
+        result = result_of(snippet.drawing, spec)
+        result.three_release = self.sandboxes.pinned_release
+        result.console.extend(snippet.console)
+        return result
 
     def _key(self, source: str, spec: RenderSpec, assets: Assets | None = None) -> Hashable | None:
         """The cache key: all that can change a result except the backend, which is fixed.
@@ -218,15 +242,15 @@ def _level_result(level: AtlasLevel, drawing: Drawing | ProgramError, spec: Rend
     return result
 
 
-def _batches(levels: dict[int, AtlasLevel], spec: RenderSpec) -> Iterator[list[int]]:
-    slots = max(1, min(_ATLAS_ROWS // spec.height, _ATLAS_PIXELS // spec.pixels))
+def _batches(costs: dict[int, int], spec: RenderSpec) -> Iterator[list[int]]:
+    slots = max(1, min(ATLAS_ROWS // spec.height, _ATLAS_PIXELS // spec.pixels) // (1 + len(spec.cameras)))
     batch: list[int] = []
-    cost = 0
-    for index, level in levels.items():
-        if batch and (len(batch) == slots or cost + level.cost > _ATLAS_COST):
+    total = 0
+    for index, cost in costs.items():
+        if batch and (len(batch) == slots or total + cost > _ATLAS_COST):
             yield batch
-            batch, cost = [], 0
+            batch, total = [], 0
         batch.append(index)
-        cost += level.cost
+        total += cost
     if batch:
         yield batch

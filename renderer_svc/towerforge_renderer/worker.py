@@ -3,7 +3,7 @@
 A redelivered job may be what killed its last renderer. If it has several programs it is split; if it has
 one, it is drawn while no other job is active, so that a crash can be attributed to it.
 
-Levels and code have separate loops, so a program that runs for its whole time holds up no level.
+Each lane has its own loop, so a program that runs for its whole time holds up no level.
 """
 
 import asyncio
@@ -155,7 +155,7 @@ class Worker:
         spec = RenderSpec.of(job.options)
         if job.lane != LANE_CODE:
             results: Results = {}
-            async for some in self._pipeline.draw_levels(job.programs, spec):
+            async for some in self._pipeline.draw_data(job.programs, spec):
                 results |= some
             return "delivered", results
         if assets := await self._assets_of(job):

@@ -3,10 +3,12 @@
 import base64
 import contextlib
 import json
+import math
 import os
 import sys
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import playwright.async_api as playwright
@@ -15,12 +17,13 @@ import structlog
 
 from towerforge.levels import Level
 from towerforge.levels.level_json import level_to_data
-from towerforge.limits import KIB, MIB
+from towerforge.limits import MIB
 from towerforge.processes.stopwatch import Stopwatch
 from towerforge.processes.system import find_browser
+from towerforge.rpc import wire
 from towerforge.rpc.render_options import RenderSpec
 from towerforge.settings.schema import Renderer
-from towerforge.v1.renderer_pb2 import Statistics
+from towerforge.v1.renderer_pb2 import CameraMatrices, Statistics
 from towerforge_renderer.atlas.page_server import PageServer
 from towerforge_renderer.chromium import (
     BACKEND_FLAGS,
@@ -34,8 +37,6 @@ from towerforge_renderer.chromium import (
 from towerforge_renderer.kit_files import kit_folders
 from towerforge_renderer.results import Drawing
 
-# Up to here, returning pixels as text costs less than a request does.
-_MAX_RETURNED_BYTES = 48 * KIB
 _CLOSE_SECONDS = 2.0
 
 log = structlog.get_logger()
@@ -53,6 +54,11 @@ class AtlasLevel(NamedTuple):
     def of(cls, level: Level) -> Self:
         lines = [placement.line for placement in level.objects]
         return cls(json.dumps(level_to_data(level)), lines, len(lines) + len(level.route_cells))
+
+
+class DrawnSnippet(NamedTuple):
+    drawing: Drawing
+    console: list[str]
 
 
 _TEST_LEVEL = AtlasLevel.of(Level(["~" * 6] * 6, palette={"water": "#0000ff", "sky": "#ff0000"}))
@@ -108,31 +114,33 @@ class AtlasBrowser:
         return stopwatch.seconds > seconds / 2
 
     async def draw(self, levels: Sequence[AtlasLevel], spec: RenderSpec) -> list[Drawing]:
-        small = 3 * spec.pixels * len(levels) <= _MAX_RETURNED_BYTES
-        upload = None if small else self._pages.expect_upload()
-        options = {
-            "width": spec.width,
-            "height": spec.height,
-            "antialias": spec.quality == "fine",
-            "upload": upload,
-            "kits": kit_folders(),
-        }
-        request = f"[{json.dumps(options)}, {', '.join(level.json for level in levels)}]"
-        seconds = self._settings.draw_seconds * (1 + spec.pixels / MIB)
-        async with deadline(seconds, lambda: self._processes) as stopwatch:
-            self._drawing = stopwatch, seconds
-            reply = json.loads(await self._atlas.evaluate("(atlas, request) => atlas.draw(request)", request))
-        self._drawing = None
-        self.pictures += len(levels)
-        data = self._pages.uploads.pop(upload) if upload else base64.b64decode(reply["pixels"])
+        counts, data = await self._call("drawLevels", [level.json for level in levels], spec)
         pictures = np.frombuffer(data, np.uint8).reshape(len(levels), spec.height, spec.width, 3)
         return [
             Drawing(
                 [picture],
                 Statistics(draw_calls=calls, triangles=triangles, objects=1 + len(level.object_lines)),
             )
-            for level, picture, (calls, triangles) in zip(levels, pictures, reply["counts"], strict=True)
+            for level, picture, (calls, triangles) in zip(levels, pictures, counts, strict=True)
         ]
+
+    async def draw_snippets(self, sources: Sequence[str], spec: RenderSpec) -> list[DrawnSnippet | None]:
+        """Takes at least the first, and may stop before the last. None for one that is not plain."""
+        reports, data = await self._call("drawSnippets", map(json.dumps, sources), spec)
+        shape = sum(map(bool, reports)), 1 + len(spec.cameras), spec.height, spec.width, 3
+        offset = math.prod(shape)
+        views = iter(np.frombuffer(data, np.uint8, offset).reshape(shape))
+
+        def drawn(report: dict[str, Any]) -> DrawnSnippet:
+            nonlocal offset
+            drawing = Drawing(list(next(views)), Statistics(**report["statistics"]))
+            drawing.cameras = [CameraMatrices(**camera) for camera in report["cameras"]]
+            if "mesh" in spec.outputs:
+                drawing.mesh = wire.mesh_of(data, offset)
+                offset += 4 + drawing.mesh.triangles.nbytes + drawing.mesh.colors.nbytes
+            return DrawnSnippet(drawing, report["console"])
+
+        return [report and drawn(report) for report in reports]
 
     async def self_test(self, spec: RenderSpec = _TEST_SPEC) -> list[Drawing]:
         """Draws a blue board under a red sky, and checks that it came out so."""
@@ -153,6 +161,23 @@ class AtlasBrowser:
                 async with deadline(_CLOSE_SECONDS):
                     await self._driver.stop()
         kill(drivers)
+
+    async def _call(self, function: str, items: Iterable[str], spec: RenderSpec) -> tuple[list[Any], bytes]:
+        """Has the page draw `items`, which are JSON. Returns its reports and its bytes."""
+        upload = self._pages.expect_upload()
+        options = json.dumps(
+            {"spec": spec._asdict(), "upload": upload, "kits": kit_folders()}, default=asdict
+        )
+        request = f"[{options}, {', '.join(items)}]"
+        seconds = self._settings.draw_seconds * (1 + spec.pixels / MIB)
+        async with deadline(seconds, lambda: self._processes) as stopwatch:
+            self._drawing = stopwatch, seconds
+            text = await self._atlas.evaluate(f"(atlas, request) => atlas.{function}(request)", request)
+        self._drawing = None
+        reply = json.loads(text)
+        self.pictures += len(reply["reports"])
+        data = self._pages.uploads.pop(upload) or b"".join(map(base64.b64decode, reply["parts"]))
+        return reply["reports"], data
 
     async def _open(self, backend: str) -> None:
         executable = self._settings.browser or find_browser()

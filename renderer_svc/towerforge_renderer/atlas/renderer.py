@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
 import structlog
 from prometheus_client import Counter, Histogram
@@ -10,10 +11,12 @@ from prometheus_client import Counter, Histogram
 from towerforge.errors import ProgramError
 from towerforge.rpc.render_options import RenderSpec
 from towerforge.settings.schema import Renderer
-from towerforge_renderer.atlas.browser import AtlasBrowser, AtlasLevel
+from towerforge_renderer.atlas.browser import AtlasBrowser, AtlasLevel, DrawnSnippet
 from towerforge_renderer.atlas.page_server import PageServer
 from towerforge_renderer.chromium import BrowserError
 from towerforge_renderer.results import Drawing
+
+T = TypeVar("T")
 
 # Pictures after which the browser is replaced, which bounds its memory.
 _RECYCLE_AFTER = 200_000
@@ -25,7 +28,7 @@ _REPLACED = Counter("towerforge_browser_replacements_total", "Browsers replaced.
 for _cause in ("failed", "recycled"):
     _REPLACED.labels(_cause)
 _DRAW_SECONDS = Histogram("towerforge_atlas_seconds", "Time to draw and read one atlas.")
-_ATLAS_SIZE = Histogram("towerforge_atlas_levels", "Levels in one atlas.", buckets=(1, 2, 4, 8, 16, 32, 64))
+_ATLAS_SIZE = Histogram("towerforge_atlas_levels", "Programs in one atlas.", buckets=(1, 2, 4, 8, 16, 32, 64))
 log = structlog.get_logger()
 
 
@@ -59,13 +62,21 @@ class AtlasRenderer:
         passed a test render of the same size and quality.
         """
         for _ in range(_TRIES_ALONE if len(levels) == 1 else _TRIES_TOGETHER):
-            if (pictures := await self._attempt(levels, spec)) is not None:
+            if (pictures := await self._attempt(lambda browser: browser.draw(levels, spec))) is not None:
                 return list(pictures)
         if len(levels) > 1:
             return [(await self.draw([level], spec))[0] for level in levels]
-        if await self._attempt([], spec) is None:
+        if await self._attempt(lambda browser: browser.self_test(spec)) is None:
             raise BrowserError(f"the browser cannot draw any level at {spec.width}×{spec.height}")
         return [ProgramError("the program hangs or crashes the browser", kind="crash")]
+
+    async def draw_snippets(self, sources: Sequence[str], spec: RenderSpec) -> list[DrawnSnippet | None]:
+        """None for a snippet that needs a sandbox, as all do that were waiting when the browser failed."""
+        drawn: list[DrawnSnippet | None] = []
+        while rest := sources[len(drawn) :]:
+            some = await self._attempt(lambda browser: browser.draw_snippets(rest, spec))
+            drawn += some or [None] * len(rest)
+        return drawn
 
     async def self_test(self) -> None:
         """Passes a test render, on a new browser if need be, or raises BrowserError."""
@@ -94,20 +105,20 @@ class AtlasRenderer:
         if browser:
             await browser.close()
 
-    async def _attempt(self, levels: Sequence[AtlasLevel], spec: RenderSpec) -> list[Drawing] | None:
-        """The pictures of `levels`, or with none, of the test level. None if the browser failed."""
+    async def _attempt(self, draw: Callable[[AtlasBrowser], Awaitable[list[T]]]) -> list[T] | None:
+        """None if the browser failed."""
         await self._lock.acquire()
         # A cancelled caller must not interrupt the page, or the next draw would start behind this one.
-        drawing = asyncio.create_task(self._draw_locked(levels, spec))
+        drawing = asyncio.create_task(self._draw_locked(draw))
         drawing.add_done_callback(lambda _: self._lock.release())
         return await asyncio.shield(drawing)
 
-    async def _draw_locked(self, levels: Sequence[AtlasLevel], spec: RenderSpec) -> list[Drawing] | None:
+    async def _draw_locked(self, draw: Callable[[AtlasBrowser], Awaitable[list[T]]]) -> list[T] | None:
         browser = await self._working_browser()
         self.busy = True
         try:
             with _DRAW_SECONDS.time():
-                pictures = await (browser.draw(levels, spec) if levels else browser.self_test(spec))
+                pictures = await draw(browser)
         except BrowserError as error:
             await self._discard(error)
             return None

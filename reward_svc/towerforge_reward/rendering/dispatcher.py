@@ -14,6 +14,7 @@ from towerforge.errors import ConflictError, InputError, OverloadedError, Unavai
 from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.parser import may_be_level, too_large
 from towerforge.media.assets import NO_ASSETS, Assets
+from towerforge.programs.forms import looks_plain
 from towerforge.rpc import wire
 from towerforge.rpc.render_options import RenderSpec
 from towerforge.settings import Settings
@@ -77,7 +78,7 @@ class Dispatcher:
         self._asset_users: Counter[str] = Counter()
         # Backpressure comes from the queue's bound in Redis, so there are more slots than it can fill.
         slots = 4 * settings.queue.max_jobs
-        self._batcher = Batcher("render", self._render_levels, self._job_size, slots)
+        self._batcher = Batcher("render", self._render_batch, self._job_size, slots)
 
     async def render(
         self, program: str, render_spec: RenderSpec, caller: Caller, assets: Assets = NO_ASSETS
@@ -85,7 +86,7 @@ class Dispatcher:
         """The result's index means nothing. Raises UnavailableError in an outage or overload."""
         if error := too_large(program):
             return wire.error_result(error)
-        if render_spec.quick and may_be_level(program):
+        if (render_spec.quick and may_be_level(program)) or (render_spec.batchable and looks_plain(program)):
             with caller.waiting_for("levels"):
                 result = await self._batcher.submit((render_spec, caller.urgent), program)
             if result is not None:
@@ -127,15 +128,15 @@ class Dispatcher:
             return result
 
     def _job_size(self, key: tuple[RenderSpec, bool]) -> int:
-        return scaled_batch_size(self._settings.job_size, key[0].pixels)
+        return scaled_batch_size(self._settings.job_size, key[0].all_pixels)
 
-    async def _render_levels(self, key: tuple[RenderSpec, bool], programs: list[str]) -> Results:
+    async def _render_batch(self, key: tuple[RenderSpec, bool], programs: list[str]) -> Results:
         render_spec, urgent = key
         lane = jobs_pb2.LANE_URGENT if urgent else jobs_pb2.LANE_BULK
         results = await self._queue_and_wait(lane, render_spec, programs, NO_ASSETS, time.monotonic())
         if results is not None:
             return results
-        parts = await asyncio.gather(*(self._render_levels(key, [program]) for program in programs))
+        parts = await asyncio.gather(*(self._render_batch(key, [program]) for program in programs))
         return [result for (result,) in parts]
 
     @contextlib.asynccontextmanager

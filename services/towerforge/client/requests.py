@@ -13,6 +13,7 @@ from towerforge.client.sources import Program, Source, named_source, program_tex
 from towerforge.errors import InputError, unknown
 from towerforge.levels.parser import may_be_level
 from towerforge.media.assets import Assets, check_assets
+from towerforge.programs.forms import looks_plain
 from towerforge.rpc import wire
 from towerforge.rpc.enums import number_of
 from towerforge.rpc.render_options import RenderSpec
@@ -48,7 +49,8 @@ def render_requests(programs: Sequence[Program], options: RenderOptions) -> Iter
     count = min(limits.MAX_ITEMS_PER_REQUEST, max(1, _RENDERED_PIXELS_PER_REQUEST // spec.all_pixels))
 
     def weight(text: str) -> int:
-        return len(text) if spec.quick and may_be_level(text) else _SANDBOXED_BYTES
+        batched = (spec.quick and may_be_level(text)) or (spec.batchable and looks_plain(text))
+        return len(text) if batched else _SANDBOXED_BYTES
 
     return (
         _within_size_limit(RenderRequest(programs=part, options=spec.to_message(), assets=assets.files))
@@ -120,7 +122,7 @@ def renders_in(results: Iterable[RenderResult]) -> list[Render]:
 
 
 def _needs_sandbox(source: reward_pb2.Source) -> bool:
-    return source.HasField("program") and not may_be_level(source.program)
+    return source.HasField("program") and not (may_be_level(source.program) or looks_plain(source.program))
 
 
 def _require_list(items: Sequence[T]) -> Sequence[T]:

@@ -8,7 +8,7 @@ from towerforge.errors import ProgramError
 from towerforge.levels import Level, parse_program
 from towerforge.levels.parser import may_be_level, too_large
 from towerforge.programs.answers import Code, find_code
-from towerforge.programs.dialects import is_meant_for_compiler, is_react
+from towerforge.programs.dialects import is_meant_for_compiler, is_react, is_typescript
 from towerforge.programs.scripts import code_only
 
 Form = Literal["level", "snippet", "page"]
@@ -16,18 +16,40 @@ Form = Literal["level", "snippet", "page"]
 _MAKES_RENDERER = re.compile(r"\bnew\s+(?:[\w$]+\.)?Web(?:GL1?|GPU)Renderer\b")
 _MAKES_LEVEL = re.compile(r"\bnew\s+(?:[\w$]+\.)?Level\b")
 _USES_SCENE = re.compile(r"\bscene\s*+(?:\.\s*+\w|[,})=])|\.build\s*+\(|\b(?:class|function)\s++Level\b")
+_NOT_PLAIN = (
+    "function",
+    "=>",
+    "Math.random",
+    "Texture",
+    "Renderer",
+    "<script",
+    "addons/",
+    "while (",
+    "console.",
+)
 
 
 class Program(NamedTuple):
-    """A program that has to be run."""
+    """A program that is no literal level."""
 
     form: Form
     code: Code
+
+    @property
+    def may_be_plain(self) -> bool:
+        """Whether a sandbox would run this text alone, as it is. Only the interpreter can tell the rest."""
+        code = self.code
+        return self.form == "snippet" and not code.side_files and not is_typescript(code.text, code.tag)
 
 
 class Refusal(NamedTuple):
     form: Form | None
     error: ProgramError
+
+
+def looks_plain(source: str) -> bool:
+    """A cheap guess at plain Three.js, for choosing a queue. It never changes a program's result."""
+    return "new THREE." in source and not any(word in source for word in _NOT_PLAIN)
 
 
 def read(source: str) -> Level | Program | Refusal:

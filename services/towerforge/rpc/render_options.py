@@ -17,6 +17,8 @@ Point = tuple[float, float, float]
 
 PROXY_BACKEND = "proxy"
 """The prefix of the backend name of a renderer without a browser. Its pictures are only sketches."""
+ATLAS_ROWS = 4096
+"""An atlas is one column of pictures, and every backend allows buffers this tall."""
 
 _FOV = 40.0
 _MAX_DISTANCE = 1e9
@@ -169,6 +171,13 @@ class RenderSpec(NamedTuple):
     def quick(self) -> bool:
         """Whether a level with this render spec is cheap enough not to delay the jobs behind it."""
         return not (self.cameras or self.outputs) and self.pixels <= _LARGEST_QUICK_PIXELS
+
+    @property
+    def batchable(self) -> bool:
+        """The same for a plain snippet, which may also have extra views and a mesh."""
+        views = 1 + len(self.cameras)
+        fits = views * self.height <= ATLAS_ROWS and views * self.pixels <= _LARGEST_QUICK_PIXELS
+        return fits and set(self.outputs) <= {"mesh"}
 
     @property
     def drawn(self) -> Self:

@@ -154,7 +154,7 @@ async def test_a_starved_renderer_s_job_is_not_blamed_for_the_leases_that_ran_ou
 
 async def test_a_poison_program_fails_alone_after_a_few_tries(rendererless, queue, pipeline, monkeypatch):
     """A job that raises is left to its lease, as is one whose renderer died."""
-    tries, render = [], pipeline.draw_levels
+    tries, render = [], pipeline.draw_data
 
     def deadly(programs, spec):
         if PROGRAMS[2] in programs:
@@ -162,7 +162,7 @@ async def test_a_poison_program_fails_alone_after_a_few_tries(rendererless, queu
             raise MemoryError
         return render(programs, spec)
 
-    monkeypatch.setattr(pipeline, "draw_levels", deadly)
+    monkeypatch.setattr(pipeline, "draw_data", deadly)
     worker = Worker(queue, pipeline, rendererless.settings)
     working = asyncio.create_task(worker.run())
     try:

@@ -1,125 +1,98 @@
-/** Draws many levels into one atlas and reads it back at once. Only data enters this page. */
+/** Draws many levels or plain snippets into one atlas and reads it back at once. No caller's code runs in this page. */
 
 import { WebGLRenderer } from "three";
 import { loadAssets } from "towerforge/kit/assets.js";
 import { skipBackdrops } from "towerforge/kit/backdrop.js";
 import { keepKits } from "towerforge/kit/kit.js";
 import { Stage } from "towerforge/kit/stage.js";
-import { uprightRgb } from "../../runtime/pixels.js";
+import { Column } from "./column.js";
+import { drawPlain } from "./plain/drawing.js";
 
 /** @import { LevelData } from "towerforge/kit/kit.js" */
 
 // This browser must not decode untrusted pictures, so a level with its backdrop is drawn in a sandbox.
 skipBackdrops();
 
-/** One WebGL context. Anti-aliasing is fixed when a context is made, so each quality has its own. */
-class Atlas {
-  #stage = new Stage();
-  #renderer;
-  gl;
-  #framebuffer;
-  #texture;
-  #size = { width: 0, height: 0, rows: 0 };
-
-  /** @param {boolean} antialias */
-  constructor(antialias) {
-    this.#renderer = new WebGLRenderer({ canvas: new OffscreenCanvas(1, 1), antialias });
-    this.gl = /** @type {WebGL2RenderingContext} */ (this.#renderer.getContext());
-    this.#framebuffer = this.gl.createFramebuffer();
-    this.#texture = this.gl.createTexture();
-  }
-
-  /**
-   * The levels' pictures, one below the other, as RGBA, and each one's draw calls and triangles.
-   *
-   * Each is drawn at the canvas's origin and then copied to its slot. Drawn in place, its edges would
-   * round differently from slot to slot, and a picture would depend on its batch.
-   *
-   * @param {LevelData[]} levels
-   * @param {number} width
-   * @param {number} height
-   */
-  draw(levels, width, height) {
-    const { gl } = this;
-    this.#reserve(width, height, height * levels.length);
-    const counts = levels.map((level, slot) => {
-      const { scene, camera } = this.#stage.show(level, width / height);
-      this.#renderer.render(scene, camera);
-      this.#renderer.state.bindTexture(gl.TEXTURE_2D, this.#texture);
-      gl.copyTexSubImage2D(gl.TEXTURE_2D, 0, 0, slot * height, 0, 0, width, height);
-      const { calls, triangles } = this.#renderer.info.render;
-      return [calls, triangles];
-    });
-
-    const pixels = new Uint8Array(width * height * levels.length * 4);
-    gl.bindFramebuffer(gl.READ_FRAMEBUFFER, this.#framebuffer);
-    gl.readPixels(0, 0, width, height * levels.length, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
-    gl.bindFramebuffer(gl.READ_FRAMEBUFFER, null);
-    // A failed context reads back blank, which must not pass for a picture.
-    const error = gl.getError();
-    if (error !== gl.NO_ERROR || gl.isContextLost()) throw new Error(`WebGL failed with error ${error}`);
-    return { pixels, counts };
-  }
-
-  /**
-   * @param {number} width
-   * @param {number} height
-   * @param {number} rows The atlas's height.
-   */
-  #reserve(width, height, rows) {
-    const { gl } = this;
-    const sameShape = width === this.#size.width && height === this.#size.height;
-    if (sameShape && rows <= this.#size.rows) return;
-    if (!sameShape) this.#renderer.setSize(width, height, false);
-    this.#renderer.state.bindTexture(gl.TEXTURE_2D, this.#texture);
-    gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA8, width, rows, 0, gl.RGBA, gl.UNSIGNED_BYTE, null);
-    gl.bindFramebuffer(gl.FRAMEBUFFER, this.#framebuffer);
-    gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, this.#texture, 0);
-    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
-    this.#size = { width, height, rows };
-  }
-}
-
-/** @type {Map<boolean, Atlas>} */
-const atlases = new Map();
+/**
+ * Anti-aliasing is fixed when a WebGL context is made, so each quality has its own.
+ * @type {Map<boolean, { renderer: WebGLRenderer, column: Column, stage: Stage }>}
+ */
+const contexts = new Map();
 
 /** @param {boolean} antialias */
-function atlas(antialias) {
-  const found = atlases.get(antialias) ?? new Atlas(antialias);
-  atlases.set(antialias, found);
-  return found;
+function contextFor(antialias) {
+  let context = contexts.get(antialias);
+  if (!context) {
+    const renderer = new WebGLRenderer({ canvas: new OffscreenCanvas(1, 1), antialias });
+    context = { renderer, column: new Column(renderer), stage: new Stage() };
+    contexts.set(antialias, context);
+  }
+  return context;
 }
 
 /** The name of the GPU or software rasteriser. */
 export function device() {
-  const { gl } = atlas(false);
+  const gl = contextFor(false).renderer.getContext();
   return String(gl.getParameter(gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
 }
 
 /**
+ * The levels' pictures, and each one's draw calls and triangles.
  * @param {LevelData[]} levels
  * @param {number} width
  * @param {number} height
  * @param {boolean} antialias
  */
 export function pixelsOf(levels, width, height, antialias) {
-  const { pixels, counts } = atlas(antialias).draw(levels, width, height);
-  return { rgb: uprightRgb(pixels, { width, height }), counts };
+  const { renderer, column, stage } = contextFor(antialias);
+  column.begin({ width, height }, levels.length);
+  const counts = levels.map((level) => {
+    const { scene, camera } = stage.show(level, width / height);
+    renderer.render(scene, camera);
+    column.push();
+    const { calls, triangles } = renderer.info.render;
+    return [calls, triangles];
+  });
+  return { rgb: column.read(), counts };
 }
 
 /**
- * Draws levels and sends their RGB pixels to the page's server, or with no `upload` returns them as base64.
- * @param {string} request JSON of `[{ width, height, antialias, upload, kits }, ...levels]`, where `upload` is a URL.
- * @returns {Promise<string>} JSON of `{ counts, pixels }`.
+ * @param {string} request JSON of `[{ spec, upload, kits }, ...levels]`.
+ * @returns {Promise<string>} See `reply`. Its reports are `[draw calls, triangles]`.
  */
-export async function draw(request) {
-  const [{ width, height, antialias, upload, kits }, ...levels] = JSON.parse(request);
+export async function drawLevels(request) {
+  const [{ spec, upload, kits }, ...levels] = JSON.parse(request);
   keepKits(kits);
   await loadAssets(levels);
-  const { rgb, counts } = pixelsOf(levels, width, height, antialias);
-  if (!upload) return JSON.stringify({ counts, pixels: /** @type {any} */ (rgb).toBase64() });
+  const { rgb, counts } = pixelsOf(levels, spec.width, spec.height, spec.quality === "fine");
+  return reply(counts, [rgb], upload);
+}
+
+/**
+ * @param {string} request JSON of `[{ spec, upload }, ...sources]`.
+ * @returns {Promise<string>} See `reply` and `drawPlain`.
+ */
+export async function drawSnippets(request) {
+  const [{ spec, upload }, ...sources] = JSON.parse(request);
+  const { reports, parts } = await drawPlain(sources, spec);
+  return reply(reports, parts, upload);
+}
+
+/** Up to here, returning bytes as text costs less than a request does. */
+const MAX_RETURNED_BYTES = 48 << 10;
+
+/**
+ * JSON of `{ reports, parts }`, with the parts in base64. Large ones are sent to the page's server instead.
+ * @param {unknown[]} reports
+ * @param {Uint8Array[]} parts
+ * @param {string} upload A URL.
+ */
+async function reply(reports, parts, upload) {
+  if (parts.reduce((sum, part) => sum + part.length, 0) <= MAX_RETURNED_BYTES) {
+    return JSON.stringify({ reports, parts: parts.map((/** @type {any} */ part) => part.toBase64()) });
+  }
   // Chromium would copy any other kind of body to Playwright, as base64.
-  const response = await fetch(upload, { method: "PUT", body: new Blob([rgb]) });
+  const response = await fetch(upload, { method: "PUT", body: new Blob(/** @type {BlobPart[]} */ (parts)) });
   if (!response.ok) throw new Error(`the pixels were refused with status ${response.status}`);
-  return JSON.stringify({ counts });
+  return JSON.stringify({ reports, parts: [] });
 }

@@ -25,6 +25,7 @@ export async function runLevel(job) {
 export async function runSnippet(job, observer) {
   const { spec } = job;
   const snippet = new Snippet(spec);
+  snippet.install();
   const result = await evaluate(job, snippet);
   const { scene, camera, framed } = snippet.view(result, observer.main());
   if (!camera) return fail(new Error("the program adds nothing to `scene`"), "empty");

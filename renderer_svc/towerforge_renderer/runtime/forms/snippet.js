@@ -19,14 +19,19 @@ export class Snippet {
   /** @type {() => unknown} */
   #uncalled = () => null;
 
-  /**
-   * Sets the globals `scene`, `camera` and `renderer`, which the snippet may shadow with its own.
-   * @param {RenderSpec} spec
-   */
+  /** @param {RenderSpec} spec */
   constructor(spec) {
     this.#spec = spec;
     this.#camera = new THREE.PerspectiveCamera(50, spec.width / spec.height, 0.1, 2000);
-    Object.assign(window, { scene: this.#scene, camera: this.#camera });
+  }
+
+  get globals() {
+    return { scene: this.#scene, camera: this.#camera };
+  }
+
+  /** Sets the globals `scene`, `camera` and `renderer`, which the snippet may shadow with its own. */
+  install() {
+    Object.assign(window, this.globals);
     Object.defineProperty(window, "renderer", { get: () => this.renderer, set() {}, configurable: true });
   }
 
