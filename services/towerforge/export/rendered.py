@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from towerforge.client import Client
-from towerforge.export.sources import files_of, replay_script, scene_module
+from towerforge.export.sources import files_of, game_files_of, replay_script, scene_module
 from towerforge.game.playtesting import Action, replay
 from towerforge.levels import Level
 from towerforge.limits import MAX_RENDER_SIDE, MIB
@@ -59,7 +59,7 @@ def replay_gif(
     size: Shape,
     assets: Mapping[str, bytes] = NO_ASSETS.files,
 ) -> bytes:
-    files = files_of(level, assets) | {_SCRIPT: replay_script(level, actions, size).encode()}
+    files = game_files_of(level, assets) | {_SCRIPT: replay_script(level, actions, size).encode()}
     if level.backdrop:
         # Every strip loads it anew.
         files[level.backdrop] = drawable_backdrop(level.backdrop, files, 2 * max(size))

@@ -58,7 +58,7 @@ def game_page(
 ) -> str:
     """One file that needs no network. `replay` is what the bot plays."""
     licence = (THREE_FOLDER / "LICENSE").read_text(encoding="utf-8")
-    kit, files = _in_html(level.kit.description()), _in_html(encoded_files_of(level, assets))
+    kit, files = _in_html(level.kit.description()), _in_html(_in_base64(game_files_of(level, assets)))
     script = f"{_player()}.start({_data(level, replay)}, {kit}, {files})"
     parts = {
         "name": html.escape(name),
@@ -75,7 +75,7 @@ def scene_module(level: Level) -> str:
     if level.kit != KIT or level.backdrop or _kit_files_of(level):
         loading = f"addKit({json.dumps(level.kit.description())}, import.meta.url);\n"
         loading += "await loadAssets([level], {}, import.meta.url);\n"
-    if any(level.kit.objects[placed.kind].model for placed in level.objects):
+    if any(level.kit.file.model_of(placed.kind) for placed in level.objects):
         loading = f'// Its models need "three/addons/" in your import map or bundler too.\n{loading}'
     if not level.kit.file.game:
         code = on_global_three("../kit/scene-export.js")
@@ -94,19 +94,29 @@ def files_of(level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> dic
     return _kit_files_of(level) | backdrop
 
 
+def game_files_of(level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> dict[str, bytes]:
+    """`files_of`, and the models of the towers and enemies that a game can bring."""
+    models = {unit.model: level.kit.bundle.files[unit.model] for unit in level.kit.file.units().values()}
+    return models | files_of(level, assets)
+
+
 def _kit_files_of(level: Level) -> dict[str, bytes]:
     kit = level.kit
-    names = {kit.skins[name] for name in level.skins} | {kit.objects[o.kind].model for o in level.objects}
+    names = {kit.skins[name] for name in level.skins} | {kit.file.model_of(o.kind) for o in level.objects}
     return {name: kit.bundle.files[name] for name in sorted(filter(None, names))}
 
 
 def encoded_files_of(level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> dict[str, str]:
     """`files_of` in base64, for a page that loads nothing."""
-    return {name: base64.b64encode(data).decode() for name, data in files_of(level, assets).items()}
+    return _in_base64(files_of(level, assets))
+
+
+def _in_base64(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: base64.b64encode(data).decode() for name, data in files.items()}
 
 
 def replay_script(level: Level, replay: Sequence[Action], size: tuple[int, int]) -> str:
-    """Defines `drawFrames(ticks)`, which shows the game at each, in a column. It loads `files_of(level)`."""
+    """Defines `drawFrames(ticks)`, which shows the game at each, in a column. It loads `game_files_of`."""
     arguments = f"{json.dumps(level.kit.description())}, {_data(level, replay)}, ticks, {list(size)}"
     module = on_global_three("graphics/replay-frames.js")
     return f"const drawFrames = (ticks) => {module}.drawReplayFrames({arguments});"

@@ -29,22 +29,40 @@ export const addons = { gltf: () => import("three/addons/loaders/GLTFLoader.js")
  * @param {string} [base] The address that backdrops are relative to. The page's by default.
  */
 export async function loadAssets(levels, files = {}, base = globalThis.document?.baseURI) {
-  /** @type {(file: string, folder: string | URL) => string} */
-  const urlOf = (file, folder) => (files[file] ? `data:;base64,${files[file]}` : new URL(file, folder).href);
   for (const level of levels) {
-    if (level.backdrop) await loadBackdrop(level.backdrop, urlOf(level.backdrop, base));
+    if (level.backdrop) await loadBackdrop(level.backdrop, urlOf(level.backdrop, base, files));
     const kit = kitOf(level);
-    const loaded = assetsByKit.get(kit) ?? new Map();
-    assetsByKit.set(kit, loaded);
     for (const placement of level.objects) {
       const file = fileOf(kit, placement);
-      if (!file || loaded.has(file)) continue;
-      const response = await fetch(urlOf(file, kit.base));
-      if (!response.ok) throw new Error(`${file}: status ${response.status}`);
-      const data = await response.arrayBuffer();
-      loaded.set(file, placement.skin ? new Skin(new Uint8Array(data)) : await modelOf(data));
+      if (file && !assetsByKit.get(kit)?.has(file)) await load(kit, file, files, placement.skin ? skinOf : modelOf);
     }
   }
+}
+
+/**
+ * Loads all that a game can show: the level's assets, and the models of every tower and enemy.
+ * @param {LevelData} level
+ * @param {Record<string, string>} [files] As for `loadAssets`.
+ */
+export async function loadGameAssets(level, files = {}) {
+  const kit = kitOf(level);
+  for (const { model } of [kit.towers, kit.enemies].flatMap((units) => Object.values(units ?? {})))
+    await load(kit, model, files, modelOf);
+  await loadAssets([level], files);
+}
+
+/**
+ * An enemy's model at the origin. Null if it has none that is loaded.
+ * @param {Kit} kit
+ * @param {string} kind
+ * @param {number} size Of its longest side.
+ */
+export function enemyMeshOf(kit, kind, size) {
+  const asset = assetsByKit.get(kit)?.get(kit.enemies?.[kind]?.model ?? "");
+  if (!asset) return null;
+  const mesh = asset.mesh();
+  mesh.scale.setScalar(size / Math.max(...asset.extent));
+  return mesh;
 }
 
 /**
@@ -67,8 +85,27 @@ export function assetMeshOf(kit, placement) {
  * @param {Placement} placement
  */
 function fileOf(kit, { kind, skin }) {
-  return skin ? kit.skins[skin] : kit.objects[kind].model;
+  return skin ? kit.skins[skin] : (kit.towers?.[kind] ?? kit.objects[kind]).model;
 }
+
+/** @type {(file: string, folder: string | URL, files: Record<string, string>) => string} */
+const urlOf = (file, folder, files) => (files[file] ? `data:;base64,${files[file]}` : new URL(file, folder).href);
+
+/**
+ * @param {Kit} kit
+ * @param {string} file
+ * @param {Record<string, string>} files
+ * @param {(data: ArrayBuffer) => Asset | Promise<Asset>} read
+ */
+async function load(kit, file, files, read) {
+  const response = await fetch(urlOf(file, kit.base, files));
+  if (!response.ok) throw new Error(`${file}: status ${response.status}`);
+  const asset = await read(await response.arrayBuffer());
+  assetsByKit.set(kit, (assetsByKit.get(kit) ?? new Map()).set(file, asset));
+}
+
+/** @param {ArrayBuffer} data */
+const skinOf = (data) => new Skin(new Uint8Array(data));
 
 /** @param {ArrayBuffer} data */
 async function modelOf(data) {

@@ -22,6 +22,7 @@ import builtIn from "./tower-defense.json" with { type: "json" };
  * @property {string} [model] A GLB's path.
  * @property {Part[]} [over_skin] With this it can wear a skin, and then has only these parts.
  *
+ * @typedef {{ model: string }} Unit What a kit changes about one of the game's towers or enemies.
  * @typedef {{ symbol: string, shape?: string, height?: number, bank?: string }} TerrainKind
  * @typedef {{ from: number, to: number, step?: number }} Amount
  *
@@ -34,6 +35,8 @@ import builtIn from "./tower-defense.json" with { type: "json" };
  * @property {Record<string, Record<string, string> | Amount>} attributes The first value is the default.
  * @property {Record<string, string>} skins Their files, from the kit's folder.
  * @property {Record<string, ObjectKind>} objects
+ * @property {Record<string, Unit>} [towers]
+ * @property {Record<string, Unit>} [enemies]
  *
  * @typedef {{ fov?: number, across?: number, down?: number }} Lens
  * @typedef {{ azimuth: number, elevation: number, distance: number } & Lens} View

@@ -18,13 +18,14 @@ export function modelName(kit, placement) {
 }
 
 /**
- * The parts of a placement, standing on the origin. They leave room for its skin, if it has one.
+ * The parts of a placement, standing on the origin. They leave room for its skin, and a tower's model replaces them.
  * @param {Kit} kit
  * @param {Placement} placement
  */
 export function modelGeometry(kit, placement) {
   const kind = kit.objects[placement.kind];
-  const parts = ((placement.skin ? kind.over_skin : kind.parts) ?? []).flatMap((part) => {
+  const bare = kit.towers?.[placement.kind] ? [] : kind.parts;
+  const parts = ((placement.skin ? kind.over_skin : bare) ?? []).flatMap((part) => {
     const color = Reflect.get(kit.attributes[part.color] ?? {}, placement[part.color]) ?? part.color;
     return heightsOf(kit, part, placement).map((height) => partGeometry({ ...part, color }).translate(0, height, 0));
   });

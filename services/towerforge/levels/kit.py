@@ -31,6 +31,7 @@ DESCRIPTION = "kit.json"
 _MAX_FILE_BYTES = 256 * KIB
 _WITH_RULES = ("tower", "resource", "spawn", "base")
 _ADDITIONS = ("attributes", "skins", "objects")
+_UNITS = {"towers": "tower", "enemies": "enemy"}
 
 _importing = threading.RLock()
 
@@ -146,8 +147,8 @@ def _read(path: Path, built_in: bool = False) -> Kit:
     if not isinstance(data, dict):
         raise InputError('a kit is an object with "format", "name", "terrain", "objects" and more')
     check_format(data.get("format"), FORMAT)
-    if "game" in data and not built_in:
-        raise InputError(f'only a kit with "extends": "{KIT.name}" has a game')
+    if not built_in and ("game" in data or ("extends" not in data and data.keys() & _UNITS)):
+        raise InputError(f'only a kit with "extends": "{KIT.name}" has a game, with towers and enemies')
     file, files = KitFile.of(_extended(data) if "extends" in data else data), {}
     inherited = KIT.bundle.files if "extends" in data else {}
     for name, kind in file.objects.items() if "extends" in data else ():
@@ -157,6 +158,7 @@ def _read(path: Path, built_in: bool = False) -> Kit:
             )
     skins = [(f"skins.{name}", skin, Skin.decode) for name, skin in file.skins.items()]
     models = [(f"objects.{n}.model", kind.model, check_glb) for n, kind in file.objects.items() if kind.model]
+    models += [(f"{place}.model", unit.model, check_glb) for place, unit in file.units().items()]
     for entry, name, check in (*skins, *models):
         with errors_prefixed(f"{entry}: {name}"):
             files[name] = _file_of(path.parent, name, inherited)
@@ -165,8 +167,8 @@ def _read(path: Path, built_in: bool = False) -> Kit:
 
 
 def _extended(data: dict[str, Any]) -> dict[str, Any]:
-    """The rules know only the built-in terrain and towers, so such a kit can add things but change none."""
-    own, base = dict(data), KIT.description()
+    """The rules know only the built-in terrain and towers, so a kit can add things but change no rule."""
+    own, base, rules = dict(data), KIT.description(), json.loads((KIT_FOLDER / "rules.json").read_bytes())
     if own.pop("extends") != KIT.name:
         raise InputError(unknown("kit to extend", data["extends"], [KIT.name]))
     if fixed := [field for field in ("palette", "themes", "terrain") if field in own]:
@@ -175,8 +177,14 @@ def _extended(data: dict[str, Any]) -> dict[str, Any]:
         )
     for field in (field for field in _ADDITIONS if isinstance(own.get(field), dict)):
         if taken := own[field].keys() & base[field]:
-            raise InputError(f"{field}.{min(taken)} is already in {KIT.name}; choose another name")
+            advice = (
+                'give its model under "towers"' if min(taken) in rules["towers"] else "choose another name"
+            )
+            raise InputError(f"{field}.{min(taken)} is already in {KIT.name}; {advice}")
         own[field] = base[field] | own[field]
+    for field in (field for field in _UNITS if isinstance(own.get(field), dict)):
+        if unknowns := own[field].keys() - rules[field]:
+            raise InputError(f"{field}: {unknown(_UNITS[field], min(unknowns), rules[field])}")
     return base | {"name": None} | own
 
 

@@ -95,6 +95,12 @@ class ObjectKind(_Entry):
         return self.attributes if self.over_skin is None else (*self.attributes, SKIN)
 
 
+class Unit(_Entry):
+    """What a kit changes about one of the game's towers or enemies."""
+
+    model: _File
+
+
 class KitFile(_Entry):
     """Order matters: the first terrain covers an empty board, and a first theme or value is the default."""
 
@@ -107,6 +113,8 @@ class KitFile(_Entry):
     attributes: Annotated[dict[_Name, _Attribute], Field(max_length=16)] = {}
     skins: Annotated[dict[_Name, _File], Field(max_length=32)] = {}
     objects: Annotated[dict[_Name, ObjectKind], Field(min_length=1, max_length=128)]
+    towers: dict[_Name, Unit] | None = None
+    enemies: dict[_Name, Unit] | None = None
     generator: _Code | None = None
     terms: dict[_Code, Annotated[float, Field(ge=0, le=MAX_WEIGHT)]] = {}
 
@@ -129,6 +137,15 @@ class KitFile(_Entry):
             return [NO_SKIN, *self.skins]
         values = self.attributes[option]
         return list(range(values.least, values.most + 1)) if isinstance(values, Amount) else list(values)
+
+    def units(self) -> dict[str, Unit]:
+        """By their place in the file, such as `towers.archer`."""
+        groups = {"towers": self.towers or {}, "enemies": self.enemies or {}}
+        return {f"{group}.{kind}": unit for group, units in groups.items() for kind, unit in units.items()}
+
+    def model_of(self, kind: str) -> str | None:
+        """The GLB that an object of this kind shows, unless it wears a skin."""
+        return (self.towers or {}).get(kind, self.objects[kind]).model
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -10,9 +10,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.plain_browser import launch_options
-from towerforge.export.sources import game_page, scene_module
+from towerforge.export import rendered
+from towerforge.export.sources import files_of, game_page, scene_module
 from towerforge.game import balance, playtest, replay
-from towerforge.levels import Level, Placement, Route, Wave
+from towerforge.levels import Level, Placement, Route, Wave, load_kit, parse_program, print_program
 from towerforge.levels.kit import KIT_FOLDER, THREE_FOLDER
 from towerforge.media.pictures import decode, encode_png
 
@@ -159,6 +160,44 @@ def test_a_skin_is_in_the_page_and_on_its_tower(browser, level, tmp_path):
             page.clock.run_for(20)
             pictures.append(page.locator("canvas").screenshot())
     assert pictures[0] != pictures[1]
+
+
+def test_a_kit_s_models_are_its_towers_and_enemies(browser, client, level, tmp_path):
+    colors = {"archer": PINK, "runner": (20, 250, 250)}
+    box = (
+        "scene.add(new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshBasicMaterial({ color: 'rgb%s' })))"
+    )
+    renders = client.render([box % (color,) for color in colors.values()], size=16, outputs=["glb"])
+    for kind, render in zip(colors, renders, strict=True):
+        (tmp_path / f"{kind}.glb").write_bytes(render.glb)
+    units = {"towers": {"archer": {"model": "archer.glb"}}, "enemies": {"runner": {"model": "runner.glb"}}}
+    (tmp_path / "kit.json").write_text(
+        json.dumps({"format": 1, "name": "boxes", "extends": "tower-defense", **units})
+    )
+    kit = load_kit(tmp_path)
+    dressed = parse_program(print_program(level).replace("Level({", 'Level({ kit: "boxes",'))
+    with_tower = replace(dressed, objects=(*dressed.objects, Placement("archer", 2, 2, kit=kit)))
+    assert share_of(PINK, rendered.picture(client, with_tower, (96, 96))) > 0.003
+    assert files_of(with_tower).keys() == {"archer.glb"}
+
+    (file := tmp_path / "game.html").write_text(game_page(dressed, "Boxes", []))
+    with browser.new_context(offline=True, viewport={"width": 640, "height": 420}) as context:
+        page = context.new_page()
+        page.clock.install(time=0)
+        page.clock.pause_at(1)
+        page.goto(file.as_uri())
+        expect(page.locator("#hint")).to_contain_text("Choose a cell")
+        page.clock.fast_forward(20)
+        choose(page, 2, 2)
+        press(page, "#offers [name=archer]")
+        press(page, "#start")
+        page.clock.fast_forward(500)
+        choose(page, 2, 2)
+        expect(page.locator("#hint")).to_have_text("Archer, tier 1 of 3")
+        choose(page, 0, 5)
+        page.clock.fast_forward(20)
+        picture = page.screenshot()
+    assert all(share_of(color, picture) > 0.0005 for color in colors.values())
 
 
 def picture_of(color):

@@ -124,6 +124,7 @@ def test_a_wrong_name_in_a_program_is_named(city, statements, message):
         ),
         (lambda kit: kit["palette"].pop("park"), "needs a colour for park"),
         (lambda kit: kit.update(name="tower-defense"), "the built-in kit's"),
+        (lambda kit: kit.update(towers={}), "has a game, with towers and enemies"),
         (lambda kit: kit.update(format=2), "reads the number 1"),
         (lambda kit: kit.update(extends="tower-defense"), 'but no "palette"'),
     ],
@@ -131,6 +132,25 @@ def test_a_wrong_name_in_a_program_is_named(city, statements, message):
 def test_a_bad_kit_is_named(copied, change, message):
     with pytest.raises(InputError, match=f"kit.json: .*{message}"):
         copied[1](change)
+
+
+@pytest.mark.unit
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"towers": {"archr": {"model": "a.glb"}}}, "towers: unknown tower 'archr' .did you mean 'archer'"),
+        ({"enemies": {"archer": {"model": "a.glb"}}}, "enemies: unknown enemy 'archer'.*grunt, runner"),
+        ({"enemies": {"grunt": {"model": "a.glb"}}}, "enemies.grunt.model: a.glb: unknown file"),
+        ({"towers": {"mage": {"model": "a.glb", "cost": 1}}}, "towers.mage.cost: is not a field"),
+        ({"objects": {"mage": {"model": "a.glb"}}}, 'give its model under "towers"'),
+    ],
+)
+def test_a_bad_tower_or_enemy_is_named(tmp_path, fields, message):
+    (tmp_path / "kit.json").write_text(
+        json.dumps({"format": 1, "name": "siege", "extends": "tower-defense", **fields})
+    )
+    with pytest.raises(InputError, match=message):
+        load_kit(tmp_path)
 
 
 @pytest.mark.unit

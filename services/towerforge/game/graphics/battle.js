@@ -16,9 +16,9 @@ const BALL = new THREE.IcosahedronGeometry(1, 1);
 
 export class Battle {
   #scenery;
-  /** @type {Map<Tower, { mesh: THREE.Mesh, tier: number }>} */
+  /** @type {Map<Tower, { mesh: THREE.Object3D, tier: number }>} */
   #towers = new Map();
-  /** @type {Map<Enemy, { mesh: THREE.Mesh, bar: THREE.Sprite, from: THREE.Vector3, to: THREE.Vector3, tick: number }>} */
+  /** @type {Map<Enemy, { mesh: THREE.Object3D, bar: THREE.Sprite, from: THREE.Vector3, to: THREE.Vector3, tick: number }>} */
   #enemies = new Map();
   /** @type {{ mesh: THREE.Mesh, start: number, ticks: number, move: Move }[]} */
   #effects = [];

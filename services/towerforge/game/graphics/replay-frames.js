@@ -1,10 +1,11 @@
 /** Draws frames of a replay one below the other, and logs their captions to the console. */
 
 import { Color, WebGLRenderer } from "three";
+import { loadGameAssets } from "../../kit/assets.js";
 import { Board } from "../rules/board.js";
 import { Game, stepReplay } from "../rules/game.js";
 import { Battle } from "./battle.js";
-import { addKit, loadAssets, Scenery } from "./scenery.js";
+import { addKit, Scenery } from "./scenery.js";
 import { THEMES } from "./themes.js";
 
 /**
@@ -16,7 +17,7 @@ import { THEMES } from "./themes.js";
  */
 export async function drawReplayFrames(kit, level, actions, ticks, [width, height]) {
   addKit(kit, document.baseURI);
-  await loadAssets([level]);
+  await loadGameAssets(level);
   const renderer = new WebGLRenderer({ antialias: true });
   renderer.setSize(width, height);
   renderer.shadowMap.enabled = true;

@@ -1,7 +1,7 @@
 /** The detailed scene of a level, with shadows and its theme's models. The kit's Stage is the fast one. */
 
 import * as THREE from "three";
-import { assetMeshOf } from "../../kit/assets.js";
+import { assetMeshOf, enemyMeshOf } from "../../kit/assets.js";
 import { showsBackdrop } from "../../kit/backdrop.js";
 import { aim } from "../../kit/camera.js";
 import { kitOf } from "../../kit/kit.js";
@@ -78,7 +78,8 @@ export class Scenery {
   }
 
   /**
-   * Its first child is the part that turns. A skin, which must be loaded, takes the place of its body.
+   * Its first child is the part that turns. A skin takes the place of its body, and a kit's model of both.
+   * They must be loaded.
    * @param {string} kind
    * @param {number} x
    * @param {number} z
@@ -87,22 +88,33 @@ export class Scenery {
   addTower(kind, x, z, tier) {
     const placed = this.level.objects.find((found) => found.kind === kind && found.x === x && found.z === z);
     const color = String(placed?.color ?? DEFAULT_COLORS[kind]);
+    const placement = { ...placed, kind, x, z, color };
+    const asset = assetMeshOf(kitOf(this.level), placement);
+    if (asset && !placed?.skin) {
+      asset.scale.multiplyScalar(0.9 + 0.1 * tier);
+      return this.#put(new THREE.Group().add(new THREE.Group(), asset), placement);
+    }
     const { body, head, height } = TOWER_MODELS[kind](COLORS[color], tier);
-    const skin = placed && assetMeshOf(kitOf(this.level), placed);
-    skin?.translateY(0.04).scale.multiplyScalar(1.05 + 0.12 * tier);
+    asset?.translateY(0.04).scale.multiplyScalar(1.05 + 0.12 * tier);
     const turning = this.#mesh(`${kind} ${color} ${tier} head`, () => head)
-      .translateY(skin ? 0.88 * new THREE.Box3().setFromObject(skin).max.y : height)
+      .translateY(asset ? 0.88 * new THREE.Box3().setFromObject(asset).max.y : height)
       .rotateY(0.6);
     turning.name = "head";
-    const tower = skin
-      ? this.#mesh(`plinth ${color}`, () => plinth(COLORS[color])).add(turning, skin)
+    const tower = asset
+      ? this.#mesh(`plinth ${color}`, () => plinth(COLORS[color])).add(turning, asset)
       : this.#mesh(`${kind} ${color} ${tier}`, () => body).add(turning);
-    return this.#put(tower, { ...placed, kind, x, z, color });
+    return this.#put(tower, placement);
   }
 
-  /** @param {string} kind */
+  /**
+   * A kit's model, which must be loaded, is made as large as the one that it replaces.
+   * @param {string} kind
+   */
   enemy(kind) {
-    return this.#mesh(kind, () => ENEMY_MODELS[kind]);
+    const builtIn = this.#mesh(kind, () => ENEMY_MODELS[kind]);
+    const size = Math.max(...new THREE.Box3().setFromObject(builtIn).getSize(new THREE.Vector3()));
+    const own = enemyMeshOf(kitOf(this.level), kind, size);
+    return own ? new THREE.Group().add(own) : builtIn;
   }
 
   /**
@@ -165,7 +177,7 @@ export class Scenery {
   }
 
   /**
-   * @param {THREE.Mesh} mesh
+   * @param {THREE.Object3D} mesh
    * @param {Placement} placement
    */
   #put(mesh, placement) {

@@ -1,7 +1,7 @@
 /** The game in a page. The rules tick at their own rate, whatever the screen's. */
 
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
-import { addons, loadAssets } from "../../kit/assets.js";
+import { addons, loadGameAssets } from "../../kit/assets.js";
 import { addKit } from "../../kit/kit.js";
 import { Battle } from "../graphics/battle.js";
 import { Board } from "../rules/board.js";
@@ -136,13 +136,13 @@ class Player {
  * @param {LevelData} level
  * @param {Action[]} replay What the bot plays.
  * @param {import("../../kit/kit.js").Description} kit
- * @param {Record<string, string>} files The skins, models and backdrop that the level shows, in base64.
+ * @param {Record<string, string>} files The skins, models and backdrop that the game shows, in base64.
  */
 export async function start(level, replay, kit, files) {
   try {
     addKit(kit, document.baseURI);
     addons.gltf = async () => ({ GLTFLoader });
-    await loadAssets([level], files);
+    await loadGameAssets(level, files);
     Object.assign(window, { towerforge: new Player(level, replay).inspector });
   } catch (error) {
     write(element("hint"), `The game cannot start, most likely for lack of WebGL 2: ${error}`);

@@ -102,8 +102,8 @@ export class View {
       board.children.filter(({ name, userData }) => name === "terrain" || TOWERS[userData.kind]),
     );
     if (!hit) return null;
-    const tower = [hit.object, hit.object.parent].find((object) => object?.userData.kind);
-    if (tower) return { x: Number(tower.userData.x), z: Number(tower.userData.z) };
+    const tower = board.children.find((child) => child.getObjectById(hit.object.id));
+    if (tower?.userData.kind) return { x: Number(tower.userData.x), z: Number(tower.userData.z) };
     const inside = hit.point.addScaledVector(ray.ray.direction, 0.05);
     const [x, z] = [inside.x, inside.z].map((at, axis) =>
       THREE.MathUtils.clamp(Math.floor(at + level.size[axis] / 2), 0, level.size[axis] - 1),
