@@ -26,6 +26,8 @@ RUN pip install -q -r /opt/requirements.txt -c /opt/constraints.txt \
 # For reward.compile. What it builds cannot be loaded from /tmp, which compose mounts without the right to execute.
 RUN apt-get update -qq && apt-get install -qqy --no-install-recommends g++ python3-dev && rm -rf /var/lib/apt/lists/*
 ENV TORCHINDUCTOR_CACHE_DIR=/weights/inductor TRITON_CACHE_DIR=/weights/triton
+# Numba cannot cache beside the source, which is read-only, and would refuse to load.
+ENV NUMBA_CACHE_DIR=/tmp/numba
 ENV TORCH_HOME=/weights/torch HF_HOME=/weights/huggingface TOWERFORGE_DATA_DIR=/data
 COPY --from=vendor /vendor /app/towerforge/vendor
 COPY deploy/docker/healthcheck /usr/local/bin/

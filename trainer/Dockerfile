@@ -23,7 +23,7 @@ RUN pip install -q -r /opt/torch.txt ${TORCH_INDEX_URL:+--extra-index-url "$TORC
 COPY --from=pins /requirements.txt /constraints.txt /opt/
 RUN pip install -q -r /opt/requirements.txt -c /opt/constraints.txt
 ENV TOWERFORGE_TRAINER__RUNS_DIR=/runs TOWERFORGE_TRAINER__RESUME=true TOWERFORGE_DATA_DIR=/data
-ENV HF_HOME=/weights/huggingface
+ENV HF_HOME=/weights/huggingface NUMBA_CACHE_DIR=/tmp/numba
 COPY --from=vendor /vendor /app/towerforge/vendor
 COPY deploy/docker/healthcheck /usr/local/bin/
 COPY services/towerforge /app/towerforge

@@ -2,7 +2,7 @@
 
 The data lane takes levels made of literal kit calls, and snippets of plain Three.js. They are parsed, never
 run, and drawn in an atlas with others. All else goes to a sandbox, from which a level comes back as data. A
-level's backdrop is drawn in a sandbox too.
+level's backdrop is drawn in a sandbox too, and so is a model, which comes as the bytes of its file.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from towerforge.levels.kit import own_kits
 from towerforge.limits import KIB, MIB
 from towerforge.media.assets import Assets
 from towerforge.media.backdrops import drawable_backdrop
+from towerforge.media.gltf import self_contained
 from towerforge.programs import forms
 from towerforge.programs.forms import Form, Program, Refusal
 from towerforge.rpc import wire
@@ -55,13 +56,14 @@ class Pipeline:
         self._cache = LRUCache[Hashable, bytes](cache_bytes, lambda data: len(data) + _CACHE_ENTRY_BYTES)
 
     async def render(
-        self, programs: Sequence[str], spec: RenderSpec, assets: Assets
+        self, programs: Sequence[str | bytes], spec: RenderSpec, assets: Assets
     ) -> AsyncGenerator[list[pb.RenderResult], None]:
-        """One result for each program, as they come."""
+        """One result for each program, as they come. Models must be last."""
         # Every step has a deadline, so while the browsers can draw, a waiting call makes progress.
         send_heartbeats(lambda: self.atlas.healthy and not self.sandboxes.launch_failed)
-        to_run = []
-        async for results in self.draw_data(programs, spec):
+        texts = [program for program in programs if isinstance(program, str)]
+        to_run = list(range(len(texts), len(programs)))
+        async for results in self.draw_data(texts, spec):
             to_run += [index for index, result in results.items() if result is None]
             yield [result for result in results.values() if result is not None]
         running: set[asyncio.Task[pb.RenderResult]] = set()
@@ -110,15 +112,23 @@ class Pipeline:
             plain = dict(zip(batch, outcomes, strict=True))
             yield await asyncio.to_thread(finish_snippets, plain) if spec.png else finish_snippets(plain)
 
-    async def run(self, source: str, spec: RenderSpec, assets: Assets, index: int = 0) -> pb.RenderResult:
+    async def run(
+        self, source: str | bytes, spec: RenderSpec, assets: Assets, index: int = 0
+    ) -> pb.RenderResult:
         """Renders one program of any form. A snippet is run, even if it is plain."""
         key = self._key(source, spec, assets)
         if cached := self._cached(key, index):
             return cached
-        program = await asyncio.to_thread(forms.read, source)
+        program = source if isinstance(source, bytes) else await asyncio.to_thread(forms.read, source)
         if isinstance(program, Refusal):
             return self._finish(wire.error_result(program.error), program.form, index, key)
-        form = "level" if isinstance(program, Level) else program.form
+        form = (
+            program.form
+            if isinstance(program, Program)
+            else "level"
+            if isinstance(program, Level)
+            else "model"
+        )
         try:
             with _RUN_SECONDS.labels(form).time():
                 result = await self._run(program, spec, assets)
@@ -126,10 +136,14 @@ class Pipeline:
             result = wire.error_result(error)
         return self._finish(result, form, index, key)
 
-    async def _run(self, program: Level | Program, spec: RenderSpec, assets: Assets) -> pb.RenderResult:
+    async def _run(
+        self, program: Level | Program | bytes, spec: RenderSpec, assets: Assets
+    ) -> pb.RenderResult:
         if self.atlas.backend == PROXY_BACKEND:
             message = "the proxy renderer only sketches plain levels; this needs another renderer.backend"
             raise ProgramError(message, kind="unsupported")
+        if isinstance(program, bytes):
+            return await self._draw_model(program, spec)
         outcome, console, three_release = (
             (program, [], "")
             if isinstance(program, Level)
@@ -149,6 +163,16 @@ class Pipeline:
                 )
             result = await asyncio.to_thread(_level_result, level, drawing, spec)
         result.console.extend(console)
+        return result
+
+    async def _draw_model(self, model: bytes, spec: RenderSpec) -> pb.RenderResult:
+        try:
+            glb = await asyncio.to_thread(self_contained, model)
+        except InputError as error:
+            raise ProgramError(str(error)) from None
+        drawing = await self.sandboxes.use(lambda sandbox: sandbox.draw_model(glb, spec.drawn))
+        result = await asyncio.to_thread(result_of, drawing, spec)
+        result.three_release = self.sandboxes.pinned_release
         return result
 
     def _parse(
@@ -180,7 +204,7 @@ class Pipeline:
         result.console.extend(snippet.console)
         return result
 
-    def _key(self, source: str, spec: RenderSpec, assets: Assets | None = None) -> Hashable | None:
+    def _key(self, source: str | bytes, spec: RenderSpec, assets: Assets | None = None) -> Hashable | None:
         """The cache key: all that can change a result except the backend, which is fixed.
 
         Without `assets`, it is the key of a program that is not run, and so cannot depend on any.
@@ -188,7 +212,8 @@ class Pipeline:
         if not (self._cache.maxsize and spec.cache):
             return None
         kits = (kit.bundle.digest for kit in own_kits())
-        return hashlib.sha256(source.encode()).digest(), spec, assets and assets.digest, *kits
+        digest = hashlib.sha256(source.encode() if isinstance(source, str) else source).digest()
+        return type(source), digest, spec, assets and assets.digest, *kits
 
     def _cached(self, key: Hashable | None, index: int) -> pb.RenderResult | None:
         if (data := self._cache.get(key)) is None:

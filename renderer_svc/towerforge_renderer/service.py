@@ -26,8 +26,9 @@ class _Servicer(rpc.RendererServiceServicer, jobs_pb2_grpc.ActivityServiceServic
 
     async def Render(self, request: pb.RenderRequest, context: object) -> AsyncIterator[pb.RenderResponse]:
         spec, assets = RenderSpec.of(request.options), Assets.of(request.assets)
-        wire.check_request_size(len(request.programs), spec.all_pixels)
-        async with aclosing(self._pipeline.render(request.programs, spec, assets)) as rendering:
+        sources: list[str | bytes] = [*request.programs, *request.models]
+        wire.check_request_size(len(sources), spec.all_pixels)
+        async with aclosing(self._pipeline.render(sources, spec, assets)) as rendering:
             async for results in rendering:
                 for chunk in wire.chunked(results):
                     yield pb.RenderResponse(results=chunk)

@@ -159,7 +159,8 @@ class Worker:
                 results |= some
             return "delivered", results
         if assets := await self._assets_of(job):
-            return "delivered", {0: await self._pipeline.run(job.programs[0], spec, assets)}
+            source = job.model if job.HasField("model") else job.programs[0]
+            return "delivered", {0: await self._pipeline.run(source, spec, assets)}
         # If its server still waits, it will queue the job again, with the assets.
         return "expired", {}
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         Statistics,
         Swing,
         View,
+        load_model,
     )
 
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "TowerforgeError",
     "UnavailableError",
     "View",
+    "load_model",
 ]
 
 

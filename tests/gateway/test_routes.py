@@ -35,6 +35,16 @@ def test_render_gives_what_the_client_gets(services, http):
     assert (bad["error"]["kind"], bad["error"]["line"], bad["views"]) == ("runtime", 2, [])
 
 
+def test_a_model_is_rendered_uploaded_and_scored(http):
+    model = {"model": in_base64((ROOT / "tests/models/plain.glb").read_bytes())}
+    (render,) = post(http, "render", programs=[model], size=16, outputs=["mesh"])["renders"]
+    triangles, colors = (base64.b64decode(render["mesh"][name]) for name in ("triangles", "colors"))
+    assert render["form"] == "model" and len(triangles) == 12 * len(colors) > 0
+    target = post(http, "targets", target=model)["hash"]
+    (score,) = post(http, "score", candidates=[model], target=target, terms=["ssim"], size=32)["scores"]
+    assert score["reward"] == 1
+
+
 def test_a_backdrop_is_an_asset_unless_it_is_skipped(http):
     level, picture = 'new Level().backdrop("map.png")', encode_png(np.full((8, 8, 3), (9, 99, 199), np.uint8))
     drawn, missing, skipped = (

@@ -1,8 +1,10 @@
-"""Khronos' glTF validator."""
+"""Khronos' glTF validator, and a small model."""
 
 import json
 import struct
 import subprocess
+
+from PIL import Image
 
 from tests.support.services import ROOT
 
@@ -28,3 +30,28 @@ def errors_in(files):
 def json_of(glb):
     (length,) = struct.unpack_from("<I", glb, 12)
     return json.loads(glb[20 : 20 + length])
+
+
+def textured_triangle(folder, texture="Textures/red.png", **changes):
+    """Writes `triangle.gltf`, its buffer and `Textures/red.png`. It is metal, as glTF's materials are."""
+    (folder / "Textures").mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", (2, 2), (200, 30, 20)).save(folder / "Textures/red.png")
+    (folder / "triangle.bin").write_bytes(struct.pack("<9f", 0, 0, 0, 1, 0, 0, 0, 1, 0))
+    floats = {"bufferView": 0, "componentType": 5126, "count": 3}
+    document = {
+        "asset": {"version": "2.0"},
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0, "name": "sail"}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "material": 0}]}],
+        "materials": [{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}],
+        "textures": [{"source": 0}],
+        "images": [{"uri": texture}],
+        "accessors": [
+            floats | {"type": "VEC3", "min": [0, 0, 0], "max": [1, 1, 0]},
+            floats | {"type": "VEC2"},
+        ],
+        "bufferViews": [{"buffer": 0, "byteLength": 36}],
+        "buffers": [{"uri": "triangle.bin", "byteLength": 36}],
+    }
+    (path := folder / "triangle.gltf").write_text(json.dumps(document | changes, indent=1))
+    return path

@@ -29,6 +29,7 @@ from towerforge_renderer.sandbox.host import Host
 from towerforge_renderer.sandbox.resource_limits import ResourceLimits
 
 _DIAGNOSIS_SECONDS = 1.0
+_HOST_ERRORS = ("limit", "empty")
 
 _TEST = Program("snippet", Code("scene.background = new THREE.Color('red');", is_html=False))
 
@@ -129,13 +130,18 @@ class Sandbox:
         self._host.reset_server()
         shown = level_to_data(level if backdrop else replace(level, backdrop=None))
         files = {level.backdrop: base64.b64encode(backdrop).decode()} if backdrop else {}
-        report, data = await self._limits.run(
-            self._host.call("drawLevel", shown, spec._asdict(), kit_folders(), files), spec
-        )
-        if report.error:
-            raise ProgramError(
-                report.error.message, kind="limit" if report.error.kind == "limit" else "invalid"
-            )
+        return await self._draw_in_host(spec, "drawLevel", shown, spec._asdict(), kit_folders(), files)
+
+    async def draw_model(self, glb: bytes, spec: RenderSpec) -> Drawing:
+        """The file is handed to the host page and never served, so no program can load it."""
+        self._host.reset_server()
+        encoded = base64.b64encode(glb).decode()
+        return await self._draw_in_host(spec, "drawModel", encoded, spec._asdict(), limits.MAX_TRIANGLES)
+
+    async def _draw_in_host(self, spec: RenderSpec, method: str, *arguments: object) -> Drawing:
+        report, data = await self._limits.run(self._host.call(method, *arguments), spec)
+        if error := report.error:
+            raise ProgramError(error.message, kind=error.kind if error.kind in _HOST_ERRORS else "invalid")
         return reports.drawing_of(report, data, spec)
 
     async def _run_until_drawn(self, job: _Job) -> Drawing | Level:

@@ -90,10 +90,11 @@ class QueuedRendererServicer(renderer_pb2_grpc.RendererServiceServicer):
         if (dispatcher := self._dispatcher) is None:
             raise ConflictError(NO_QUEUE)
         render_spec, assets = RenderSpec.of(request.options), Assets.of(request.assets)
-        count = len(request.programs)
+        sources: list[str | bytes] = [*request.programs, *request.models]
+        count = len(sources)
 
         async def render(index: int) -> renderer_pb2.RenderResult:
-            result = await dispatcher.render(request.programs[index], render_spec, caller, assets)
+            result = await dispatcher.render(sources[index], render_spec, caller, assets)
             result.index = index
             return result
 

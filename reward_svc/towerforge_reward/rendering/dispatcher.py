@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 
 import prometheus_client
 
-from towerforge.errors import ConflictError, InputError, OverloadedError, UnavailableError
+from towerforge.errors import ConflictError, InputError, OverloadedError, ProgramError, UnavailableError
 from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.parser import may_be_level, too_large
+from towerforge.limits import MAX_MODEL_BYTES
+from towerforge.media import gltf
 from towerforge.media.assets import NO_ASSETS, Assets
 from towerforge.programs.forms import looks_plain
 from towerforge.rpc import wire
@@ -81,9 +83,14 @@ class Dispatcher:
         self._batcher = Batcher("render", self._render_batch, self._job_size, slots)
 
     async def render(
-        self, program: str, render_spec: RenderSpec, caller: Caller, assets: Assets = NO_ASSETS
+        self, program: str | bytes, render_spec: RenderSpec, caller: Caller, assets: Assets = NO_ASSETS
     ) -> RenderResult:
-        """The result's index means nothing. Raises UnavailableError in an outage or overload."""
+        """Bytes are a model. The result's index means nothing. Raises UnavailableError in an outage."""
+        if isinstance(program, bytes):
+            if len(program) > MAX_MODEL_BYTES:
+                return wire.error_result(ProgramError(gltf.TOO_LARGE, kind="limit"))
+            with caller.waiting_for("code"):
+                return await self._render_in_sandbox(program, render_spec, caller, NO_ASSETS)
         if error := too_large(program):
             return wire.error_result(error)
         if (render_spec.quick and may_be_level(program)) or (render_spec.batchable and looks_plain(program)):
@@ -117,7 +124,7 @@ class Dispatcher:
         delivery.set_result([results[index] for index in range(count)])
 
     async def _render_in_sandbox(
-        self, program: str, render_spec: RenderSpec, caller: Caller, assets: Assets
+        self, program: str | bytes, render_spec: RenderSpec, caller: Caller, assets: Assets
     ) -> RenderResult:
         since = time.monotonic()
         async with self._holding_assets(assets), self._fair_share.slot(caller.name, caller):
@@ -156,7 +163,7 @@ class Dispatcher:
         self,
         lane: "jobs_pb2.Lane.ValueType",
         render_spec: RenderSpec,
-        programs: list[str],
+        programs: Sequence[str | bytes],
         assets: Assets,
         since: float,
     ) -> Results | None:
@@ -168,7 +175,8 @@ class Dispatcher:
             boot_id=self._replica.boot_id,
             deadline_ms=int(seconds * 1000),
             lane=lane,
-            programs=programs,
+            programs=[program for program in programs if isinstance(program, str)],
+            model=programs[0] if isinstance(programs[0], bytes) else None,
             options=render_spec.to_message(),
             assets=assets.digest,
             kit=self._kit.digest,

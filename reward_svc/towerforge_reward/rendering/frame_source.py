@@ -1,4 +1,4 @@
-"""Step 2 of scoring: renders programs and decodes pictures."""
+"""Step 2 of scoring: renders programs and models, and decodes pictures."""
 
 import asyncio
 from collections.abc import Sequence
@@ -25,11 +25,12 @@ from towerforge_reward.rendering.dispatcher import NO_QUEUE, Caller, Dispatcher
 from towerforge_reward.rendering.hidden_views import swung
 from towerforge_reward.rendering.shapes import picture_in
 from towerforge_reward.terms.attempt import Frames
+from towerforge_reward.terms.surfaces import CompactSurface
 
 
 @dataclass(frozen=True)
 class FrameSource:
-    """For one request. A render spec's cameras are its hidden views, which only programs have."""
+    """For one request. A render spec's cameras are its hidden views, which pictures lack."""
 
     dispatcher: Dispatcher | None
     caller: Caller
@@ -38,6 +39,8 @@ class FrameSource:
     async def frames(self, source: Source, render_spec: RenderSpec) -> Frames:
         if source.HasField("program"):
             return await self._program_frames(source.program, render_spec)
+        if source.HasField("model"):
+            return await self._render_frames(source.model, render_spec)
         picture, shape = source.picture, (render_spec.width, render_spec.height)
         try:
             if picture.encoding == picture_pb2.ENCODING_RGB and (picture.width, picture.height) == shape:
@@ -88,19 +91,22 @@ class FrameSource:
                 raise UnavailableError(f"a renderer refused a valid level: {frames.error}")
         return [frames.pixels for frames in rendered]
 
-    async def _render(self, program: str, render_spec: RenderSpec) -> RenderResult:
+    async def _render(self, program: str | bytes, render_spec: RenderSpec) -> RenderResult:
         if self.dispatcher is None:
             raise ConflictError(NO_QUEUE)
         return await self.dispatcher.render(program, render_spec, self.caller, self.assets)
 
-    async def _render_frames(self, program: str, render_spec: RenderSpec) -> Frames:
+    async def _render_frames(self, program: str | bytes, render_spec: RenderSpec) -> Frames:
         render = Render(result := await self._render(program, render_spec))
-        frames = Frames(program, backend=render.backend, three_release=render.three_release)
+        text = program if isinstance(program, str) else None
+        frames = Frames(text, backend=render.backend, three_release=render.three_release)
         if render.error:
             frames.error = render.error
         else:
             frames.views, frames.statistics = [view.pixels for view in render.views], render.statistics
             frames.console, frames._level_json = render.console, result.level_json
+            if (mesh := render.mesh) is not None:
+                frames._surface = await asyncio.to_thread(CompactSurface.of, mesh)
         return frames
 
 

@@ -4,6 +4,7 @@ They follow from the target's source, which a policy does not see. So they need 
 for every candidate, on every replica and after every restart.
 """
 
+import hashlib
 import random
 from dataclasses import replace
 
@@ -14,9 +15,11 @@ from towerforge.programs.scripts import without_backdrop
 from towerforge.rpc.render_options import Swing
 
 
-def swings_for(target: str, count: int) -> tuple[Swing, ...]:
+def swings_for(target: str | bytes, count: int) -> tuple[Swing, ...]:
     """To either side in turn: far enough to expose a flat scene, near enough to show what the picture did."""
-    match forms.read(target):
+    match target if isinstance(target, bytes) else forms.read(target):
+        case bytes() as model:
+            seed = hashlib.sha256(model).hexdigest()
         case Level() as level:
             seed = print_program(replace(level, backdrop=None))
         case forms.Program(_, code):

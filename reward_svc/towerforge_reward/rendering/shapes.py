@@ -14,6 +14,11 @@ from towerforge.v1.reward_pb2 import Source
 _PROGRAMS_SHAPE = (128, 128)
 
 
+def is_drawn(source: Source | None) -> bool:
+    """Whether a renderer makes its picture."""
+    return source is not None and source.WhichOneof("content") in ("program", "model")
+
+
 def picture_in(source: Source) -> Picture:
     """Raises InputError if it is no picture, or an array that cannot be read."""
     if not is_picture(source):

@@ -16,10 +16,12 @@ from towerforge.v1 import picture_pb2
 from towerforge.v1.renderer_pb2 import CAPTURE_SCENE, RenderOptions
 from towerforge.v1.reward_pb2 import ScoreRequest, Source
 from towerforge_reward.rendering.hidden_views import swings_for
-from towerforge_reward.rendering.shapes import compared_shapes
+from towerforge_reward.rendering.shapes import compared_shapes, is_drawn
 from towerforge_reward.scoring.reward_spec import RewardSpec, RewardSpecs
 from towerforge_reward.storage.uploads import Uploads
 from towerforge_reward.terms.term import Need
+
+_UNUSED_PICTURE = limits.MIN_RENDER_SIDE, limits.MIN_RENDER_SIDE
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,12 @@ class ParsedRequest:
         digests = map(digest_of, (self.message.target, self.message.baseline))
         return *digests, self.assets.digest, self.spec.picture_terms, self.message.deterministic
 
+    def target_spec(self, render_spec: RenderSpec) -> RenderSpec:
+        """A target that is wanted only for its surface is cached once, whatever the candidates' size."""
+        if self.spec.uses("target") or not self.spec.surface_terms:
+            return render_spec
+        return render_spec._replace(width=_UNUSED_PICTURE[0], height=_UNUSED_PICTURE[1], quality="fast")
+
 
 async def parse_request(request: ScoreRequest, specs: RewardSpecs, uploads: Uploads) -> ParsedRequest:
     """Raises InputError for whatever is wrong with the request as a whole."""
@@ -59,9 +67,11 @@ async def parse_request(request: ScoreRequest, specs: RewardSpecs, uploads: Uplo
     ]
     shapes = compared_shapes(target, request.candidates, request.size)
     present: dict[Need, object] = {
-        "program": not any(map(is_picture, request.candidates)),
+        "program": not any(is_picture(each) or each.HasField("model") for each in request.candidates),
+        "geometry": not any(map(is_picture, request.candidates)),
         "target": target,
         "target program": target and target.HasField("program"),
+        "target geometry": is_drawn(target),
         "difficulty": request.HasField("difficulty"),
         "previous": previous,
         "group": request.group,
@@ -69,9 +79,11 @@ async def parse_request(request: ScoreRequest, specs: RewardSpecs, uploads: Uplo
     spec = await specs.for_request(request, [need for need, there in present.items() if there])
     swings: tuple[Swing, ...] = ()
     has_program = not all(map(is_picture, request.candidates))
-    if target and present["target program"] and has_program and spec.picture_terms:
-        swings = await asyncio.to_thread(swings_for, target.program, spec.hidden_views)
-    options = request.seed, request.time, request.capture, request.quality
+    if target and is_drawn(target) and has_program and spec.picture_terms:
+        swings = await asyncio.to_thread(swings_for, target.model or target.program, spec.hidden_views)
+    if len(spec.surface_terms) == len(spec.weights) and not request.return_frames:
+        shapes = [_UNUSED_PICTURE] * len(shapes)
+    options = request.seed, request.time, request.capture, request.quality, bool(spec.surface_terms)
     render_specs = [
         _render_spec(shape, () if is_picture(candidate) else swings, *options)
         for candidate, shape in zip(request.candidates, shapes, strict=True)
@@ -101,7 +113,7 @@ async def _resolve_upload(source: Source, uploads: Uploads) -> Source:
 
 @lru_cache(maxsize=256)
 def _render_spec(
-    shape: Shape, swings: tuple[Swing, ...], seed: int, time: float, capture: int, quality: int
+    shape: Shape, swings: tuple[Swing, ...], seed: int, time: float, capture: int, quality: int, mesh: bool
 ) -> RenderSpec:
     options = RenderOptions(
         width=shape[0], height=shape[1], encoding=picture_pb2.ENCODING_RGB, seed=seed, time=time
@@ -109,4 +121,4 @@ def _render_spec(
     options.capture = capture or CAPTURE_SCENE  # type: ignore[assignment]
     options.quality = quality  # type: ignore[assignment]
     # With its backdrop, a level could match any picture without having anything in it.
-    return RenderSpec.of(options)._replace(cameras=swings, backdrop=False)
+    return RenderSpec.of(options)._replace(cameras=swings, backdrop=False, outputs=("mesh",) if mesh else ())

@@ -101,10 +101,13 @@ def _combined(card: Scorecard, spec: RewardSpec, pinned_fingerprint: str) -> Sco
     attempt, candidate = card.attempt, card.attempt.candidate
     reward, shares = combine.reward_and_shares(spec.weights, card.measurements, candidate.error is not None)
     render_backends = [frames.backend for frames in (candidate, attempt.target) if frames]
+    values = {term.name: measurement.value for term, measurement in card.measurements.items()}
+    for term in card.measurements:
+        values |= term._details(attempt)
     return Score(
         reward=reward,
         shares=shares,
-        terms={term.name: measurement.value for term, measurement in card.measurements.items()},
+        terms=values,
         hidden_terms={name: own.hidden for name, own in attempt._view_values.items() if len(own.values) > 1},
         backends=spec.backends,
         fingerprint=spec.fingerprint(render_backends, pinned_fingerprint),

@@ -17,15 +17,18 @@ from towerforge.v1.reward_pb2 import ScoreRequest
 from towerforge_reward.scoring.combine import Weights
 from towerforge_reward.scoring.presets import PresetWeights
 from towerforge_reward.terms.registry import TermRegistry
+from towerforge_reward.terms.shape import SurfaceTerm
 from towerforge_reward.terms.term import Need, PictureTerm, Term
 
 # Raise this with any change that gives the same terms and weights another reward.
 _FORMULA_VERSION = 2
 
 _NEED_TEXTS: Mapping[str, str] = {
-    "program": "programs as candidates, not pictures",
+    "program": "programs as candidates, not pictures or 3D models",
+    "geometry": "programs or 3D models as candidates, since a picture has no surface",
     "target": "a target",
     "target program": "a program as the target",
+    "target geometry": "a program or a 3D model as the target, since a picture has no surface",
     "difficulty": "the request's `difficulty`",
     "previous": "the request's `previous`",
     "group": "the request's `group`",
@@ -45,6 +48,10 @@ class RewardSpec:
     @cached_property
     def picture_terms(self) -> tuple[PictureTerm, ...]:
         return tuple(term for term in self.weights if isinstance(term, PictureTerm))
+
+    @cached_property
+    def surface_terms(self) -> tuple[SurfaceTerm, ...]:
+        return tuple(term for term in self.weights if isinstance(term, SurfaceTerm))
 
     @cached_property
     def backends(self) -> dict[str, str]:

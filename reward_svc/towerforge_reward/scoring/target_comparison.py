@@ -12,6 +12,7 @@ from towerforge.v1.reward_pb2 import Source
 from towerforge_reward.rendering import paste_detection
 from towerforge_reward.rendering.backgrounds import Color, composited, matte_for
 from towerforge_reward.rendering.frame_source import FrameSource
+from towerforge_reward.rendering.shapes import is_drawn
 from towerforge_reward.scoring.parse import ParsedRequest
 from towerforge_reward.scoring.picture_batcher import PictureBatcher, Terms
 from towerforge_reward.storage.target_cache import PreparedTarget, TargetCache
@@ -83,18 +84,21 @@ class TargetComparison:
 
     async def _prepared(self, render_spec: RenderSpec, matte: Color | None) -> PreparedTarget:
         request, dispatcher = self._request, self._source.dispatcher
-        is_rendered = any(each and each.HasField("program") for each in (request.target, request.baseline))
+        is_rendered = is_drawn(request.target) or is_drawn(request.baseline)
         backend = dispatcher.latest_backend if is_rendered and dispatcher else ""
+        render_spec = request.target_spec(render_spec)
         key = render_spec, backend, matte, *request.target_key
         return await self._cache.get(key, partial(self._prepare, render_spec, matte))
 
     async def _prepare(self, render_spec: RenderSpec, matte: Color | None) -> PreparedTarget:
         request, source = self._request, self._source
         frames = composited(await self._required_frames("target", request.target, render_spec), matte)
+        if frames._surface and not len(frames._surface.voxels):
+            raise InputError("target: it has no visible surface to compare with")
         if not (terms := request.spec.picture_terms):
             return PreparedTarget(frames, [])
         if request.baseline:
-            own_view = render_spec._replace(cameras=())
+            own_view = render_spec._replace(cameras=(), outputs=())
             given = await self._required_frames("baseline", request.baseline, own_view)
             hidden = await source.baselines(frames, render_spec, first_view=1)
             baselines = [composited(given, matte).pixels, *hidden]

@@ -30,7 +30,7 @@ class PreparedTarget:
     def nbytes(self) -> int:
         # A program's AST features take up to about this many bytes for each of its characters.
         source = 32 * len(self.frames.program or "")
-        parts = *self.frames.views, self.frames._over_black, *self.views
+        parts = *self.frames.views, self.frames._over_black, self.frames._surface, *self.views
         return source + sum(part.nbytes for part in parts if part is not None)
 
 

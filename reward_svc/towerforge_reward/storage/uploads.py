@@ -13,7 +13,7 @@ from towerforge.errors import ConflictError, InputError, NotFoundError, quote
 from towerforge.files.disk import write_atomically
 from towerforge.levels.parser import too_large
 from towerforge.limits import KIB, MIB
-from towerforge.media import pictures
+from towerforge.media import gltf, pictures
 from towerforge.rpc import wire
 from towerforge.rpc.wire import HASH
 from towerforge.v1.picture_pb2 import ENCODING_RGB, Picture
@@ -39,7 +39,7 @@ class Uploads:
     def put(self, source: Source) -> str:
         data = _file_for(source)
         digest = hashlib.sha256(data).hexdigest()
-        path = self._path(digest, "program" if source.HasField("program") else "picture")
+        path = self._path(digest, next(filter(source.HasField, ("program", "model")), "picture"))
         try:
             with self._lock:
                 if not (path.is_file() and path.read_bytes() == data):
@@ -60,13 +60,12 @@ class Uploads:
         if not re.fullmatch(HASH, name):
             raise InputError(f"a hash is 'sha256:' and 64 hexadecimal digits, not {quote(name)}")
         digest = name.partition(":")[2].lower()
-        for kind in ("picture", "program"):
+        for kind in ("picture", "program", "model"):
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 data = self._path(digest, kind).read_bytes()
                 if hashlib.sha256(data).hexdigest() != digest:
                     raise NotFoundError(f"the file of {name} is damaged; upload the target again")
-                is_program = kind == "program"
-                source = Source(program=data.decode()) if is_program else Source(picture=Picture(data=data))
+                source = _source_of(kind, data)
                 if self._recent.getsizeof(source) <= _CACHE_BYTES:
                     with self._recent_lock:
                         self._recent[name] = source
@@ -86,7 +85,16 @@ class Uploads:
         self._used += size
 
 
+def _source_of(kind: str, data: bytes) -> Source:
+    if kind == "program":
+        return Source(program=data.decode())
+    return Source(model=data) if kind == "model" else Source(picture=Picture(data=data))
+
+
 def _file_for(source: Source) -> bytes:
+    if source.HasField("model"):
+        gltf.self_contained(source.model)
+        return source.model
     if source.HasField("program"):
         if error := too_large(source.program):
             raise error

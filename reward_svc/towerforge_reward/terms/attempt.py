@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from towerforge.client.renders import Statistics
 from towerforge.errors import InputError, ProgramError
@@ -13,6 +13,10 @@ from towerforge.levels import Level, level_from_json
 from towerforge.media.pictures import Pixels
 from towerforge_reward.terms.ast_features import AstFeatures, ast_features_of
 from towerforge_reward.terms.peers import Peers
+from towerforge_reward.terms.surfaces import CompactSurface
+
+if TYPE_CHECKING:
+    from towerforge.meshes.surface import Agreement
 
 
 @dataclass(eq=False)
@@ -20,13 +24,13 @@ class Frames:
     """A candidate or a target after rendering: its pictures, or its error."""
 
     program: str | None
-    """The source as it was sent. None for a picture."""
+    """The source as it was sent. None for a picture or a 3D model."""
     _: KW_ONLY
     views: Sequence[Pixels] = ()
     """Its own picture, then the hidden views. Empty with an error."""
     error: ProgramError | None = None
     statistics: Statistics | None = None
-    """Draw calls and triangles, if it is a program."""
+    """Draw calls and triangles, unless it is a picture."""
     backend: str = ""
     """The render backend."""
     three_release: str = ""
@@ -35,6 +39,7 @@ class Frames:
     _level_json: str = ""
     _over_black: Pixels | None = None
     """A transparent picture composited over black. Its view is composited over white."""
+    _surface: CompactSurface | None = None
     _playtests: list[Playtest | None] = field(default_factory=list, init=False, repr=False)
     _ast: AstFeatures | None = field(default=None, init=False, repr=False)
 
@@ -91,3 +96,9 @@ class Attempt:
     """Whether the candidate shows a picture that it was given, in place of a scene."""
     _view_values: dict[str, ViewValues] = field(default_factory=dict, init=False)
     _peers: Peers | None = field(default=None, init=False)
+    _surfaces: "Agreement | None" = field(default=None, init=False)
+
+    def _agreement(self) -> "Agreement":
+        assert self.target and self.target._surface and self.candidate._surface
+        self._surfaces = self._surfaces or self.candidate._surface.compared_with(self.target._surface)
+        return self._surfaces

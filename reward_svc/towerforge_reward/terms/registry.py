@@ -16,7 +16,7 @@ from towerforge.errors import ConflictError, InputError, unknown
 from towerforge.levels.kit import KIT, Kit
 from towerforge.processes.devices import choose_device
 from towerforge.settings.reward import Reward
-from towerforge_reward.terms import code, color, execution, gain, game, group, match, ssim
+from towerforge_reward.terms import code, color, execution, gain, game, group, match, shape, ssim
 from towerforge_reward.terms.batch_runner import BatchRunner, Preparation
 from towerforge_reward.terms.runtime import Runtime, check_compiler
 from towerforge_reward.terms.term import Need, PictureTerm, Term
@@ -25,6 +25,7 @@ ENTRY_POINT = "towerforge.terms"
 
 _BUILT_IN = (
     *(match.Match(), ssim.Ssim(), ssim.MultiScaleSsim(), color.Color()),
+    *(shape.Shape(), shape.SurfaceColor()),
     *(code.Syntax(), code.Quality(), execution.Correctness(), execution.Cost()),
     *(game.Playable(), game.Difficulty()),
     *(gain.Gain(), group.Diversity(), group.Repetition()),

@@ -3,7 +3,7 @@
 import math
 import statistics
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from torch import Tensor
@@ -11,8 +11,10 @@ from torch import Tensor
 from towerforge.errors import TowerforgeError
 from towerforge_reward.terms.attempt import Attempt
 
-Need = Literal["program", "target", "target program", "difficulty", "previous", "group"]
-"""That the candidate is a program, or that the request has one of the others."""
+Need = Literal[
+    "program", "geometry", "target", "target program", "target geometry", "difficulty", "previous", "group"
+]
+"""What the candidate is, or what the request has. Programs and 3D models have geometry."""
 
 Features = list[Tensor]
 """What a term computes from one picture alone. The first dimension of each tensor is the batch."""
@@ -46,6 +48,10 @@ class Term(ABC):
     def merit(self, value: float, attempt: Attempt) -> float:
         """The normalised score: `value` on a scale from 0 to 1, where 1 is best."""
         return value
+
+    def _details(self, attempt: Attempt) -> Mapping[str, float]:
+        """Further raw values for the reply."""
+        return {}
 
 
 class PictureTerm(Term):

@@ -1,6 +1,7 @@
 """`towerforge render`."""
 
 import re
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,7 +23,7 @@ def render(
     *,
     programs: Annotated[
         list[Path],
-        typer.Argument(metavar="PROGRAM", help="Levels, Tiled maps, snippets, pages, or models' answers."),
+        typer.Argument(metavar="PROGRAM", help="Levels, Tiled maps, snippets, pages, answers, GLB or glTF."),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.png for each program.")],
     size: Annotated[str, typer.Option(metavar="PIXELS", help="A side, or WIDTHxHEIGHT.")] = "256",
@@ -47,7 +48,7 @@ def render(
     ] = _TURNTABLE_FRAMES,
     shared: options.Shared,
 ) -> None:
-    """Draw Three.js programs as PNG files."""
+    """Draw Three.js programs and 3D models as PNG files."""
     from towerforge.cli.files import inputs, render_saver
     from towerforge.rpc.render_options import RenderSpec
 
@@ -68,10 +69,12 @@ def render(
             with report.catching(index):
                 read[index] = reader.read_program(path)
         used = {file for program in read.values() for file in program.side_files}
-        for index in [index for index in read if is_among(out / f"{stems[index]}.png", used)]:
-            problem = f"its picture would replace {out / stems[index]}.png, which a level uses"
-            report.fail(index, InputError(f"{problem}; choose another --out"))
-            del read[index]
+        for index, kind in product(list(read), ["png", *({"glb"} & set(wanted["outputs"]))]):
+            if index in read and is_among(file := out / f"{stems[index]}.{kind}", used):
+                what = "picture" if kind == "png" else "GLB"
+                problem = f"its {what} would replace {file}, which a level or a model uses"
+                report.fail(index, InputError(f"{problem}; choose another --out"))
+                del read[index]
 
         if read:
             make_folder(out)

@@ -20,13 +20,15 @@ if TYPE_CHECKING:
 def score(
     *,
     candidates: Annotated[
-        list[Path], typer.Argument(metavar="CANDIDATE", help="Pictures, programs or Tiled maps.")
+        list[Path], typer.Argument(metavar="CANDIDATE", help="Pictures, programs, 3D models or Tiled maps.")
     ],
     target: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The picture, program or map to match.")
+        Path | None, typer.Option(metavar="FILE", help="The picture, program, 3D model or map to match.")
     ] = None,
     terms: Annotated[str, typer.Option(metavar="A,B", help="Only these, such as ssim,lpips.")] = "",
-    preset: Annotated[str, typer.Option(metavar="NAME", help="picture, fast, code, level or design.")] = "",
+    preset: Annotated[
+        str, typer.Option(metavar="NAME", help="picture, fast, code, level, design or model.")
+    ] = "",
     baseline: Annotated[
         Path | None,
         typer.Option(
@@ -46,6 +48,7 @@ def score(
     from towerforge.cli.files import inputs
     from towerforge.cli.files.level_reader import LevelReader
     from towerforge.cli.setup import services
+    from towerforge.media.gltf import is_model
     from towerforge.rpc.render_options import RenderSpec
 
     names = terms.lower().replace(",", " ").split()
@@ -74,7 +77,8 @@ def score(
 
     scores: list[Score] = []
     if read:
-        has_program = any(isinstance(each, str) for each in (*read.values(), wanted, asked["baseline"]))
+        sources = *read.values(), wanted, asked["baseline"]
+        has_program = any(isinstance(s, str) or (isinstance(s, bytes) and is_model(s)) for s in sources)
         settings = _without_unused_network(resolved.settings, asked)
         with services.client_for(settings, services.SCORING if has_program else ["reward"]) as client:
             scores = client.score(list(read.values()), wanted, **asked)
@@ -109,7 +113,8 @@ def _show_alone(result: "Score", path: Path, as_json: bool) -> None:
         output.results.print(f"reward {result.reward:.4f}")
         if result.pasted:
             output.results.print("It shows a pasted picture, not a scene, and so earns no more than a blank.")
-        rows = ([name, f"{value:.4f}", f"{result.shares[name]:+.4f}"] for name, value in result.terms.items())
+        shares = {name: f"{share:+.4f}" for name, share in result.shares.items()}
+        rows = ([name, f"{value:.4f}", shares.get(name, "")] for name, value in result.terms.items())
         if result.terms:
             output.print_table(["term", "value", "share"], rows)
     if result.error:

@@ -4,6 +4,7 @@ from towerforge.client.asynchronous import AsyncClient
 from towerforge.client.blocking import Client
 from towerforge.client.renders import Render, RenderOptions, Statistics, View
 from towerforge.client.scores import Score, ScoreOptions
+from towerforge.media.gltf import load_model
 from towerforge.rpc.arrays import Array
 from towerforge.rpc.render_options import Orbit, Pose, Swing
 
@@ -20,4 +21,5 @@ __all__ = [
     "Statistics",
     "Swing",
     "View",
+    "load_model",
 ]

@@ -57,7 +57,7 @@ class Client:
         self._connection.close()
 
     def render(self, programs: Sequence[Program], **options: Unpack[RenderOptions]) -> list[Render]:
-        """One result for each program, in order. `RenderOptions` describes each option."""
+        """One result for each program or model, in order. `RenderOptions` describes each option."""
         parts = self._connection.streams(self._renderer.Render, requests.render_requests(programs, options))
         return [render for results in parts for render in requests.renders_in(results)]
 
@@ -137,4 +137,4 @@ class Client:
         offset = 0
         for request in requests.render_requests(programs, options):
             yield stream(request, offset)
-            offset += len(request.programs)
+            offset += len(request.programs) + len(request.models)

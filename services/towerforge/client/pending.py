@@ -11,17 +11,22 @@ from towerforge.v1.reward_pb2 import Score, ScoreRequest, ScoreResponse
 class PendingRenders:
     def __init__(self, request: RenderRequest) -> None:
         self.request = request
-        self._sent = list(range(len(request.programs)))
+        self._sent = list(range(len(request.programs) + len(request.models)))
         self._unanswered = set(self._sent)
         self._pieces: list[RenderResult] = []
 
     def remainder(self) -> RenderRequest | None:
         """What to send after a failure. None if all results have come."""
         self._sent, self._pieces = sorted(self._unanswered), []
-        programs = [self.request.programs[index] for index in self._sent]
-        if not programs:
+        if not self._sent:
             return None
-        return RenderRequest(programs=programs, options=self.request.options, assets=self.request.assets)
+        request, first_model = self.request, len(self.request.programs)
+        return RenderRequest(
+            programs=[request.programs[index] for index in self._sent if index < first_model],
+            models=[request.models[index - first_model] for index in self._sent if index >= first_model],
+            options=request.options,
+            assets=request.assets,
+        )
 
     def restore_pictures(self, status: grpc.StatusCode) -> bool:
         return False

@@ -18,7 +18,7 @@ from towerforge.rpc.enums import word_of
 from towerforge.rpc.render_options import Capture, OutputKind, Quality, Viewpoint
 from towerforge.v1 import renderer_pb2
 
-Form = Literal["level", "snippet", "page"]
+Form = Literal["level", "snippet", "page", "model"]
 
 
 class RenderOptions(TypedDict, total=False):

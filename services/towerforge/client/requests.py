@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,6 +35,7 @@ _RENDERED_PIXELS_PER_REQUEST = 2 * limits.MIB
 _BYTES_PER_REQUEST = 8 * limits.MIB
 # A program that needs a sandbox takes far longer than a level, so it counts as this many bytes.
 _SANDBOXED_BYTES = _BYTES_PER_REQUEST // 16
+_MODEL_BYTES = _BYTES_PER_REQUEST // 64
 
 GROUP_TERMS = frozenset({"diversity", "repetition"})
 
@@ -48,13 +50,23 @@ def render_requests(programs: Sequence[Program], options: RenderOptions) -> Iter
     spec = RenderSpec(*((size, size) if isinstance(size, int) else size), **given).checked()
     count = min(limits.MAX_ITEMS_PER_REQUEST, max(1, _RENDERED_PIXELS_PER_REQUEST // spec.all_pixels))
 
-    def weight(text: str) -> int:
+    def weight(text: str | bytes) -> int:
+        if isinstance(text, bytes):
+            return max(len(text), _MODEL_BYTES)
         batched = (spec.quick and may_be_level(text)) or (spec.batchable and looks_plain(text))
         return len(text) if batched else _SANDBOXED_BYTES
 
+    def request(part: list[Any]) -> RenderRequest:
+        if isinstance(part[0], bytes):
+            return RenderRequest(models=part, options=spec.to_message())
+        return RenderRequest(programs=part, options=spec.to_message(), assets=assets.files)
+
+    sources = (each if isinstance(each, bytes) else program_text(each) for each in _require_list(programs))
+    # A request's models follow its programs, so to keep their order the two never share one.
     return (
-        _within_size_limit(RenderRequest(programs=part, options=spec.to_message(), assets=assets.files))
-        for part in _slices(map(program_text, _require_list(programs)), weight, count)
+        _within_size_limit(request(part))
+        for _, alike in groupby(sources, lambda source: isinstance(source, bytes))
+        for part in _slices(alike, weight, count)
     )
 
 

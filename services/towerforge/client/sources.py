@@ -1,4 +1,4 @@
-"""Converts programs and pictures, in every form that the clients accept, to messages."""
+"""Converts programs, models and pictures, in every form that the clients accept, to messages."""
 
 import base64
 import re
@@ -8,19 +8,20 @@ from PIL import Image
 
 from towerforge.errors import InputError
 from towerforge.levels import Level, print_program
+from towerforge.media.gltf import is_model
 from towerforge.media.pictures import Pixels
 from towerforge.rpc import arrays, wire
 from towerforge.rpc.arrays import Array
 from towerforge.v1 import picture_pb2, reward_pb2
 
-Program = str | Level
-"""The source of a level, a snippet or a page, or a level to be printed."""
+Program = str | Level | bytes
+"""The source of a level, a snippet or a page, a level to be printed, or a GLB's content."""
 
-Source = Program | bytes | Pixels | Image.Image | Array | reward_pb2.Source
+Source = Program | Pixels | Image.Image | Array | reward_pb2.Source
 """A program, an image file's content, `[height, width, 3]` uint8, a Pillow image, or any other `Array`."""
 
 
-def program_text(program: Program) -> str:
+def program_text(program: str | Level) -> str:
     if isinstance(program, Level):
         return print_program(program)
     # Model output can hold lone surrogates, which protobuf refuses.
@@ -32,7 +33,7 @@ def named_source(source: Source | None) -> reward_pb2.Source | None:
 
     A candidate may not, or a model could answer with a picture in place of a program.
     """
-    if isinstance(source, str) and source.startswith("data:image/"):
+    if isinstance(source, str) and source.startswith(("data:image/", "data:model/")):
         return source_message(from_base64(source))
     if isinstance(source, str) and re.fullmatch(wire.HASH, source):
         return reward_pb2.Source(hash=source)
@@ -54,6 +55,8 @@ def source_message(source: Source) -> reward_pb2.Source:
             return source
         case str() | Level():
             return reward_pb2.Source(program=program_text(source))
+        case bytes() if is_model(source):
+            return reward_pb2.Source(model=source)
         case bytes():
             return reward_pb2.Source(picture=picture_pb2.Picture(data=source))
         case Image.Image():

@@ -4,7 +4,7 @@ import { Color, Group, Matrix4, Mesh, Vector3 } from "three";
 import { specularGlossiness } from "./specular-glossiness.js";
 
 /** With nothing to mirror, metal would be black. */
-const MAX_METALNESS = 0.2;
+export const MAX_METALNESS = 0.2;
 
 /**
  * @param {ArrayBuffer} data

@@ -11,7 +11,7 @@ from towerforge.programs.answers import Code, find_code
 from towerforge.programs.dialects import is_meant_for_compiler, is_react, is_typescript
 from towerforge.programs.scripts import code_only
 
-Form = Literal["level", "snippet", "page"]
+Form = Literal["level", "snippet", "page", "model"]
 
 _MAKES_RENDERER = re.compile(r"\bnew\s+(?:[\w$]+\.)?Web(?:GL1?|GPU)Renderer\b")
 _MAKES_LEVEL = re.compile(r"\bnew\s+(?:[\w$]+\.)?Level\b")

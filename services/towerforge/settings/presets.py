@@ -31,6 +31,7 @@ BUILT_IN: Mapping[str, Weights] = {
     "code": _CODE,
     "level": _CODE | {"playable": 1, "difficulty": 0.5},
     "design": {"playable": 1, "difficulty": 1, "correctness": 0.2, "diversity": 0.2, "repetition": 0.4},
+    "model": {"shape": 3, "surface_color": 1},
 }
 
 

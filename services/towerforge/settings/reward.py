@@ -28,6 +28,10 @@ class Weights(Section):
     """LPIPS on VGG-16."""
     dino: _Weight = 0
     """DINOv2 similarity."""
+    shape: _Weight = 0
+    """Agreement with the visible surface of a target program or 3D model."""
+    surface_color: _Weight = 0
+    """Agreement with the unlit colours of that surface."""
     syntax: _Weight = 0
     """Similarity to the target's syntax tree."""
     correctness: _Weight = 0

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from towerforge.v1 import renderer_pb2 as towerforge_dot_v1_dot_renderer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18towerforge/v1/jobs.proto\x12\rtowerforge.v1\x1a\x1ctowerforge/v1/renderer.proto\"\x14\n\x12GetActivityRequest\"^\n\x13GetActivityResponse\x12\x0f\n\x07\x61tlases\x18\x01 \x01(\x04\x12\x0c\n\x04\x62usy\x18\x02 \x01(\x08\x12\x18\n\x0bqueue_turns\x18\x03 \x01(\x04H\x00\x88\x01\x01\x42\x0e\n\x0c_queue_turns\"\x8f\x01\n\x0e\x44\x65liverRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0f\n\x07\x62oot_id\x18\x02 \x01(\t\x12,\n\x07results\x18\x03 \x03(\x0b\x32\x1b.towerforge.v1.RenderResult\x12\r\n\x05split\x18\x04 \x01(\x08\x12\x0e\n\x06to_run\x18\x05 \x03(\r\x12\x0f\n\x07refusal\x18\x06 \x01(\t\"\x11\n\x0f\x44\x65liverResponse\"\xd0\x01\n\tRenderJob\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08reply_to\x18\x02 \x01(\t\x12\x0f\n\x07\x62oot_id\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65\x61\x64line_ms\x18\x04 \x01(\r\x12!\n\x04lane\x18\x05 \x01(\x0e\x32\x13.towerforge.v1.Lane\x12\x10\n\x08programs\x18\x06 \x03(\t\x12-\n\x07options\x18\x07 \x01(\x0b\x32\x1c.towerforge.v1.RenderOptions\x12\x0e\n\x06\x61ssets\x18\x08 \x01(\t\x12\x0b\n\x03kit\x18\t \x01(\t\"o\n\nAssetFiles\x12\x33\n\x05\x66iles\x18\x01 \x03(\x0b\x32$.towerforge.v1.AssetFiles.FilesEntry\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01*K\n\x04Lane\x12\x14\n\x10LANE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bLANE_URGENT\x10\x01\x12\r\n\tLANE_BULK\x10\x02\x12\r\n\tLANE_CODE\x10\x03\x32Z\n\x0c\x46rameService\x12J\n\x07\x44\x65liver\x12\x1d.towerforge.v1.DeliverRequest\x1a\x1e.towerforge.v1.DeliverResponse(\x01\x32g\n\x0f\x41\x63tivityService\x12T\n\x0bGetActivity\x12!.towerforge.v1.GetActivityRequest\x1a\".towerforge.v1.GetActivityResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18towerforge/v1/jobs.proto\x12\rtowerforge.v1\x1a\x1ctowerforge/v1/renderer.proto\"\x14\n\x12GetActivityRequest\"^\n\x13GetActivityResponse\x12\x0f\n\x07\x61tlases\x18\x01 \x01(\x04\x12\x0c\n\x04\x62usy\x18\x02 \x01(\x08\x12\x18\n\x0bqueue_turns\x18\x03 \x01(\x04H\x00\x88\x01\x01\x42\x0e\n\x0c_queue_turns\"\x8f\x01\n\x0e\x44\x65liverRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0f\n\x07\x62oot_id\x18\x02 \x01(\t\x12,\n\x07results\x18\x03 \x03(\x0b\x32\x1b.towerforge.v1.RenderResult\x12\r\n\x05split\x18\x04 \x01(\x08\x12\x0e\n\x06to_run\x18\x05 \x03(\r\x12\x0f\n\x07refusal\x18\x06 \x01(\t\"\x11\n\x0f\x44\x65liverResponse\"\xee\x01\n\tRenderJob\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08reply_to\x18\x02 \x01(\t\x12\x0f\n\x07\x62oot_id\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65\x61\x64line_ms\x18\x04 \x01(\r\x12!\n\x04lane\x18\x05 \x01(\x0e\x32\x13.towerforge.v1.Lane\x12\x10\n\x08programs\x18\x06 \x03(\t\x12-\n\x07options\x18\x07 \x01(\x0b\x32\x1c.towerforge.v1.RenderOptions\x12\x0e\n\x06\x61ssets\x18\x08 \x01(\t\x12\x0b\n\x03kit\x18\t \x01(\t\x12\x12\n\x05model\x18\n \x01(\x0cH\x00\x88\x01\x01\x42\x08\n\x06_model\"o\n\nAssetFiles\x12\x33\n\x05\x66iles\x18\x01 \x03(\x0b\x32$.towerforge.v1.AssetFiles.FilesEntry\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01*K\n\x04Lane\x12\x14\n\x10LANE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bLANE_URGENT\x10\x01\x12\r\n\tLANE_BULK\x10\x02\x12\r\n\tLANE_CODE\x10\x03\x32Z\n\x0c\x46rameService\x12J\n\x07\x44\x65liver\x12\x1d.towerforge.v1.DeliverRequest\x1a\x1e.towerforge.v1.DeliverResponse(\x01\x32g\n\x0f\x41\x63tivityService\x12T\n\x0bGetActivity\x12!.towerforge.v1.GetActivityRequest\x1a\".towerforge.v1.GetActivityResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,8 +34,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ASSETFILES_FILESENTRY']._loaded_options = None
   _globals['_ASSETFILES_FILESENTRY']._serialized_options = b'8\001'
-  _globals['_LANE']._serialized_start=680
-  _globals['_LANE']._serialized_end=755
+  _globals['_LANE']._serialized_start=710
+  _globals['_LANE']._serialized_end=785
   _globals['_GETACTIVITYREQUEST']._serialized_start=73
   _globals['_GETACTIVITYREQUEST']._serialized_end=93
   _globals['_GETACTIVITYRESPONSE']._serialized_start=95
@@ -45,13 +45,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DELIVERRESPONSE']._serialized_start=337
   _globals['_DELIVERRESPONSE']._serialized_end=354
   _globals['_RENDERJOB']._serialized_start=357
-  _globals['_RENDERJOB']._serialized_end=565
-  _globals['_ASSETFILES']._serialized_start=567
-  _globals['_ASSETFILES']._serialized_end=678
-  _globals['_ASSETFILES_FILESENTRY']._serialized_start=634
-  _globals['_ASSETFILES_FILESENTRY']._serialized_end=678
-  _globals['_FRAMESERVICE']._serialized_start=757
-  _globals['_FRAMESERVICE']._serialized_end=847
-  _globals['_ACTIVITYSERVICE']._serialized_start=849
-  _globals['_ACTIVITYSERVICE']._serialized_end=952
+  _globals['_RENDERJOB']._serialized_end=595
+  _globals['_ASSETFILES']._serialized_start=597
+  _globals['_ASSETFILES']._serialized_end=708
+  _globals['_ASSETFILES_FILESENTRY']._serialized_start=664
+  _globals['_ASSETFILES_FILESENTRY']._serialized_end=708
+  _globals['_FRAMESERVICE']._serialized_start=787
+  _globals['_FRAMESERVICE']._serialized_end=877
+  _globals['_ACTIVITYSERVICE']._serialized_start=879
+  _globals['_ACTIVITYSERVICE']._serialized_end=982
 # @@protoc_insertion_point(module_scope)

@@ -163,6 +163,7 @@ class RenderJob(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     ASSETS_FIELD_NUMBER: _builtins.int
     KIT_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     reply_to: _builtins.str
     """host:port of the FrameService that waits for this job."""
@@ -177,6 +178,8 @@ class RenderJob(_message.Message):
     """The hash under which Redis holds the request's AssetFiles. Empty without any."""
     kit: _builtins.str
     """The same for the stack's own kit, with its skins and models. Empty without one."""
+    model: _builtins.bytes
+    """In LANE_CODE, in place of a program: a GLB or glTF file."""
     @_builtins.property
     def programs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -193,12 +196,15 @@ class RenderJob(_message.Message):
         options: _renderer_pb2.RenderOptions | None = ...,
         assets: _builtins.str = ...,
         kit: _builtins.str = ...,
+        model: _builtins.bytes | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_model", b"_model", "model", b"model", "options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "boot_id", b"boot_id", "deadline_ms", b"deadline_ms", "id", b"id", "kit", b"kit", "lane", b"lane", "options", b"options", "programs", b"programs", "reply_to", b"reply_to"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_model", b"_model", "assets", b"assets", "boot_id", b"boot_id", "deadline_ms", b"deadline_ms", "id", b"id", "kit", b"kit", "lane", b"lane", "model", b"model", "options", b"options", "programs", b"programs", "reply_to", b"reply_to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
+    _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
 
 Global___RenderJob: _TypeAlias = RenderJob  # noqa: Y015
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from towerforge.v1 import picture_pb2 as towerforge_dot_v1_dot_picture__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ctowerforge/v1/renderer.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\"\xb9\x01\n\rRenderRequest\x12\x10\n\x08programs\x18\x01 \x03(\t\x12-\n\x07options\x18\x02 \x01(\x0b\x32\x1c.towerforge.v1.RenderOptions\x12\x38\n\x06\x61ssets\x18\x03 \x03(\x0b\x32(.towerforge.v1.RenderRequest.AssetsEntry\x1a-\n\x0b\x41ssetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\">\n\x0eRenderResponse\x12,\n\x07results\x18\x01 \x03(\x0b\x32\x1b.towerforge.v1.RenderResult\"\xe0\x02\n\rRenderOptions\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\'\n\x07quality\x18\x03 \x01(\x0e\x32\x16.towerforge.v1.Quality\x12)\n\x08\x65ncoding\x18\x04 \x01(\x0e\x32\x17.towerforge.v1.Encoding\x12\x0c\n\x04seed\x18\x05 \x01(\r\x12\x0c\n\x04time\x18\x06 \x01(\x01\x12&\n\x07\x63\x61meras\x18\x07 \x03(\x0b\x32\x15.towerforge.v1.Camera\x12*\n\x07outputs\x18\x08 \x03(\x0e\x32\x19.towerforge.v1.OutputKind\x12\x18\n\x10turntable_frames\x18\t \x01(\r\x12\'\n\x07\x63\x61pture\x18\n \x01(\x0e\x32\x16.towerforge.v1.Capture\x12\x12\n\nskip_cache\x18\x0b \x01(\x08\x12\x15\n\rskip_backdrop\x18\x0c \x01(\x08\"\x95\x01\n\x06\x43\x61mera\x12%\n\x05orbit\x18\x01 \x01(\x0b\x32\x14.towerforge.v1.OrbitH\x00\x12#\n\x04pose\x18\x02 \x01(\x0b\x32\x13.towerforge.v1.PoseH\x00\x12%\n\x05swing\x18\x04 \x01(\x0b\x32\x14.towerforge.v1.SwingH\x00\x12\x0b\n\x03\x66ov\x18\x03 \x01(\x01\x42\x0b\n\tplacement\"=\n\x05Orbit\x12\x0f\n\x07\x61zimuth\x18\x01 \x01(\x01\x12\x11\n\televation\x18\x02 \x01(\x01\x12\x10\n\x08\x64istance\x18\x03 \x01(\x01\"=\n\x05Swing\x12\x0f\n\x07\x61zimuth\x18\x01 \x01(\x01\x12\x11\n\televation\x18\x02 \x01(\x01\x12\x10\n\x08\x64istance\x18\x03 \x01(\x01\"(\n\x04Pose\x12\x10\n\x08position\x18\x01 \x03(\x01\x12\x0e\n\x06target\x18\x02 \x03(\x01\"\xa6\x03\n\x0cRenderResult\x12\r\n\x05index\x18\x01 \x01(\r\x12*\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x1b.towerforge.v1.ProgramError\x12&\n\x07outputs\x18\x03 \x03(\x0b\x32\x15.towerforge.v1.Output\x12\x11\n\tcontinues\x18\x04 \x01(\x08\x12!\n\x04\x66orm\x18\x05 \x01(\x0e\x32\x13.towerforge.v1.Form\x12\x0f\n\x07\x63onsole\x18\x06 \x03(\t\x12-\n\nstatistics\x18\x07 \x01(\x0b\x32\x19.towerforge.v1.Statistics\x12\x12\n\nlevel_json\x18\x08 \x01(\t\x12.\n\x07\x63\x61meras\x18\t \x03(\x0b\x32\x1d.towerforge.v1.CameraMatrices\x12+\n\x07objects\x18\n \x03(\x0b\x32\x1a.towerforge.v1.SceneObject\x12\x0f\n\x07\x62\x61\x63kend\x18\x0b \x01(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x0c \x01(\x08\x12\x14\n\x0cobject_lines\x18\r \x03(\r\x12\x15\n\rthree_release\x18\x0e \x01(\t\"j\n\x06Output\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x07picture\x18\x02 \x01(\x0b\x32\x16.towerforge.v1.PictureH\x00\x12\x0e\n\x04\x66ile\x18\x04 \x01(\x0cH\x00\x12\x0c\n\x04view\x18\x03 \x01(\rB\t\n\x07\x63ontent\"]\n\nStatistics\x12\x12\n\ndraw_calls\x18\x01 \x01(\r\x12\x11\n\ttriangles\x18\x02 \x01(\r\x12\x0f\n\x07objects\x18\x03 \x01(\r\x12\x17\n\x0f\x65mbedded_pixels\x18\x04 \x01(\r\"=\n\x0e\x43\x61meraMatrices\x12\x17\n\x0f\x63\x61mera_to_world\x18\x01 \x03(\x01\x12\x12\n\nprojection\x18\x02 \x03(\x01\"6\n\x0bSceneObject\x12\n\n\x02id\x18\x01 \x01(\r\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12\x0c\n\x04name\x18\x03 \x01(\t\"f\n\x0cProgramError\x12&\n\x04kind\x18\x01 \x01(\x0e\x32\x18.towerforge.v1.ErrorKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0c\n\x04line\x18\x03 \x01(\r\x12\x0f\n\x07\x63onsole\x18\x04 \x03(\t*Y\n\x07Quality\x12\x17\n\x13QUALITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cQUALITY_FAST\x10\x01\x12\x10\n\x0cQUALITY_FINE\x10\x02\x12\x11\n\rQUALITY_DRAFT\x10\x03*\x9b\x01\n\nOutputKind\x12\x1b\n\x17OUTPUT_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11OUTPUT_KIND_DEPTH\x10\x01\x12\x13\n\x0fOUTPUT_KIND_IDS\x10\x02\x12\x19\n\x15OUTPUT_KIND_TURNTABLE\x10\x03\x12\x13\n\x0fOUTPUT_KIND_GLB\x10\x04\x12\x14\n\x10OUTPUT_KIND_MESH\x10\x05*]\n\x07\x43\x61pture\x12\x17\n\x13\x43\x41PTURE_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x43\x41PTURE_WINDOW\x10\x01\x12\x12\n\x0e\x43\x41PTURE_CANVAS\x10\x02\x12\x11\n\rCAPTURE_SCENE\x10\x03*M\n\x04\x46orm\x12\x14\n\x10\x46ORM_UNSPECIFIED\x10\x00\x12\x0e\n\nFORM_LEVEL\x10\x01\x12\x10\n\x0c\x46ORM_SNIPPET\x10\x02\x12\r\n\tFORM_PAGE\x10\x03*\xc6\x02\n\tErrorKind\x12\x1a\n\x16\x45RROR_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45RROR_KIND_SYNTAX\x10\x01\x12\x16\n\x12\x45RROR_KIND_INVALID\x10\x02\x12\x1a\n\x16\x45RROR_KIND_UNSUPPORTED\x10\x03\x12\x14\n\x10\x45RROR_KIND_LIMIT\x10\x04\x12\x14\n\x10\x45RROR_KIND_CRASH\x10\x05\x12\x16\n\x12\x45RROR_KIND_RUNTIME\x10\x06\x12\x15\n\x11\x45RROR_KIND_SHADER\x10\x07\x12\x16\n\x12\x45RROR_KIND_TIMEOUT\x10\x08\x12\x15\n\x11\x45RROR_KIND_MEMORY\x10\t\x12\x1b\n\x17\x45RROR_KIND_CONTEXT_LOST\x10\n\x12\x15\n\x11\x45RROR_KIND_DIALOG\x10\x0b\x12\x14\n\x10\x45RROR_KIND_EMPTY\x10\x0c\x32Z\n\x0fRendererService\x12G\n\x06Render\x12\x1c.towerforge.v1.RenderRequest\x1a\x1d.towerforge.v1.RenderResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ctowerforge/v1/renderer.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\"\xc9\x01\n\rRenderRequest\x12\x10\n\x08programs\x18\x01 \x03(\t\x12-\n\x07options\x18\x02 \x01(\x0b\x32\x1c.towerforge.v1.RenderOptions\x12\x38\n\x06\x61ssets\x18\x03 \x03(\x0b\x32(.towerforge.v1.RenderRequest.AssetsEntry\x12\x0e\n\x06models\x18\x04 \x03(\x0c\x1a-\n\x0b\x41ssetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\">\n\x0eRenderResponse\x12,\n\x07results\x18\x01 \x03(\x0b\x32\x1b.towerforge.v1.RenderResult\"\xe0\x02\n\rRenderOptions\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\'\n\x07quality\x18\x03 \x01(\x0e\x32\x16.towerforge.v1.Quality\x12)\n\x08\x65ncoding\x18\x04 \x01(\x0e\x32\x17.towerforge.v1.Encoding\x12\x0c\n\x04seed\x18\x05 \x01(\r\x12\x0c\n\x04time\x18\x06 \x01(\x01\x12&\n\x07\x63\x61meras\x18\x07 \x03(\x0b\x32\x15.towerforge.v1.Camera\x12*\n\x07outputs\x18\x08 \x03(\x0e\x32\x19.towerforge.v1.OutputKind\x12\x18\n\x10turntable_frames\x18\t \x01(\r\x12\'\n\x07\x63\x61pture\x18\n \x01(\x0e\x32\x16.towerforge.v1.Capture\x12\x12\n\nskip_cache\x18\x0b \x01(\x08\x12\x15\n\rskip_backdrop\x18\x0c \x01(\x08\"\x95\x01\n\x06\x43\x61mera\x12%\n\x05orbit\x18\x01 \x01(\x0b\x32\x14.towerforge.v1.OrbitH\x00\x12#\n\x04pose\x18\x02 \x01(\x0b\x32\x13.towerforge.v1.PoseH\x00\x12%\n\x05swing\x18\x04 \x01(\x0b\x32\x14.towerforge.v1.SwingH\x00\x12\x0b\n\x03\x66ov\x18\x03 \x01(\x01\x42\x0b\n\tplacement\"=\n\x05Orbit\x12\x0f\n\x07\x61zimuth\x18\x01 \x01(\x01\x12\x11\n\televation\x18\x02 \x01(\x01\x12\x10\n\x08\x64istance\x18\x03 \x01(\x01\"=\n\x05Swing\x12\x0f\n\x07\x61zimuth\x18\x01 \x01(\x01\x12\x11\n\televation\x18\x02 \x01(\x01\x12\x10\n\x08\x64istance\x18\x03 \x01(\x01\"(\n\x04Pose\x12\x10\n\x08position\x18\x01 \x03(\x01\x12\x0e\n\x06target\x18\x02 \x03(\x01\"\xa6\x03\n\x0cRenderResult\x12\r\n\x05index\x18\x01 \x01(\r\x12*\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x1b.towerforge.v1.ProgramError\x12&\n\x07outputs\x18\x03 \x03(\x0b\x32\x15.towerforge.v1.Output\x12\x11\n\tcontinues\x18\x04 \x01(\x08\x12!\n\x04\x66orm\x18\x05 \x01(\x0e\x32\x13.towerforge.v1.Form\x12\x0f\n\x07\x63onsole\x18\x06 \x03(\t\x12-\n\nstatistics\x18\x07 \x01(\x0b\x32\x19.towerforge.v1.Statistics\x12\x12\n\nlevel_json\x18\x08 \x01(\t\x12.\n\x07\x63\x61meras\x18\t \x03(\x0b\x32\x1d.towerforge.v1.CameraMatrices\x12+\n\x07objects\x18\n \x03(\x0b\x32\x1a.towerforge.v1.SceneObject\x12\x0f\n\x07\x62\x61\x63kend\x18\x0b \x01(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x0c \x01(\x08\x12\x14\n\x0cobject_lines\x18\r \x03(\r\x12\x15\n\rthree_release\x18\x0e \x01(\t\"j\n\x06Output\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x07picture\x18\x02 \x01(\x0b\x32\x16.towerforge.v1.PictureH\x00\x12\x0e\n\x04\x66ile\x18\x04 \x01(\x0cH\x00\x12\x0c\n\x04view\x18\x03 \x01(\rB\t\n\x07\x63ontent\"]\n\nStatistics\x12\x12\n\ndraw_calls\x18\x01 \x01(\r\x12\x11\n\ttriangles\x18\x02 \x01(\r\x12\x0f\n\x07objects\x18\x03 \x01(\r\x12\x17\n\x0f\x65mbedded_pixels\x18\x04 \x01(\r\"=\n\x0e\x43\x61meraMatrices\x12\x17\n\x0f\x63\x61mera_to_world\x18\x01 \x03(\x01\x12\x12\n\nprojection\x18\x02 \x03(\x01\"6\n\x0bSceneObject\x12\n\n\x02id\x18\x01 \x01(\r\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12\x0c\n\x04name\x18\x03 \x01(\t\"f\n\x0cProgramError\x12&\n\x04kind\x18\x01 \x01(\x0e\x32\x18.towerforge.v1.ErrorKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0c\n\x04line\x18\x03 \x01(\r\x12\x0f\n\x07\x63onsole\x18\x04 \x03(\t*Y\n\x07Quality\x12\x17\n\x13QUALITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cQUALITY_FAST\x10\x01\x12\x10\n\x0cQUALITY_FINE\x10\x02\x12\x11\n\rQUALITY_DRAFT\x10\x03*\x9b\x01\n\nOutputKind\x12\x1b\n\x17OUTPUT_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11OUTPUT_KIND_DEPTH\x10\x01\x12\x13\n\x0fOUTPUT_KIND_IDS\x10\x02\x12\x19\n\x15OUTPUT_KIND_TURNTABLE\x10\x03\x12\x13\n\x0fOUTPUT_KIND_GLB\x10\x04\x12\x14\n\x10OUTPUT_KIND_MESH\x10\x05*]\n\x07\x43\x61pture\x12\x17\n\x13\x43\x41PTURE_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x43\x41PTURE_WINDOW\x10\x01\x12\x12\n\x0e\x43\x41PTURE_CANVAS\x10\x02\x12\x11\n\rCAPTURE_SCENE\x10\x03*]\n\x04\x46orm\x12\x14\n\x10\x46ORM_UNSPECIFIED\x10\x00\x12\x0e\n\nFORM_LEVEL\x10\x01\x12\x10\n\x0c\x46ORM_SNIPPET\x10\x02\x12\r\n\tFORM_PAGE\x10\x03\x12\x0e\n\nFORM_MODEL\x10\x04*\xc6\x02\n\tErrorKind\x12\x1a\n\x16\x45RROR_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45RROR_KIND_SYNTAX\x10\x01\x12\x16\n\x12\x45RROR_KIND_INVALID\x10\x02\x12\x1a\n\x16\x45RROR_KIND_UNSUPPORTED\x10\x03\x12\x14\n\x10\x45RROR_KIND_LIMIT\x10\x04\x12\x14\n\x10\x45RROR_KIND_CRASH\x10\x05\x12\x16\n\x12\x45RROR_KIND_RUNTIME\x10\x06\x12\x15\n\x11\x45RROR_KIND_SHADER\x10\x07\x12\x16\n\x12\x45RROR_KIND_TIMEOUT\x10\x08\x12\x15\n\x11\x45RROR_KIND_MEMORY\x10\t\x12\x1b\n\x17\x45RROR_KIND_CONTEXT_LOST\x10\n\x12\x15\n\x11\x45RROR_KIND_DIALOG\x10\x0b\x12\x14\n\x10\x45RROR_KIND_EMPTY\x10\x0c\x32Z\n\x0fRendererService\x12G\n\x06Render\x12\x1c.towerforge.v1.RenderRequest\x1a\x1d.towerforge.v1.RenderResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,44 +34,44 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RENDERREQUEST_ASSETSENTRY']._loaded_options = None
   _globals['_RENDERREQUEST_ASSETSENTRY']._serialized_options = b'8\001'
-  _globals['_QUALITY']._serialized_start=1854
-  _globals['_QUALITY']._serialized_end=1943
-  _globals['_OUTPUTKIND']._serialized_start=1946
-  _globals['_OUTPUTKIND']._serialized_end=2101
-  _globals['_CAPTURE']._serialized_start=2103
-  _globals['_CAPTURE']._serialized_end=2196
-  _globals['_FORM']._serialized_start=2198
-  _globals['_FORM']._serialized_end=2275
-  _globals['_ERRORKIND']._serialized_start=2278
-  _globals['_ERRORKIND']._serialized_end=2604
+  _globals['_QUALITY']._serialized_start=1870
+  _globals['_QUALITY']._serialized_end=1959
+  _globals['_OUTPUTKIND']._serialized_start=1962
+  _globals['_OUTPUTKIND']._serialized_end=2117
+  _globals['_CAPTURE']._serialized_start=2119
+  _globals['_CAPTURE']._serialized_end=2212
+  _globals['_FORM']._serialized_start=2214
+  _globals['_FORM']._serialized_end=2307
+  _globals['_ERRORKIND']._serialized_start=2310
+  _globals['_ERRORKIND']._serialized_end=2636
   _globals['_RENDERREQUEST']._serialized_start=77
-  _globals['_RENDERREQUEST']._serialized_end=262
-  _globals['_RENDERREQUEST_ASSETSENTRY']._serialized_start=217
-  _globals['_RENDERREQUEST_ASSETSENTRY']._serialized_end=262
-  _globals['_RENDERRESPONSE']._serialized_start=264
-  _globals['_RENDERRESPONSE']._serialized_end=326
-  _globals['_RENDEROPTIONS']._serialized_start=329
-  _globals['_RENDEROPTIONS']._serialized_end=681
-  _globals['_CAMERA']._serialized_start=684
-  _globals['_CAMERA']._serialized_end=833
-  _globals['_ORBIT']._serialized_start=835
-  _globals['_ORBIT']._serialized_end=896
-  _globals['_SWING']._serialized_start=898
-  _globals['_SWING']._serialized_end=959
-  _globals['_POSE']._serialized_start=961
-  _globals['_POSE']._serialized_end=1001
-  _globals['_RENDERRESULT']._serialized_start=1004
-  _globals['_RENDERRESULT']._serialized_end=1426
-  _globals['_OUTPUT']._serialized_start=1428
-  _globals['_OUTPUT']._serialized_end=1534
-  _globals['_STATISTICS']._serialized_start=1536
-  _globals['_STATISTICS']._serialized_end=1629
-  _globals['_CAMERAMATRICES']._serialized_start=1631
-  _globals['_CAMERAMATRICES']._serialized_end=1692
-  _globals['_SCENEOBJECT']._serialized_start=1694
-  _globals['_SCENEOBJECT']._serialized_end=1748
-  _globals['_PROGRAMERROR']._serialized_start=1750
-  _globals['_PROGRAMERROR']._serialized_end=1852
-  _globals['_RENDERERSERVICE']._serialized_start=2606
-  _globals['_RENDERERSERVICE']._serialized_end=2696
+  _globals['_RENDERREQUEST']._serialized_end=278
+  _globals['_RENDERREQUEST_ASSETSENTRY']._serialized_start=233
+  _globals['_RENDERREQUEST_ASSETSENTRY']._serialized_end=278
+  _globals['_RENDERRESPONSE']._serialized_start=280
+  _globals['_RENDERRESPONSE']._serialized_end=342
+  _globals['_RENDEROPTIONS']._serialized_start=345
+  _globals['_RENDEROPTIONS']._serialized_end=697
+  _globals['_CAMERA']._serialized_start=700
+  _globals['_CAMERA']._serialized_end=849
+  _globals['_ORBIT']._serialized_start=851
+  _globals['_ORBIT']._serialized_end=912
+  _globals['_SWING']._serialized_start=914
+  _globals['_SWING']._serialized_end=975
+  _globals['_POSE']._serialized_start=977
+  _globals['_POSE']._serialized_end=1017
+  _globals['_RENDERRESULT']._serialized_start=1020
+  _globals['_RENDERRESULT']._serialized_end=1442
+  _globals['_OUTPUT']._serialized_start=1444
+  _globals['_OUTPUT']._serialized_end=1550
+  _globals['_STATISTICS']._serialized_start=1552
+  _globals['_STATISTICS']._serialized_end=1645
+  _globals['_CAMERAMATRICES']._serialized_start=1647
+  _globals['_CAMERAMATRICES']._serialized_end=1708
+  _globals['_SCENEOBJECT']._serialized_start=1710
+  _globals['_SCENEOBJECT']._serialized_end=1764
+  _globals['_PROGRAMERROR']._serialized_start=1766
+  _globals['_PROGRAMERROR']._serialized_end=1868
+  _globals['_RENDERERSERVICE']._serialized_start=2638
+  _globals['_RENDERERSERVICE']._serialized_end=2728
 # @@protoc_insertion_point(module_scope)

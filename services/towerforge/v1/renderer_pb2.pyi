@@ -136,6 +136,8 @@ class _FormEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Form.ValueType],
     """Fills the given `scene`."""
     FORM_PAGE: _Form.ValueType  # 3
     """An HTML page, or a script that makes its own renderer."""
+    FORM_MODEL: _Form.ValueType  # 4
+    """A GLB or glTF file."""
 
 class Form(_Form, metaclass=_FormEnumTypeWrapper): ...
 
@@ -147,6 +149,8 @@ FORM_SNIPPET: Form.ValueType  # 2
 """Fills the given `scene`."""
 FORM_PAGE: Form.ValueType  # 3
 """An HTML page, or a script that makes its own renderer."""
+FORM_MODEL: Form.ValueType  # 4
+"""A GLB or glTF file."""
 Global___Form: _TypeAlias = Form  # noqa: Y015
 
 class _ErrorKind:
@@ -159,7 +163,9 @@ class _ErrorKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorKind.V
     ERROR_KIND_SYNTAX: _ErrorKind.ValueType  # 1
     """Not JavaScript."""
     ERROR_KIND_INVALID: _ErrorKind.ValueType  # 2
-    """In a level, an unknown statement, kind or option, or a value out of range. Or an unreadable picture."""
+    """In a level, an unknown statement, kind or option, or a value out of range. Or an unreadable picture
+    or model.
+    """
     ERROR_KIND_UNSUPPORTED: _ErrorKind.ValueType  # 3
     """It needs what a program cannot have, such as a module from the network or another page."""
     ERROR_KIND_LIMIT: _ErrorKind.ValueType  # 4
@@ -187,7 +193,9 @@ ERROR_KIND_UNSPECIFIED: ErrorKind.ValueType  # 0
 ERROR_KIND_SYNTAX: ErrorKind.ValueType  # 1
 """Not JavaScript."""
 ERROR_KIND_INVALID: ErrorKind.ValueType  # 2
-"""In a level, an unknown statement, kind or option, or a value out of range. Or an unreadable picture."""
+"""In a level, an unknown statement, kind or option, or a value out of range. Or an unreadable picture
+or model.
+"""
 ERROR_KIND_UNSUPPORTED: ErrorKind.ValueType  # 3
 """It needs what a program cannot have, such as a module from the network or another page."""
 ERROR_KIND_LIMIT: ErrorKind.ValueType  # 4
@@ -237,6 +245,7 @@ class RenderRequest(_message.Message):
     PROGRAMS_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     ASSETS_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def programs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Levels, snippets or pages, bare or in Markdown: at most 1,024, of at most 256 KiB each."""
@@ -249,16 +258,23 @@ class RenderRequest(_message.Message):
         A level's backdrop is one of them. If it is missing or no picture, that level's result is an error.
         """
 
+    @_builtins.property
+    def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """GLB or glTF files with everything embedded, of at most 32 MiB each. They count as programs, whose
+        positions follow those of `programs`. No program can load one.
+        """
+
     def __init__(
         self,
         *,
         programs: _abc.Iterable[_builtins.str] | None = ...,
         options: Global___RenderOptions | None = ...,
         assets: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        models: _abc.Iterable[_builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "options", b"options", "programs", b"programs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "models", b"models", "options", b"options", "programs", b"programs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

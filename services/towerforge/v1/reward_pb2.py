@@ -26,7 +26,7 @@ from towerforge.v1 import picture_pb2 as towerforge_dot_v1_dot_picture__pb2
 from towerforge.v1 import renderer_pb2 as towerforge_dot_v1_dot_renderer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atowerforge/v1/reward.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\x1a\x1ctowerforge/v1/renderer.proto\"\x9a\x01\n\x06Source\x12\x11\n\x07program\x18\x01 \x01(\tH\x00\x12)\n\x07picture\x18\x02 \x01(\x0b\x32\x16.towerforge.v1.PictureH\x00\x12%\n\x05\x61rray\x18\x03 \x01(\x0b\x32\x14.towerforge.v1.ArrayH\x00\x12\x0e\n\x04hash\x18\x04 \x01(\tH\x00\x12\x10\n\x06\x64igest\x18\x05 \x01(\x0cH\x00\x42\t\n\x07\x63ontent\"\xf3\x05\n\x0cScoreRequest\x12%\n\x06target\x18\x01 \x01(\x0b\x32\x15.towerforge.v1.Source\x12)\n\ncandidates\x18\x02 \x03(\x0b\x32\x15.towerforge.v1.Source\x12\'\n\x08\x62\x61seline\x18\x03 \x01(\x0b\x32\x15.towerforge.v1.Source\x12\x0c\n\x04size\x18\x04 \x01(\r\x12\r\n\x05terms\x18\x05 \x03(\t\x12\x15\n\rreturn_frames\x18\x06 \x01(\x08\x12\x0e\n\x06preset\x18\x07 \x01(\t\x12\x39\n\x07weights\x18\x08 \x03(\x0b\x32(.towerforge.v1.ScoreRequest.WeightsEntry\x12\x19\n\x0chidden_views\x18\t \x01(\rH\x00\x88\x01\x01\x12\'\n\x08previous\x18\n \x01(\x0b\x32\x15.towerforge.v1.Source\x12\r\n\x05group\x18\x0b \x01(\t\x12\n\n\x02id\x18\x0c \x01(\t\x12\x17\n\ndifficulty\x18\r \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05\x65\x61rly\x18\x0e \x01(\x08\x12\x13\n\x0b\x66ingerprint\x18\x0f \x01(\t\x12\x0c\n\x04seed\x18\x10 \x01(\r\x12\x0c\n\x04time\x18\x11 \x01(\x01\x12\'\n\x07\x63\x61pture\x18\x12 \x01(\x0e\x32\x16.towerforge.v1.Capture\x12\x37\n\x06\x61ssets\x18\x13 \x03(\x0b\x32\'.towerforge.v1.ScoreRequest.AssetsEntry\x12\'\n\x07quality\x18\x16 \x01(\x0e\x32\x16.towerforge.v1.Quality\x12\x15\n\rdeterministic\x18\x14 \x01(\x08\x12\x10\n\x08\x61nswered\x18\x15 \x03(\r\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x41ssetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\x0f\n\r_hidden_viewsB\r\n\x0b_difficulty\"5\n\rScoreResponse\x12$\n\x06scores\x18\x01 \x03(\x0b\x32\x14.towerforge.v1.Score\"\xad\x05\n\x05Score\x12\r\n\x05index\x18\x01 \x01(\r\x12\x13\n\x06reward\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12.\n\x05terms\x18\x03 \x03(\x0b\x32\x1f.towerforge.v1.Score.TermsEntry\x12*\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x1b.towerforge.v1.ProgramError\x12%\n\x05\x66rame\x18\x05 \x01(\x0b\x32\x16.towerforge.v1.Picture\x12\x16\n\x0erender_seconds\x18\x06 \x01(\x02\x12\x15\n\rscore_seconds\x18\x07 \x01(\x02\x12\x30\n\x06shares\x18\x08 \x03(\x0b\x32 .towerforge.v1.Score.SharesEntry\x12;\n\x0chidden_terms\x18\t \x03(\x0b\x32%.towerforge.v1.Score.HiddenTermsEntry\x12\x34\n\x08\x62\x61\x63kends\x18\n \x03(\x0b\x32\".towerforge.v1.Score.BackendsEntry\x12\x13\n\x0b\x66ingerprint\x18\x0b \x01(\t\x12\x0f\n\x07partial\x18\x0c \x01(\x08\x12\x0e\n\x06pasted\x18\r \x01(\x08\x12\x0f\n\x07\x63onsole\x18\x0e \x03(\t\x12\x15\n\rthree_release\x18\x0f \x01(\t\x1a,\n\nTermsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0bSharesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x32\n\x10HiddenTermsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a/\n\rBackendsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_reward\"<\n\x13UploadTargetRequest\x12%\n\x06target\x18\x01 \x01(\x0b\x32\x15.towerforge.v1.Source\"$\n\x14UploadTargetResponse\x12\x0c\n\x04hash\x18\x01 \x01(\t\"\x11\n\x0fGetTermsRequest\"\xa6\x02\n\x10GetTermsResponse\x12=\n\x07weights\x18\x01 \x03(\x0b\x32,.towerforge.v1.GetTermsResponse.WeightsEntry\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\r\n\x05terms\x18\x03 \x03(\t\x12=\n\x07presets\x18\x04 \x03(\x0b\x32,.towerforge.v1.GetTermsResponse.PresetsEntry\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x45\n\x0cPresetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.towerforge.v1.Preset:\x02\x38\x01\"m\n\x06Preset\x12\x33\n\x07weights\x18\x01 \x03(\x0b\x32\".towerforge.v1.Preset.WeightsEntry\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x32\xfb\x01\n\rRewardService\x12\x44\n\x05Score\x12\x1b.towerforge.v1.ScoreRequest\x1a\x1c.towerforge.v1.ScoreResponse0\x01\x12W\n\x0cUploadTarget\x12\".towerforge.v1.UploadTargetRequest\x1a#.towerforge.v1.UploadTargetResponse\x12K\n\x08GetTerms\x12\x1e.towerforge.v1.GetTermsRequest\x1a\x1f.towerforge.v1.GetTermsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atowerforge/v1/reward.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\x1a\x1ctowerforge/v1/renderer.proto\"\xab\x01\n\x06Source\x12\x11\n\x07program\x18\x01 \x01(\tH\x00\x12)\n\x07picture\x18\x02 \x01(\x0b\x32\x16.towerforge.v1.PictureH\x00\x12%\n\x05\x61rray\x18\x03 \x01(\x0b\x32\x14.towerforge.v1.ArrayH\x00\x12\x0e\n\x04hash\x18\x04 \x01(\tH\x00\x12\x10\n\x06\x64igest\x18\x05 \x01(\x0cH\x00\x12\x0f\n\x05model\x18\x06 \x01(\x0cH\x00\x42\t\n\x07\x63ontent\"\xf3\x05\n\x0cScoreRequest\x12%\n\x06target\x18\x01 \x01(\x0b\x32\x15.towerforge.v1.Source\x12)\n\ncandidates\x18\x02 \x03(\x0b\x32\x15.towerforge.v1.Source\x12\'\n\x08\x62\x61seline\x18\x03 \x01(\x0b\x32\x15.towerforge.v1.Source\x12\x0c\n\x04size\x18\x04 \x01(\r\x12\r\n\x05terms\x18\x05 \x03(\t\x12\x15\n\rreturn_frames\x18\x06 \x01(\x08\x12\x0e\n\x06preset\x18\x07 \x01(\t\x12\x39\n\x07weights\x18\x08 \x03(\x0b\x32(.towerforge.v1.ScoreRequest.WeightsEntry\x12\x19\n\x0chidden_views\x18\t \x01(\rH\x00\x88\x01\x01\x12\'\n\x08previous\x18\n \x01(\x0b\x32\x15.towerforge.v1.Source\x12\r\n\x05group\x18\x0b \x01(\t\x12\n\n\x02id\x18\x0c \x01(\t\x12\x17\n\ndifficulty\x18\r \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05\x65\x61rly\x18\x0e \x01(\x08\x12\x13\n\x0b\x66ingerprint\x18\x0f \x01(\t\x12\x0c\n\x04seed\x18\x10 \x01(\r\x12\x0c\n\x04time\x18\x11 \x01(\x01\x12\'\n\x07\x63\x61pture\x18\x12 \x01(\x0e\x32\x16.towerforge.v1.Capture\x12\x37\n\x06\x61ssets\x18\x13 \x03(\x0b\x32\'.towerforge.v1.ScoreRequest.AssetsEntry\x12\'\n\x07quality\x18\x16 \x01(\x0e\x32\x16.towerforge.v1.Quality\x12\x15\n\rdeterministic\x18\x14 \x01(\x08\x12\x10\n\x08\x61nswered\x18\x15 \x03(\r\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x41ssetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\x0f\n\r_hidden_viewsB\r\n\x0b_difficulty\"5\n\rScoreResponse\x12$\n\x06scores\x18\x01 \x03(\x0b\x32\x14.towerforge.v1.Score\"\xad\x05\n\x05Score\x12\r\n\x05index\x18\x01 \x01(\r\x12\x13\n\x06reward\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12.\n\x05terms\x18\x03 \x03(\x0b\x32\x1f.towerforge.v1.Score.TermsEntry\x12*\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x1b.towerforge.v1.ProgramError\x12%\n\x05\x66rame\x18\x05 \x01(\x0b\x32\x16.towerforge.v1.Picture\x12\x16\n\x0erender_seconds\x18\x06 \x01(\x02\x12\x15\n\rscore_seconds\x18\x07 \x01(\x02\x12\x30\n\x06shares\x18\x08 \x03(\x0b\x32 .towerforge.v1.Score.SharesEntry\x12;\n\x0chidden_terms\x18\t \x03(\x0b\x32%.towerforge.v1.Score.HiddenTermsEntry\x12\x34\n\x08\x62\x61\x63kends\x18\n \x03(\x0b\x32\".towerforge.v1.Score.BackendsEntry\x12\x13\n\x0b\x66ingerprint\x18\x0b \x01(\t\x12\x0f\n\x07partial\x18\x0c \x01(\x08\x12\x0e\n\x06pasted\x18\r \x01(\x08\x12\x0f\n\x07\x63onsole\x18\x0e \x03(\t\x12\x15\n\rthree_release\x18\x0f \x01(\t\x1a,\n\nTermsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0bSharesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x32\n\x10HiddenTermsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a/\n\rBackendsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_reward\"<\n\x13UploadTargetRequest\x12%\n\x06target\x18\x01 \x01(\x0b\x32\x15.towerforge.v1.Source\"$\n\x14UploadTargetResponse\x12\x0c\n\x04hash\x18\x01 \x01(\t\"\x11\n\x0fGetTermsRequest\"\xa6\x02\n\x10GetTermsResponse\x12=\n\x07weights\x18\x01 \x03(\x0b\x32,.towerforge.v1.GetTermsResponse.WeightsEntry\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\r\n\x05terms\x18\x03 \x03(\t\x12=\n\x07presets\x18\x04 \x03(\x0b\x32,.towerforge.v1.GetTermsResponse.PresetsEntry\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x45\n\x0cPresetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.towerforge.v1.Preset:\x02\x38\x01\"m\n\x06Preset\x12\x33\n\x07weights\x18\x01 \x03(\x0b\x32\".towerforge.v1.Preset.WeightsEntry\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x32\xfb\x01\n\rRewardService\x12\x44\n\x05Score\x12\x1b.towerforge.v1.ScoreRequest\x1a\x1c.towerforge.v1.ScoreResponse0\x01\x12W\n\x0cUploadTarget\x12\".towerforge.v1.UploadTargetRequest\x1a#.towerforge.v1.UploadTargetResponse\x12K\n\x08GetTerms\x12\x1e.towerforge.v1.GetTermsRequest\x1a\x1f.towerforge.v1.GetTermsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,41 +52,41 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PRESET_WEIGHTSENTRY']._loaded_options = None
   _globals['_PRESET_WEIGHTSENTRY']._serialized_options = b'8\001'
   _globals['_SOURCE']._serialized_start=105
-  _globals['_SOURCE']._serialized_end=259
-  _globals['_SCOREREQUEST']._serialized_start=262
-  _globals['_SCOREREQUEST']._serialized_end=1017
-  _globals['_SCOREREQUEST_WEIGHTSENTRY']._serialized_start=892
-  _globals['_SCOREREQUEST_WEIGHTSENTRY']._serialized_end=938
-  _globals['_SCOREREQUEST_ASSETSENTRY']._serialized_start=940
-  _globals['_SCOREREQUEST_ASSETSENTRY']._serialized_end=985
-  _globals['_SCORERESPONSE']._serialized_start=1019
-  _globals['_SCORERESPONSE']._serialized_end=1072
-  _globals['_SCORE']._serialized_start=1075
-  _globals['_SCORE']._serialized_end=1760
-  _globals['_SCORE_TERMSENTRY']._serialized_start=1557
-  _globals['_SCORE_TERMSENTRY']._serialized_end=1601
-  _globals['_SCORE_SHARESENTRY']._serialized_start=1603
-  _globals['_SCORE_SHARESENTRY']._serialized_end=1648
-  _globals['_SCORE_HIDDENTERMSENTRY']._serialized_start=1650
-  _globals['_SCORE_HIDDENTERMSENTRY']._serialized_end=1700
-  _globals['_SCORE_BACKENDSENTRY']._serialized_start=1702
-  _globals['_SCORE_BACKENDSENTRY']._serialized_end=1749
-  _globals['_UPLOADTARGETREQUEST']._serialized_start=1762
-  _globals['_UPLOADTARGETREQUEST']._serialized_end=1822
-  _globals['_UPLOADTARGETRESPONSE']._serialized_start=1824
-  _globals['_UPLOADTARGETRESPONSE']._serialized_end=1860
-  _globals['_GETTERMSREQUEST']._serialized_start=1862
-  _globals['_GETTERMSREQUEST']._serialized_end=1879
-  _globals['_GETTERMSRESPONSE']._serialized_start=1882
-  _globals['_GETTERMSRESPONSE']._serialized_end=2176
-  _globals['_GETTERMSRESPONSE_WEIGHTSENTRY']._serialized_start=892
-  _globals['_GETTERMSRESPONSE_WEIGHTSENTRY']._serialized_end=938
-  _globals['_GETTERMSRESPONSE_PRESETSENTRY']._serialized_start=2107
-  _globals['_GETTERMSRESPONSE_PRESETSENTRY']._serialized_end=2176
-  _globals['_PRESET']._serialized_start=2178
-  _globals['_PRESET']._serialized_end=2287
-  _globals['_PRESET_WEIGHTSENTRY']._serialized_start=892
-  _globals['_PRESET_WEIGHTSENTRY']._serialized_end=938
-  _globals['_REWARDSERVICE']._serialized_start=2290
-  _globals['_REWARDSERVICE']._serialized_end=2541
+  _globals['_SOURCE']._serialized_end=276
+  _globals['_SCOREREQUEST']._serialized_start=279
+  _globals['_SCOREREQUEST']._serialized_end=1034
+  _globals['_SCOREREQUEST_WEIGHTSENTRY']._serialized_start=909
+  _globals['_SCOREREQUEST_WEIGHTSENTRY']._serialized_end=955
+  _globals['_SCOREREQUEST_ASSETSENTRY']._serialized_start=957
+  _globals['_SCOREREQUEST_ASSETSENTRY']._serialized_end=1002
+  _globals['_SCORERESPONSE']._serialized_start=1036
+  _globals['_SCORERESPONSE']._serialized_end=1089
+  _globals['_SCORE']._serialized_start=1092
+  _globals['_SCORE']._serialized_end=1777
+  _globals['_SCORE_TERMSENTRY']._serialized_start=1574
+  _globals['_SCORE_TERMSENTRY']._serialized_end=1618
+  _globals['_SCORE_SHARESENTRY']._serialized_start=1620
+  _globals['_SCORE_SHARESENTRY']._serialized_end=1665
+  _globals['_SCORE_HIDDENTERMSENTRY']._serialized_start=1667
+  _globals['_SCORE_HIDDENTERMSENTRY']._serialized_end=1717
+  _globals['_SCORE_BACKENDSENTRY']._serialized_start=1719
+  _globals['_SCORE_BACKENDSENTRY']._serialized_end=1766
+  _globals['_UPLOADTARGETREQUEST']._serialized_start=1779
+  _globals['_UPLOADTARGETREQUEST']._serialized_end=1839
+  _globals['_UPLOADTARGETRESPONSE']._serialized_start=1841
+  _globals['_UPLOADTARGETRESPONSE']._serialized_end=1877
+  _globals['_GETTERMSREQUEST']._serialized_start=1879
+  _globals['_GETTERMSREQUEST']._serialized_end=1896
+  _globals['_GETTERMSRESPONSE']._serialized_start=1899
+  _globals['_GETTERMSRESPONSE']._serialized_end=2193
+  _globals['_GETTERMSRESPONSE_WEIGHTSENTRY']._serialized_start=909
+  _globals['_GETTERMSRESPONSE_WEIGHTSENTRY']._serialized_end=955
+  _globals['_GETTERMSRESPONSE_PRESETSENTRY']._serialized_start=2124
+  _globals['_GETTERMSRESPONSE_PRESETSENTRY']._serialized_end=2193
+  _globals['_PRESET']._serialized_start=2195
+  _globals['_PRESET']._serialized_end=2304
+  _globals['_PRESET_WEIGHTSENTRY']._serialized_start=909
+  _globals['_PRESET_WEIGHTSENTRY']._serialized_end=955
+  _globals['_REWARDSERVICE']._serialized_start=2307
+  _globals['_REWARDSERVICE']._serialized_end=2558
 # @@protoc_insertion_point(module_scope)

@@ -22,7 +22,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Source(_message.Message):
-    """A program or a picture."""
+    """A program, a model or a picture."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -31,6 +31,7 @@ class Source(_message.Message):
     ARRAY_FIELD_NUMBER: _builtins.int
     HASH_FIELD_NUMBER: _builtins.int
     DIGEST_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     program: _builtins.str
     hash: _builtins.str
     """From UploadTarget. Not for candidates."""
@@ -39,6 +40,10 @@ class Source(_message.Message):
     step: the SHA-256 of that Source, serialised. Each replica keeps the latest 64 MiB of those in
     memory. One that lacks it answers NOT_FOUND; send the request again with the picture. Not for
     candidates.
+    """
+    model: _builtins.bytes
+    """A GLB or glTF file with everything embedded, of at most 32 MiB. It is drawn, and then compared as a
+    program is. No candidate can load it.
     """
     @_builtins.property
     def picture(self) -> _picture_pb2.Picture: ...
@@ -52,12 +57,13 @@ class Source(_message.Message):
         array: _picture_pb2.Array | None = ...,
         hash: _builtins.str = ...,
         digest: _builtins.bytes = ...,
+        model: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["array", b"array", "content", b"content", "digest", b"digest", "hash", b"hash", "picture", b"picture", "program", b"program"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["array", b"array", "content", b"content", "digest", b"digest", "hash", b"hash", "model", b"model", "picture", b"picture", "program", b"program"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["array", b"array", "content", b"content", "digest", b"digest", "hash", b"hash", "picture", b"picture", "program", b"program"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["array", b"array", "content", b"content", "digest", b"digest", "hash", b"hash", "model", b"model", "picture", b"picture", "program", b"program"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["program", "picture", "array", "hash", "digest"]  # noqa: Y015
+    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["program", "picture", "array", "hash", "digest", "model"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_content) -> _WhichOneofReturnType_content | None: ...
 
@@ -165,7 +171,7 @@ class ScoreRequest(_message.Message):
     """
     @_builtins.property
     def target(self) -> Global___Source:
-        """May be unset if no picture term is wanted."""
+        """May be unset if no term that is wanted needs it."""
 
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
@@ -380,7 +386,7 @@ class Score(_message.Message):
     three_release: _builtins.str
     @_builtins.property
     def terms(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """Each term's raw, textbook value."""
+        """Each term's raw, textbook value. "shape" adds "shape_chamfer" and "shape_normals", which have no share."""
 
     @_builtins.property
     def error(self) -> _renderer_pb2.ProgramError: ...

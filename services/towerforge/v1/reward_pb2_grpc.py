@@ -73,9 +73,9 @@ class RewardServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def UploadTarget(self, request, context):
-        """Keeps a picture file or a program on disk, to be named by its hash from then on.
+        """Keeps a picture file, a model or a program on disk, to be named by its hash from then on.
 
-        INVALID_ARGUMENT: a picture that cannot be read. FAILED_PRECONDITION: the store is full.
+        INVALID_ARGUMENT: a picture or model that cannot be read. FAILED_PRECONDITION: the store is full.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -46,9 +46,9 @@ class RewardServiceStub:
     for as long as the work ahead of it goes on. Render takes the same header.
     """
     UploadTarget: _grpc.UnaryUnaryMultiCallable[_reward_pb2.UploadTargetRequest, _reward_pb2.UploadTargetResponse]
-    """Keeps a picture file or a program on disk, to be named by its hash from then on.
+    """Keeps a picture file, a model or a program on disk, to be named by its hash from then on.
 
-    INVALID_ARGUMENT: a picture that cannot be read. FAILED_PRECONDITION: the store is full.
+    INVALID_ARGUMENT: a picture or model that cannot be read. FAILED_PRECONDITION: the store is full.
     """
     GetTerms: _grpc.UnaryUnaryMultiCallable[_reward_pb2.GetTermsRequest, _reward_pb2.GetTermsResponse]
     """Names this server's terms and presets."""
@@ -71,9 +71,9 @@ class RewardServiceAsyncStub(RewardServiceStub):
     for as long as the work ahead of it goes on. Render takes the same header.
     """
     UploadTarget: _aio.UnaryUnaryMultiCallable[_reward_pb2.UploadTargetRequest, _reward_pb2.UploadTargetResponse]  # type: ignore[assignment]
-    """Keeps a picture file or a program on disk, to be named by its hash from then on.
+    """Keeps a picture file, a model or a program on disk, to be named by its hash from then on.
 
-    INVALID_ARGUMENT: a picture that cannot be read. FAILED_PRECONDITION: the store is full.
+    INVALID_ARGUMENT: a picture or model that cannot be read. FAILED_PRECONDITION: the store is full.
     """
     GetTerms: _aio.UnaryUnaryMultiCallable[_reward_pb2.GetTermsRequest, _reward_pb2.GetTermsResponse]  # type: ignore[assignment]
     """Names this server's terms and presets."""
@@ -105,9 +105,9 @@ class RewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _reward_pb2.UploadTargetRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_reward_pb2.UploadTargetResponse, _abc.Awaitable[_reward_pb2.UploadTargetResponse]]:
-        """Keeps a picture file or a program on disk, to be named by its hash from then on.
+        """Keeps a picture file, a model or a program on disk, to be named by its hash from then on.
 
-        INVALID_ARGUMENT: a picture that cannot be read. FAILED_PRECONDITION: the store is full.
+        INVALID_ARGUMENT: a picture or model that cannot be read. FAILED_PRECONDITION: the store is full.
         """
 
     @_abc_1.abstractmethod

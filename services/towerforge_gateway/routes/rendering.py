@@ -5,7 +5,7 @@ import contextlib
 from typing import Annotated, Any
 
 from fastapi import APIRouter
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
 import towerforge
 from towerforge import limits
@@ -13,7 +13,7 @@ from towerforge.client.renders import Form
 from towerforge.errors import InputError
 from towerforge.media import pictures
 from towerforge.rpc.render_options import Capture, OutputKind, Quality, RenderSpec
-from towerforge_gateway.json_types import Assets, Body, Encoded, Error, Seed, Time, encoded, level_data
+from towerforge_gateway.json_types import Assets, Body, Encoded, Error, File, Seed, Time, encoded, level_data
 from towerforge_gateway.upstream import Reward
 
 router = APIRouter(tags=["rendering"])
@@ -42,12 +42,23 @@ class Pose(Body):
     fov: float = 40
 
 
+class Model(Body):
+    model: File
+    """A GLB or glTF file with everything embedded."""
+
+
+_Program = Annotated[
+    Annotated[str, Tag("text")] | Annotated[Model, Tag("object")],
+    Discriminator(lambda value: "text" if isinstance(value, str) else "object"),
+]
+
+
 class RenderRequest(Body):
-    programs: list[str] = Field(
+    programs: list[_Program] = Field(
         max_length=limits.MAX_ITEMS_PER_REQUEST,
         examples=[["scene.add(new THREE.Mesh(new THREE.BoxGeometry()));"]],
     )
-    """Levels, snippets or pages, bare or in a model's whole answer."""
+    """Levels, snippets or pages, bare or in a language model's whole answer. Or 3D models."""
     size: _Side | tuple[_Side, _Side] = 256
     """A side, or width and height."""
     quality: Quality = "auto"
@@ -123,7 +134,8 @@ async def render(request: RenderRequest, reward: Reward) -> Renders:
             f"one request gives at most {_MAX_PIXELS:,} pixels or 4 GLB files or meshes; send fewer programs"
         )
     async with _large_replies if pixels >= _PIXELS_FOR_A_GLB else contextlib.nullcontext():
-        renders = await reward.render(request.programs, **options)
+        programs = [each if isinstance(each, str) else each.model for each in request.programs]
+        renders = await reward.render(programs, **options)
         return await asyncio.to_thread(lambda: Renders(renders=list(map(_result, renders))))
 
 

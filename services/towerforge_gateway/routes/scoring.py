@@ -38,6 +38,8 @@ class Content(Body):
     program: str | None = None
     picture: File | None = None
     """A PNG, JPEG, WebP, HEIC, AVIF, TIFF, BMP or GIF file."""
+    model: File | None = None
+    """A GLB or glTF file with everything embedded."""
     array: Array | None = None
     hash: Name | None = None
     """From `/v1/targets`. Not for candidates."""
@@ -45,7 +47,7 @@ class Content(Body):
     @model_validator(mode="after")
     def _just_one(self) -> Self:
         if sum(value is not None for _, value in self) != 1:
-            raise ValueError("give exactly one of program, picture, array and hash")
+            raise ValueError("give exactly one of program, picture, model, array and hash")
         return self
 
 
@@ -141,7 +143,7 @@ async def score(request: ScoreRequest, reward: Reward) -> Scores:
 
 @router.post("/targets")
 async def upload_target(request: Upload, reward: Reward) -> Uploaded:
-    """Keeps a picture or a program for good, to be named by its hash from then on."""
+    """Keeps a picture, a model or a program for good, to be named by its hash from then on."""
     return Uploaded(hash=await reward.upload(_source(request.target)))
 
 
@@ -160,6 +162,8 @@ def _source(given: str | Content | None) -> Any:
     if given.array:
         fields = dict(given.array) | {"type": number_of(picture_pb2.NumberType, given.array.type)}
         return reward_pb2.Source(array=picture_pb2.Array(**fields))
+    if given.model is not None:
+        return reward_pb2.Source(model=given.model)
     if given.program is not None:
         return reward_pb2.Source(program=program_text(given.program))
     return given.picture if given.hash is None else reward_pb2.Source(hash=given.hash)

@@ -150,5 +150,5 @@ def test_no_picture_replaces_one_that_the_level_uses(folder, server):
     before = contents(folder)
     with pytest.raises(InputError, match="which the level uses"):
         run("export", "red/level.js", "--out", "red/backdrop.png", "--size", 32, *server)
-    assert "which a level uses" in run("render", "land.tmj", "--out", ".", *server).stderr
+    assert "which a level or a model uses" in run("render", "land.tmj", "--out", ".", *server).stderr
     assert contents(folder) == before

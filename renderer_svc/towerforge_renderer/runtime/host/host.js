@@ -99,6 +99,17 @@ export class Host {
     return this.#result(await this.#warmRenderer.drawLevel(level, spec, kits, files), spec);
   }
 
+  /**
+   * @param {string} glb In base64.
+   * @param {RenderSpec} spec
+   * @param {number} maxTriangles
+   */
+  async drawModel(glb, spec, maxTriangles) {
+    this.#frame = null;
+    const bytes = /** @type {any} */ (Uint8Array).fromBase64(glb);
+    return this.#result(await this.#warmRenderer.drawModel(bytes, spec, maxTriangles), spec);
+  }
+
   /** The next chunk of the last reply's bytes, as base64. */
   nextChunk() {
     const chunk = this.#bytes.subarray(0, CHUNK_BYTES);

@@ -14,13 +14,15 @@ import { toMesh } from "../outputs/mesh.js";
 import { makeOutputs } from "../outputs/outputs.js";
 import { defaultRenderer } from "../scene/default-renderer.js";
 import { countDrawables } from "../scene/drawables.js";
+import { Framing } from "../scene/framing.js";
 import { deserializeScene } from "../scene/serialization.js";
 import { DrawCounter } from "../trusted/draw-counter.js";
 import { readColor, readGeometry } from "../trusted/readback.js";
+import { loadModel } from "./model-file.js";
 
 /** @import { BufferGeometry, WebGLRenderer } from "three" */
 /** @import { LevelData } from "towerforge/kit/kit.js" */
-/** @import { DrawResult, Job, RenderSpec, Pixels } from "../types.js" */
+/** @import { DrawnScene, DrawResult, Job, RenderSpec, Pixels } from "../types.js" */
 
 const MAX_SHADERS = 256;
 
@@ -67,9 +69,29 @@ export class WarmRenderer {
       dispose();
       return { report, counts: this.#counter.counts, colors, geometries: [] };
     } catch (error) {
-      this.#corrupted = true;
-      const overLimit = error instanceof LimitError || this.#counter.counts.triangles > max_triangles;
-      return failed(overLimit ? "limit" : "runtime", String(Object(error).message));
+      return this.#failedDraw(error);
+    }
+  }
+
+  /**
+   * @param {Uint8Array<ArrayBuffer>} glb
+   * @param {RenderSpec} spec
+   * @param {number} maxTriangles
+   * @returns {Promise<DrawResult>}
+   */
+  async drawModel(glb, spec, maxTriangles) {
+    const model = await loadModel(glb).catch((error) => String(Object(error).message).slice(0, 300));
+    if (typeof model === "string") return failed("unsupported", `the model cannot be read: ${model}`);
+    const { scene, dispose } = model;
+    const renderer = this.#prepare(spec, maxTriangles);
+    try {
+      if (!countDrawables(scene)) return failed("empty", "the model has no scene with a mesh in it");
+      const camera = new Framing(scene).camera(Framing.DEFAULT_ORBIT, spec.width / spec.height);
+      return await this.#draw({ renderer, scene, camera, framed: true }, spec);
+    } catch (error) {
+      return this.#failedDraw(error);
+    } finally {
+      dispose();
     }
   }
 
@@ -90,23 +112,46 @@ export class WarmRenderer {
     if (failure) return failed("unsupported", failure);
     const renderer = this.#prepare(spec, Infinity);
     const { scene, camera } = this.#stage.show(level, spec.width / spec.height);
+    try {
+      return await this.#draw({ renderer, scene, camera, exportScene: this.#namedMeshes(level), framed: true }, spec);
+    } catch (error) {
+      if (error instanceof LimitError) return failed("limit", error.message);
+      throw error;
+    } finally {
+      if (level.backdrop) releaseBackdrop(level.backdrop);
+    }
+  }
+
+  /**
+   * @param {DrawnScene} drawn
+   * @param {RenderSpec} spec
+   * @returns {Promise<DrawResult>}
+   */
+  async #draw(drawn, spec) {
+    const { renderer, scene, camera, exportScene = scene } = drawn;
     renderer.render(scene, camera);
-    const meshes = this.#namedMeshes(level);
+    this.#keepShaders(renderer);
     const { counts } = this.#counter;
     const colors = [readColor(renderer.getContext())];
     /** @type {Pixels[]} */
     const geometries = [];
     const outputs = await makeOutputs(
-      { renderer, scene, camera, exportScene: meshes, framed: true },
+      drawn,
       spec,
       { color: (gl) => colors.push(readColor(gl)), geometry: (gl) => geometries.push(readGeometry(gl)) },
-      () => this.#keepShaders(renderer),
-    ).catch((error) => {
-      if (error instanceof LimitError) return failed("limit", error.message).report;
-      throw error;
-    });
-    if (level.backdrop) releaseBackdrop(level.backdrop);
-    return { report: { ...outputs, count: countDrawables(meshes) }, counts, colors, geometries };
+      () => {
+        this.#step++;
+        this.#keepShaders(renderer);
+      },
+    );
+    return { report: { ...outputs, count: countDrawables(exportScene) }, counts, colors, geometries };
+  }
+
+  /** @param {unknown} error */
+  #failedDraw(error) {
+    this.#corrupted = true;
+    const overLimit = error instanceof LimitError || this.#counter.counts.triangles > this.#counter.maxTriangles;
+    return failed(overLimit ? "limit" : "runtime", String(Object(error).message).slice(0, 1000));
   }
 
   /**

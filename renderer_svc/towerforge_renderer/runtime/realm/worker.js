@@ -97,6 +97,8 @@ function later(task) {
     latest = { step: clock.step, depth };
     task();
   };
-  if (depth > MAX_INSTANT_REPLIES) setTimeout(run, 1000 / FRAMES_PER_SECOND);
+  // The host has no virtual clock, and runs only the decoders of models.
+  if (window === top) queueMicrotask(task);
+  else if (depth > MAX_INSTANT_REPLIES) setTimeout(run, 1000 / FRAMES_PER_SECOND);
   else inOrder(Promise.resolve()).then(run);
 }

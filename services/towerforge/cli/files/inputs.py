@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from towerforge import limits, tiled
@@ -10,7 +11,7 @@ from towerforge.errors import InputError, errors_prefixed
 from towerforge.files.disk import read_bytes
 from towerforge.files.text import decode_text
 from towerforge.levels import level_from_json, print_program
-from towerforge.media import pictures
+from towerforge.media import gltf, pictures
 from towerforge.media.assets import check_assets
 
 # UTF-16, or JSON's indentation, makes a file larger than the program in it.
@@ -26,11 +27,24 @@ def read_program(path: Path) -> str:
         if (level := tiled.read_tiled(path).level) is None:
             raise InputError("the map has no waypoints; `towerforge build` reads its road from its tiles")
         return print_program(level)
+    if is_model_file(path):
+        raise InputError("this is a 3D model, not a program; `towerforge render` and `score` take one")
     data = read_bytes(path, MAX_TEXT_BYTES)
     if _PICTURE_START.match(data):
         raise InputError("this is a picture, not a program; `towerforge build` turns one into the other")
     text = decode_text(data)
     return print_program(level_from_json(text)) if path.suffix.lower() == ".json" else text
+
+
+def is_model_file(path: Path) -> bool:
+    if path.suffix.lower() in gltf.SUFFIXES:
+        return True
+    # Reading the start of a pipe would use it up.
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(gltf.MAGIC)) == gltf.MAGIC
+    return False
 
 
 def read_assets(paths: Sequence[Path]) -> dict[str, bytes]:
@@ -55,7 +69,9 @@ def read_picture(path: Path) -> bytes:
 
 
 def read_either(path: Path) -> str | bytes:
-    """A picture or a program, told apart by content and then by suffix. Errors name the file."""
+    """A picture, a model or a program, told apart by content and by suffix. Errors name the file."""
+    if is_model_file(path):
+        return gltf.load_model(path)
     with errors_prefixed(path):
         is_picture = _PICTURE_START.match(read_bytes(path, limits.MAX_PICTURE_BYTES))
         if is_picture or path.suffix.lower() in pictures.SUFFIXES:

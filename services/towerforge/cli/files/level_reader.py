@@ -18,7 +18,7 @@ from towerforge.files.disk import read_bytes
 from towerforge.files.text import decode_text, searchable_text
 from towerforge.levels import Level, level_from_json, parse_program, print_program
 from towerforge.levels.level import checked_backdrop
-from towerforge.media import pictures
+from towerforge.media import gltf, pictures
 from towerforge.media.backdrops import drawable_backdrop
 from towerforge.settings import Settings
 from towerforge.tiled.tiled_map import backdrop_name
@@ -40,7 +40,7 @@ class LevelFile:
 class ProgramFile:
     """Like `LevelFile`, for any program. It is not run."""
 
-    source: str
+    source: str | bytes
     assets: Mapping[str, bytes]
     side_files: frozenset[Path]
 
@@ -67,16 +67,19 @@ class LevelReader(ExitStack):
             return LevelFile(level, *_backdrops_beside(path, [level.backdrop] if level.backdrop else []))
 
     def read_program(self, path: Path) -> ProgramFile:
-        """Reads a program to render, with its backdrop made small enough to send."""
+        """Reads a model or a program to render, with its backdrop made small enough to send."""
         if tiled.is_tiled_file(path):
             read = self._from_map(path, _read_map(path), with_waves=False)
             return ProgramFile(print_program(read.level), read.assets, read.side_files)
+        if inputs.is_model_file(path):
+            model = gltf.read_model(path)
+            return ProgramFile(model.glb, {}, model.side_files | {path})
         source = inputs.read_program(path)
         assets, files = _backdrops_beside(path, _BACKDROP_CALL.findall(source)[: limits.MAX_ASSETS])
         return ProgramFile(source, {name: drawable_backdrop(name, assets) for name in assets}, files)
 
     def read_either(self, path: Path) -> str | bytes:
-        """Reads a program or a picture to score. A map with no waypoints is a picture."""
+        """Reads a program, a model or a picture to score. A map with no waypoints is a picture."""
         with errors_prefixed(path):
             if tiled.is_tiled_file(path):
                 if (read := _read_map(path)).level is None and read.picture is not None:
