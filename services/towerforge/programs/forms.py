@@ -76,6 +76,8 @@ def read(source: str) -> Level | Program | Refusal:
 def _form_of(code: Code) -> Form:
     if code.is_html or is_react(code.text):
         return "page"
+    if not any("Renderer" in text or "Level" in text for text in code.texts):
+        return "snippet"
     text = "\n".join(map(code_only, code.texts))
     if _MAKES_RENDERER.search(text):
         return "page"

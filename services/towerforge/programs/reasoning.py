@@ -43,7 +43,8 @@ _QUOTED = (
     r"|(?<![\w/])/\*(?:(?!/\*|\*/|```)[\s\S])*+\*/|<!--(?:(?!<!--|-->|```)[\s\S])*+-->"
     r"|(?i:<html\b(?:(?!</?html\b|```)[\s\S])*+</html>)"
 )
-_ANY_MARKER = re.compile(_MARKERS)
+# With a look at the first character, a text without markers is searched many times as fast.
+_ANY_MARKER = re.compile(rf"(?=[<◁\[aHf])(?:{_MARKERS})")
 _TOKEN = re.compile(
     rf"{_MARKERS}|(?P<fence>(?:`{{3,}}+|~{{3,}}+)(?P<language>(?!assistant)\w)?)|{_QUOTED}"
     r"|(?P<comment>(?<![:\w])//)|(?P<newline>\n)"

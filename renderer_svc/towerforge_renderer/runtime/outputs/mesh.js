@@ -44,16 +44,20 @@ export function toMesh(scene, camera, srgbColors = false) {
     const [{ index }, positionOf] = [object.geometry, positionsOf(object, draw.material)];
     const colorOf = painter.colorsOf(object.geometry, draw);
     const reversed = draw.world.determinant() < 0 !== (draw.material.side === BackSide);
-    const corners = reversed ? [2, 1, 0] : [0, 1, 2];
+    const vertices = [0, 0, 0];
     for (let at = start; at + 3 <= end; at += 3) {
-      const vertices = corners.map((corner) => (index ? index.getX(at + corner) : at + corner));
-      const color = colorOf(vertices);
-      const finite = vertices.every((vertex, corner) => {
-        const point = positionOf(vertex).applyMatrix4(draw.world);
+      let sum = 0;
+      for (let corner = 0; corner < 3; corner++) {
+        const from = at + (reversed ? 2 - corner : corner);
+        vertices[corner] = index ? index.getX(from) : from;
+        const point = positionOf(vertices[corner]).applyMatrix4(draw.world);
         point.toArray(triangles, 9 * count + 3 * corner);
-        return point.length() < MAX_COORDINATE;
-      });
-      if (finite && color !== null) colors.set([color >> 16, color >> 8, color], 3 * count++);
+        sum += point.manhattanLength();
+      }
+      const color = sum < MAX_COORDINATE ? colorOf(vertices) : null;
+      if (color === null) continue;
+      for (let channel = 0; channel < 3; channel++) colors[3 * count + channel] = color >> (16 - 8 * channel);
+      count++;
     }
   }
   const bytes = new Uint8Array(4 + 39 * count);
@@ -87,7 +91,7 @@ class Painter {
     // An opaque material is drawn whatever its alpha.
     const minAlpha = Math.max(material.alphaTest || 0, material.transparent || material.alphaHash ? MIN_ALPHA : 0);
     const [color, factor] = [new Color(), new Color()];
-    return (vertices) => {
+    const colorOf = (/** @type {number[]} */ vertices) => {
       let alpha = material.opacity * (alphaMap?.(vertices)[1] ?? 1);
       color.copy(base);
       if (tints) {
@@ -103,6 +107,9 @@ class Painter {
       }
       return minAlpha && !(alpha >= minAlpha) ? null : color.getHex(SRGBColorSpace);
     };
+    if (tints || map || alphaMap) return colorOf;
+    const uniform = colorOf([]);
+    return () => uniform;
   }
 
   /**

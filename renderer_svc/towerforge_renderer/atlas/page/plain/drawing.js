@@ -1,14 +1,16 @@
 /** Draws plain snippets, in WebGL contexts that keep their shaders from one to the next. */
 
+import { toMesh } from "../../../runtime/outputs/mesh.js";
 import { makeOutputs } from "../../../runtime/outputs/outputs.js";
 import { defaultRenderer } from "../../../runtime/scene/default-renderer.js";
 import { Column } from "../column.js";
 import { LIMITS } from "./budget.js";
 import { plainScene } from "./scene.js";
+import { SharedBuffers } from "./shared-buffers.js";
 
 /** @import { WebGLRenderer } from "three" */
 /** @import { RenderSpec } from "../../../runtime/types.js" */
-/** @typedef {{ renderer: WebGLRenderer, column: Column, shaders: Set<unknown> }} Context */
+/** @typedef {{ renderer: WebGLRenderer, column: Column, buffers: SharedBuffers, shaders: Set<unknown> }} Context */
 
 const MAX_SHADERS = 256;
 const MAX_MILLISECONDS = 500;
@@ -23,7 +25,7 @@ function contextFor(antialias) {
     context?.renderer.dispose();
     context?.renderer.forceContextLoss();
     const renderer = defaultRenderer(antialias);
-    context = { renderer, column: new Column(renderer), shaders: new Set() };
+    context = { renderer, column: new Column(renderer), buffers: new SharedBuffers(), shaders: new Set() };
     contexts.set(antialias, context);
   }
   return context;
@@ -61,12 +63,14 @@ export async function drawPlain(sources, spec) {
  * @param {RenderSpec} spec
  * @param {Context} context
  */
-async function draw({ scene, camera, framed, meshes, lines }, spec, { renderer, column, shaders }) {
-  renderer.render(scene, camera);
+async function draw({ scene, camera, framed, meshes, lines }, spec, { renderer, column, buffers, shaders }) {
+  buffers.render(renderer, scene, camera, meshes);
   column.push();
   const { calls, triangles } = renderer.info.render;
   const recorder = { color: () => column.push(), geometry() {} };
-  const { cameras, mesh } = await makeOutputs({ renderer, scene, camera, framed }, spec, recorder, () => {});
+  const views = { ...spec, outputs: [] };
+  const { cameras = [] } = await makeOutputs({ renderer, scene, camera, framed }, views, recorder, () => {});
+  const mesh = spec.outputs.includes("mesh") ? toMesh(scene, camera) : null;
 
   // three.js deletes a shader with its last material, unless it seems to have one more user.
   for (const program of renderer.info.programs ?? []) {
@@ -75,5 +79,5 @@ async function draw({ scene, camera, framed, meshes, lines }, spec, { renderer, 
   }
   for (const used of new Set(meshes.flatMap(({ geometry, material }) => [geometry, material]))) used.dispose();
   const statistics = { draw_calls: calls, triangles, objects: meshes.length };
-  return { report: { statistics, console: lines, cameras: spec.cameras.length ? cameras : [] }, mesh };
+  return { report: { statistics, console: lines, cameras }, mesh };
 }
