@@ -106,7 +106,10 @@ class FrameSource:
             frames.views, frames.statistics = [view.pixels for view in render.views], render.statistics
             frames.console, frames._level_json = render.console, result.level_json
             if (mesh := render.mesh) is not None:
-                frames._surface = await asyncio.to_thread(CompactSurface.of, mesh)
+                try:
+                    frames._surface = await asyncio.to_thread(CompactSurface.of, mesh)
+                except ProgramError as error:
+                    return Frames(text, error=error, backend=frames.backend)
         return frames
 
 

@@ -39,7 +39,8 @@ class Uploads:
     def put(self, source: Source) -> str:
         data = _file_for(source)
         digest = hashlib.sha256(data).hexdigest()
-        path = self._path(digest, next(filter(source.HasField, ("program", "model")), "picture"))
+        kind = "program" if source.HasField("program") else "model" if source.HasField("model") else "picture"
+        path = self._path(digest, kind)
         try:
             with self._lock:
                 if not (path.is_file() and path.read_bytes() == data):

@@ -71,6 +71,20 @@ def test_colours_are_the_product_of_material_vertices_and_texture_on_a_morphed_m
     assert mesh.colors.tolist() == [[0, 0, 100]] and (mesh.triangles[..., 2] == 2).all()
 
 
+def test_a_skinned_mesh_is_in_its_pose(client):
+    mesh = mesh_of(
+        client,
+        """const geometry = new THREE.PlaneGeometry(), bone = new THREE.Bone();
+        geometry.setAttribute("skinIndex", new THREE.Uint16BufferAttribute(Array(16).fill(0), 4));
+        geometry.setAttribute("skinWeight", new THREE.Float32BufferAttribute(Array(16).fill(0.25), 4));
+        const skinned = new THREE.SkinnedMesh(geometry).add(bone);
+        skinned.bind(new THREE.Skeleton([bone]));
+        bone.position.z = 3;
+        scene.add(skinned);""",
+    )
+    assert mesh.triangles[..., 2].tolist() == [[3, 3, 3]] * 2
+
+
 def test_what_cannot_be_seen_is_left_out(client):
     mesh = mesh_of(
         client,

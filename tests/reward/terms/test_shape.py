@@ -59,6 +59,12 @@ def test_interior_and_invisible_faces_earn_nothing(client, ball):
         client.score([ball], program(unseen), preset="model")
 
 
+def test_a_mesh_of_very_many_layers_fails_alone(client, ball):
+    layers = f"new THREE.InstancedMesh({BOX}, new THREE.MeshBasicMaterial(), 2000)"
+    many, good = client.score([program(layers), ball], ball, preset="model")
+    assert many.error.kind == "limit" and good.reward == 1
+
+
 def test_a_picture_has_no_shape_and_a_model_no_syntax(client, ball):
     picture = np.zeros((32, 32, 3), np.uint8)
     for candidate, target, term, message in [
