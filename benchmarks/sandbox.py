@@ -1,7 +1,7 @@
-"""Snippets and pages through the service, against a new page for each program."""
+"""Snippets and pages through the service, against a new page for each, and the data lane against those."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 
 import numpy as np
@@ -12,7 +12,7 @@ from benchmarks.plain_browser import PlainBrowser, plain_browser
 from benchmarks.services import rendering_stack
 from towerforge import Client
 from towerforge.media.assets import NO_ASSETS
-from towerforge.media.pictures import decode
+from towerforge.media.pictures import Pixels, decode
 from towerforge.programs.forms import Program, read
 from towerforge.rpc.render_options import RenderSpec
 from towerforge.settings import load_settings
@@ -21,6 +21,8 @@ from towerforge_renderer.pipeline import open_pipeline
 SIDE = 128
 THROUGH_SERVICE = 100
 NEW_PAGES = 20
+PLAIN_SIDE = 96
+IN_DATA_LANE = 1024
 BASELINE = "a new page for each, page.screenshot()"
 TWO_AT_ONCE = "the same, two pages at once"
 
@@ -81,6 +83,33 @@ def compare(
     timing.show(f"{form} at {SIDE} px on {render.backend}", "renders", measured, BASELINE, TWO_AT_ONCE)
 
 
+def compare_lanes(client: Client) -> None:
+    def models(variant: str, number: int, count: int) -> list[str]:
+        return [programs.model(f"{variant}/{number}/{index}") for index in range(count)]
+
+    def draw(sources: Iterable[str]) -> list[Pixels]:
+        return [render.pixels for render in client.render([*sources], size=PLAIN_SIDE, cache=False)]
+
+    def run(sources: Iterable[str]) -> list[Pixels]:
+        return draw(map(programs.sandboxed, sources))
+
+    def score(sources: Sequence[str]) -> int:
+        return len(client.score(sources, target, preset="model"))
+
+    samples = models("sample", 0, 5)
+    if not np.array_equal(draw(samples), run(samples)):
+        raise SystemExit("the two lanes do not draw the same pictures")
+    target = client.upload(samples[0])
+    measured = timing.rates(
+        {
+            "sandboxes": lambda number: len(run(models("run", number, THROUGH_SERVICE))),
+            "data lane": lambda number: len(draw(models("drawn", number, IN_DATA_LANE))),
+            "data lane, scored by shape": lambda number: score(models("scored", number, IN_DATA_LANE)),
+        }
+    )
+    timing.show(f"Plain Three.js at {PLAIN_SIDE} px, through the service", "programs", measured, "sandboxes")
+
+
 def main() -> None:
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
     with (
@@ -89,6 +118,7 @@ def main() -> None:
         plain_browser(backend, SIDE) as plain,
         bare_sandboxes() as in_sandboxes,
     ):
+        compare_lanes(client)
         compare("Snippets", programs.snippet, programs.page_around, client, plain, in_sandboxes)
         compare("Pages", programs.page, str, client, plain, in_sandboxes)
 

@@ -86,7 +86,8 @@ def _run_a_program(stack: "LocalStack", settings: "Settings") -> None:
     from towerforge.client.configured import client_of
 
     with client_of(stack.address_of("renderer"), settings, renderer=True) as client:
-        (render,) = client.render(["scene.add(new THREE.Mesh(new THREE.BoxGeometry()));"], size=16)
+        # The function keeps it out of the data lane, which needs no sandbox.
+        (render,) = client.render(["(() => scene.add(new THREE.Mesh(new THREE.BoxGeometry())))();"], size=16)
     if render.error:
         raise render.error
 

@@ -130,7 +130,7 @@ NOT_PLAIN = [
 
 
 def sandbox_runs(stack):
-    return metric(replica(stack, "renderer"), "towerforge_program_seconds_count")
+    return metric(replica(stack, "renderer"), "towerforge_program_seconds_count", form="snippet")
 
 
 def check_twins(stack, client, programs, **options):
@@ -150,11 +150,17 @@ def sandboxed_answer(program):
     return sandboxed(program.removesuffix("```"))
 
 
-@pytest.mark.parametrize("quality", ["fast", "fine"])
-def test_plain_snippets_give_all_that_a_sandbox_gives(stack, client, quality):
+def test_plain_snippets_give_all_that_a_sandbox_gives(stack, client):
     programs = [model("a"), model("b") + CAMERA, LANGUAGE, varied(1)]
-    renders = check_twins(stack, client, programs, size=(96, 64), quality=quality, outputs=["mesh"])
+    renders = check_twins(stack, client, programs, size=(96, 64), outputs=["mesh"])
     assert "'flatShading' is not a property" in renders[-1].console[0]
+    check_twins(stack, client, programs[:3], size=64, quality="fine")
+
+
+def test_scoring_by_shape_needs_no_sandbox(stack, client):
+    before = sandbox_runs(stack)
+    same, other = client.score([model("e"), model("f")], client.upload(model("e")), preset="model")
+    assert same.reward == 1 > other.reward and sandbox_runs(stack) == before
 
 
 def test_extra_views_are_a_sandboxs_too(stack, client):
@@ -170,6 +176,17 @@ def test_extra_views_are_a_sandboxs_too(stack, client):
 def test_many_plain_snippets_give_all_that_a_sandbox_gives(stack, client, options):
     programs = [varied(seed, LIGHTS[seed % 4 :]) for seed in range(12)]
     check_twins(stack, client, programs + [model(str(seed)) for seed in range(12)], **options)
+
+
+@pytest.mark.slow
+async def test_costly_snippets_are_drawn_a_few_at_a_time_and_a_dead_browser_hands_them_back():
+    ball = "const g = new THREE.SphereGeometry(1, 200, 200);"
+    balls = ball + "for (let i = 0; i < 3; i++) scene.add(new THREE.Mesh(g));"
+    async with open_atlas() as atlas:
+        assert all(await atlas.draw_snippets([balls] * 6, RenderSpec(16, 16))) and atlas.atlases >= 3
+        await atlas._browser.close()
+        assert await atlas.draw_snippets([BOX] * 2, RenderSpec(16, 16)) == [None] * 2
+        assert all(await atlas.draw_snippets([BOX] * 2, RenderSpec(16, 16)))
 
 
 async def test_all_else_is_handed_back_and_changes_no_later_picture():
