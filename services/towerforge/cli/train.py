@@ -46,10 +46,10 @@ def train(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT_HELP)] = None,
     targets: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Adapt a reader to these pictures, which need no labels."),
+        typer.Option(metavar="FOLDER", help="Learn from these pictures or 3D models, which need no labels."),
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="RUN", help="The reader to adapt. Default: the shipped one.")
+        Path | None, typer.Option(metavar="RUN", help="The run to start from. Default: the shipped network.")
     ] = None,
     smoke: Annotated[
         bool,
@@ -83,11 +83,6 @@ def train(
     settings = resolved.settings
     if smoke:
         settings = with_changes(settings, ["renderer.replicas=1"])
-    if settings.trainer.targets and settings.training.model.policy != "reader":
-        raise InputError(
-            "only a reader learns from pictures of your own; "
-            "leave out the profile, or set training.model.policy=reader"
-        )
     with ExitStack() as resources:
         folder = out or Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="smoke-")))
         make_folder(folder)
@@ -111,7 +106,7 @@ def _adapting(targets: Path | None, model: Path | None) -> list[str]:
     from towerforge.cli.setup.services import run_name
 
     if model and not targets:
-        raise InputError("--model is the reader that --targets adapts; give both")
+        raise InputError("--model is the run that learns from --targets; give both")
     if targets and not targets.is_dir():
         raise InputError(f"--targets: {targets} is not a folder")
     if model:
@@ -121,18 +116,21 @@ def _adapting(targets: Path | None, model: Path | None) -> list[str]:
 
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
+    from towerforge.stores.run_status import title_of
+
     if summary["proxy"]:
         output.warn(output.PROXY_WARNING)
     if as_json:
         output.print_json(summary)
         return
-    adapted = summary.get("policy") == "reader"
-    if adapted and (rl := summary["rl"])["episodes"]:
+    is_reader = summary.get("policy") == "reader"
+    is_continued = is_reader or (summary["task"] == "model" and not summary["warm_start"]["steps"])
+    if is_reader and (rl := summary["rl"])["episodes"]:
         _print_practice(rl)
     headline = summary.get("headline_text", summary["headline"])
-    output.results.print(f"Share {headline}, out of {summary['held_out_levels']:,}:")
+    output.results.print(f"{title_of(headline)}, out of {summary['held_out_levels']:,}:")
     for stage, measures in summary["held_out"].items():
-        name = "at first" if adapted and stage == "untrained" else _STAGES[stage]
+        name = "at first" if stage == "untrained" and is_continued else _STAGES[stage]
         output.results.print(f"  {name:<11}{measures[summary['headline']]:>7.1%}")
     for kind, which in _OWN_PICTURES.items():
         measure = f"{kind}_right_at_first"

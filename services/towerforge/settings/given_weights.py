@@ -5,6 +5,8 @@ from towerforge.settings.presets import BUILT_IN
 from towerforge.settings.reward import Weights
 
 WEIGHTS = "reward.weights."
+# Each is rewarded by the built-in preset of its own name.
+_TASKS_WITH_PRESETS = ("design", "model")
 
 
 def weights_given(resolved: Resolved, preset: Layer | None = None) -> dict[str, float]:
@@ -26,9 +28,9 @@ def weights_given(resolved: Resolved, preset: Layer | None = None) -> dict[str, 
 
 def weights_of_run(resolved: Resolved) -> dict[str, float]:
     training = resolved.settings.training
-    if training.task == "design":
+    if training.task in _TASKS_WITH_PRESETS:
         # A file's weights for pictures are meant for other commands.
-        own = {n: w for n, w in weights_given(resolved, Layer.UNPREFIXED).items() if n in BUILT_IN["design"]}
+        own = {n: w for n, w in weights_given(resolved, Layer.UNPREFIXED).items() if n in BUILT_IN[training.task]}
         return own | weights_given(resolved, Layer.COMMAND_LINE)
     return weights_given(resolved, resolved.given["training.preset"].layer if training.preset else None)
 

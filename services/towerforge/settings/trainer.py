@@ -31,9 +31,9 @@ class Trainer(Section):
     log_dir: Location | None = None
     """The same for its logs and TensorBoard events."""
     targets: Location | None = None
-    """A folder of pictures, to which runs of the policy `reader` adapt. They start from `base_model`."""
+    """A folder to learn from: pictures for the policy `reader`, and models or pictures for the task `model`."""
     base_model: Location | None = None
-    """The run whose reader those start from. Unset: the one that is shipped."""
+    """The run that those start from. Unset: the network that is shipped."""
     art: Location | None = None
     """The folder of pictures and fonts from which runs of the task `map` compose their scenes."""
     device: Device = "auto"

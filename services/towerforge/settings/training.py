@@ -134,7 +134,7 @@ class Evaluation(Section):
 
 class Training(Section):
     task: Annotated[str, AnyCase, Field(pattern=f"^{_NAME}$", title="a task's name")] = "level"
-    """`level` writes the level in a picture, `design` writes new levels, and `map` traces routes in maps."""
+    """From a picture, `model` writes Three.js, `level` a level and `map` routes. `design` makes new levels."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the weights, the training levels and the sampling."""
     board: Annotated[tuple[_Side, _Side], Listed] = (12, 12)

@@ -81,3 +81,8 @@ class EpisodeSamples(StatusFile):
 
     def failed(self, count: int) -> list[EpisodeSample]:
         return sorted((each for each in self.exhibits if each.failure), key=lambda each: -each.number)[:count]
+
+
+def title_of(headline_text: str) -> str:
+    """From the words that follow a task's headline percentage."""
+    return f"Share {headline_text}" if headline_text.startswith("of ") else headline_text.capitalize()

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from towerforge.v1 import picture_pb2 as towerforge_dot_v1_dot_picture__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atowerforge/v1/replay.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\"\xc4\x02\n\x07\x45pisode\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12&\n\x06target\x18\x03 \x01(\x0b\x32\x16.towerforge.v1.Picture\x12)\n\x05steps\x18\x04 \x03(\x0b\x32\x1a.towerforge.v1.EpisodeStep\x12(\n\x04\x62\x65st\x18\x05 \x01(\x0b\x32\x1a.towerforge.v1.EpisodeStep\x12\x0e\n\x06origin\x18\x06 \x01(\x04\x12\x0f\n\x07retries\x18\x07 \x01(\r\x12\x0f\n\x07\x66\x61ilure\x18\x08 \x01(\t\x12\x17\n\ndifficulty\x18\t \x01(\x01H\x00\x88\x01\x01\x12%\n\x05shown\x18\n \x01(\x0b\x32\x16.towerforge.v1.Picture\x12\r\n\x05plane\x18\x0b \x03(\x01\x12\x0c\n\x04rise\x18\x0c \x03(\x01\x42\r\n\x0b_difficulty\"U\n\x0b\x45pisodeStep\x12\x0f\n\x07program\x18\x01 \x01(\t\x12\x0e\n\x06reward\x18\x02 \x01(\x01\x12%\n\x05\x66rame\x18\x03 \x01(\x0b\x32\x16.towerforge.v1.Picture\"F\n\x06Memory\x12(\n\x08\x65pisodes\x18\x01 \x03(\x0b\x32\x16.towerforge.v1.Episode\x12\x12\n\npriorities\x18\x02 \x03(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atowerforge/v1/replay.proto\x12\rtowerforge.v1\x1a\x1btowerforge/v1/picture.proto\"\xc4\x02\n\x07\x45pisode\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12&\n\x06target\x18\x03 \x01(\x0b\x32\x16.towerforge.v1.Picture\x12)\n\x05steps\x18\x04 \x03(\x0b\x32\x1a.towerforge.v1.EpisodeStep\x12(\n\x04\x62\x65st\x18\x05 \x01(\x0b\x32\x1a.towerforge.v1.EpisodeStep\x12\x0e\n\x06origin\x18\x06 \x01(\x04\x12\x0f\n\x07retries\x18\x07 \x01(\r\x12\x0f\n\x07\x66\x61ilure\x18\x08 \x01(\t\x12\x17\n\ndifficulty\x18\t \x01(\x01H\x00\x88\x01\x01\x12%\n\x05shown\x18\n \x01(\x0b\x32\x16.towerforge.v1.Picture\x12\r\n\x05plane\x18\x0b \x03(\x01\x12\x0c\n\x04rise\x18\x0c \x03(\x01\x42\r\n\x0b_difficulty\"e\n\x0b\x45pisodeStep\x12\x0f\n\x07program\x18\x01 \x01(\t\x12\x0e\n\x06reward\x18\x02 \x01(\x01\x12%\n\x05\x66rame\x18\x03 \x01(\x0b\x32\x16.towerforge.v1.Picture\x12\x0e\n\x06tokens\x18\x04 \x01(\x0c\"F\n\x06Memory\x12(\n\x08\x65pisodes\x18\x01 \x03(\x0b\x32\x16.towerforge.v1.Episode\x12\x12\n\npriorities\x18\x02 \x03(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,7 +35,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EPISODE']._serialized_start=75
   _globals['_EPISODE']._serialized_end=399
   _globals['_EPISODESTEP']._serialized_start=401
-  _globals['_EPISODESTEP']._serialized_end=486
-  _globals['_MEMORY']._serialized_start=488
-  _globals['_MEMORY']._serialized_end=558
+  _globals['_EPISODESTEP']._serialized_end=502
+  _globals['_MEMORY']._serialized_start=504
+  _globals['_MEMORY']._serialized_end=574
 # @@protoc_insertion_point(module_scope)

@@ -102,9 +102,12 @@ class EpisodeStep(_message.Message):
     PROGRAM_FIELD_NUMBER: _builtins.int
     REWARD_FIELD_NUMBER: _builtins.int
     FRAME_FIELD_NUMBER: _builtins.int
+    TOKENS_FIELD_NUMBER: _builtins.int
     program: _builtins.str
     """The program after this step's edits."""
     reward: _builtins.float
+    tokens: _builtins.bytes
+    """For the task "model": the policy's tokens, a byte for each, from which the program was printed."""
     @_builtins.property
     def frame(self) -> _picture_pb2.Picture:
         """Its picture. Only a first step that fell short has one."""
@@ -115,10 +118,11 @@ class EpisodeStep(_message.Message):
         program: _builtins.str = ...,
         reward: _builtins.float = ...,
         frame: _picture_pb2.Picture | None = ...,
+        tokens: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "program", b"program", "reward", b"reward"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "program", b"program", "reward", b"reward", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

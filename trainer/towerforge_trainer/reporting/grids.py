@@ -30,7 +30,7 @@ def grid(client: Client, task: Task[Any, Any], evaluation: Evaluation, progress:
 
 def hardest(task: Task[Any, Any], progress: Progress) -> list[int]:
     """The problems on which the policy did worst before RL, or without targets the first ones."""
-    *_, before_rl = (each for each in progress.evaluations if each.stage != "rl")
+    before_rl = progress.before_rl
     if not progress.truths:
         return list(range(len(before_rl.shown))[: 2 * _COLUMNS])
     wrong = [each.number for each in map(task.mistakes, before_rl.shown, progress.truths)]
@@ -61,12 +61,17 @@ def picture_of(client: Client, program: str, side: int, rings: Sequence[Ring] = 
     return image
 
 
+def target_picture(client: Client, task: Task[Any, Any], target: str, side: int) -> Image.Image:
+    pixels = task.target_picture(client, target, side)
+    return Image.new("RGB", (side, side), _BACKGROUND) if pixels is None else Image.fromarray(pixels)
+
+
 def _sheet(
     client: Client, task: Task[Any, Any], evaluation: Evaluation, progress: Progress, picks: Sequence[int]
 ) -> Image.Image:
     """Targets above the agent's renders, or two rows of renders that have no target."""
     tiles = [
-        (picture_of(client, progress.truths[n], _SIDE), "target", _FAINT) for n in picks if progress.truths
+        (target_picture(client, task, progress.truths[n], _SIDE), "target", _FAINT) for n in picks if progress.truths
     ]
     for n in picks:
         program, caption = evaluation.shown[n], "".join(evaluation.captions[n : n + 1])

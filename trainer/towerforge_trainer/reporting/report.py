@@ -10,14 +10,16 @@ from PIL import Image
 
 from towerforge import Client
 from towerforge.media.pictures import encode_png
+from towerforge.stores.run_status import title_of
 from towerforge_trainer.reporting import charts, grids
-from towerforge_trainer.training.progress import Progress
+from towerforge_trainer.training.progress import Evaluation, Progress
 from towerforge_trainer.training.task import Task
 
 _EXAMPLES = 4
 _EXAMPLE_SIDE = 512
 _CURVES = {
     "reward": ("Mean reward of sampled episodes", "linear"),
+    "best_reward": ("Mean reward of the best programs, after mutations", "linear"),
     "solved": ("Sampled episodes that end with a perfect reward", "percent"),
     "right_at_first": ("Pictures on which search found nothing to correct", "percent"),
     "playable": ("Sampled levels that are playable", "percent"),
@@ -63,7 +65,7 @@ def page(
 def _charts(task: Task[Any, Any], progress: Progress) -> list[charts.Chart]:
     headline, evaluated = task.headline, progress.evaluations_of("rl")
     since_rl = [progress.evaluations[-len(evaluated) - 1], *evaluated]
-    title, lines = f"Share {task.headline_text}", task.charted or {headline: ""}
+    title, lines = title_of(task.headline_text), task.charted or {headline: ""}
     held_out = {label: [(e.renders, e.held_out[name]) for e in since_rl] for name, label in lines.items()}
     drawn = [charts.chart(title, "programs rendered by RL", held_out, "percent")] if progress.renders else []
     if len(validations := progress.validations) > 1:
@@ -81,15 +83,16 @@ def _charts(task: Task[Any, Any], progress: Progress) -> list[charts.Chart]:
 
 
 def _example(client: Client, task: Task[Any, Any], progress: Progress, pick: int) -> dict[str, Any]:
-    last = progress.evaluations[-1]
-    program, truth = last.shown[pick], progress.truths and progress.truths[pick]
-    rings = task.mistakes(program, truth).rings if truth else ()
-    return {
-        "target": truth and _png_url(grids.picture_of(client, truth, task.training.picture_size)),
-        "render": _png_url(grids.picture_of(client, program, _EXAMPLE_SIDE, rings)),
-        "program": program,
-        "caption": "".join(last.captions[pick : pick + 1]),
-    }
+    truth = progress.truths[pick] if progress.truths else ""
+
+    def answer(evaluation: Evaluation) -> dict[str, Any]:
+        program = evaluation.shown[pick]
+        rings = task.mistakes(program, truth).rings if truth else ()
+        render = _png_url(grids.picture_of(client, program, _EXAMPLE_SIDE, rings))
+        return {"render": render, "program": program, "caption": "".join(evaluation.captions[pick : pick + 1])}
+
+    target = truth and _png_url(grids.target_picture(client, task, truth, task.training.picture_size))
+    return answer(progress.evaluations[-1]) | {"target": target, "before": answer(progress.before_rl)}
 
 
 def _png_url(picture: Image.Image) -> str:

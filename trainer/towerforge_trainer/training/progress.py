@@ -125,6 +125,10 @@ class Progress(BaseModel):
         self.failures = dict(Counter(self.failures) + Counter(failures))
         self.events = dict(Counter(self.events) + Counter(events))
 
+    @property
+    def before_rl(self) -> Evaluation:
+        return [each for each in self.evaluations if each.stage != "rl"][-1]
+
     def evaluations_of(self, stage: Stage) -> list[Evaluation]:
         return [evaluation for evaluation in self.evaluations if evaluation.stage == stage]
 

@@ -14,8 +14,10 @@ from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from torch import Tensor, nn
 
+from towerforge import Client
 from towerforge.levels.differences import Ring
 from towerforge.levels.kit import KIT
+from towerforge.media.pictures import Pixels
 from towerforge.settings import Settings
 from towerforge.stores.run_status import EpisodeSample
 from towerforge.v1.replay_pb2 import Episode
@@ -80,7 +82,7 @@ class EvaluationResult(NamedTuple):
     captions: Sequence[str] = ()
     """A few words on each program."""
     targets: Iterable[str] = ()
-    """The right programs, if there are any."""
+    """The right programs if there are any, or whatever else `Task.target_picture` takes."""
 
 
 class Mistakes(NamedTuple):
@@ -175,6 +177,11 @@ class Task(ABC, Generic[P, R]):
     def mistakes(self, program: str, target: str) -> Mistakes:
         """For the report's pictures."""
         return Mistakes(int(program != target))
+
+    def target_picture(self, client: Client, target: str, side: int) -> Pixels | None:
+        """Of one of `EvaluationResult.targets`, for the report. None if there is none."""
+        (render,) = client.render([target], size=side)
+        return None if render.error else render.pixels
 
     def kit_signature(self) -> str:
         """The kit's name, and after a slash a digest of whatever in it the weights depend on."""

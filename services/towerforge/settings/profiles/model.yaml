@@ -1,0 +1,31 @@
+# Improves the agent that writes Three.js on your own models or pictures, for ten minutes. Give --targets.
+trainer:
+  threads: 1
+reward:
+  weights:
+    lpips: 0
+training:
+  task: model
+  optimiser: muon
+  picture_size: 256
+  checkpoint_seconds: 120
+  model:
+    width: 128
+    layers: 2
+  warm_start:
+    steps: 0
+  rl:
+    steps: 100000
+    max_seconds: 600
+    batch_size: 16
+    group_size: 4
+    epochs: 1
+    minibatches: 4
+    learning_rate: 0.0015
+    entropy_bonus: 0
+  memory:
+    episodes: 8192
+    batch_size: 24
+  evaluation:
+    levels: 128
+    validation_levels: 0

@@ -1,0 +1,1 @@
+"""The programs that the agent can write: their tokens, grammar, geometry and text."""

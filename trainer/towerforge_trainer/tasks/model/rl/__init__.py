@@ -1,0 +1,1 @@
+"""Reinforcement learning on models and pictures that have no program."""

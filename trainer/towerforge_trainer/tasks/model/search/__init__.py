@@ -1,0 +1,1 @@
+"""Improves programs by mutating their parts."""

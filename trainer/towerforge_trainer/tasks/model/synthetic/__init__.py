@@ -1,0 +1,1 @@
+"""Generated programs and their pictures, for supervised training."""

@@ -1,0 +1,111 @@
+"""Trains the agent that writes Three.js: on generated programs, then by RL on targets that have none."""
+
+import random
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from torch import Tensor
+
+from towerforge import Client
+from towerforge.errors import InputError
+from towerforge.media.pictures import Pixels
+from towerforge.v1.replay_pb2 import Episode
+from towerforge_trainer.algorithms.experience import Assessment
+from towerforge_trainer.tasks.model import evaluation
+from towerforge_trainer.tasks.model.language.program import Program
+from towerforge_trainer.tasks.model.policy import ModelPolicy, Programs
+from towerforge_trainer.tasks.model.rl import imitation, rollout
+from towerforge_trainer.tasks.model.rl.rollout import ModelRollout
+from towerforge_trainer.tasks.model.rl.scoring import flattened, scores_of
+from towerforge_trainer.tasks.model.rl.targets import ModelTarget, Targets, generated_target
+from towerforge_trainer.tasks.model.supervised import generated_example, loss_on
+from towerforge_trainer.tasks.model.weights import SHIPPED, load_policy
+from towerforge_trainer.training.progress import Progress
+from towerforge_trainer.training.reward_client import RewardClient, Usage
+from towerforge_trainer.training.task import (
+    EvaluationResult,
+    Mistakes,
+    RolloutRequest,
+    Split,
+    SupervisedLoss,
+    Task,
+)
+
+
+class ModelTask(Task[ModelPolicy, ModelRollout]):
+    policies: ClassVar = {"standard": ModelPolicy}
+    policy_base = ModelPolicy
+    headline = "similarity"
+    headline_text = "mean similarity to unseen targets"
+    report_template = Path(__file__).with_name("report.html.jinja")
+    preset = "model"
+    adapts = True
+    retry_share = 0.125
+
+    @cached_property
+    def targets(self) -> Targets:
+        return Targets(self.settings.trainer.targets, self.training.evaluation.levels, self.training.seed)
+
+    def start(self, policy: ModelPolicy, progress: Progress) -> None:
+        """Without a warm start, a run begins from the shipped policy."""
+        base_model = self.settings.trainer.base_model or (None if self.training.warm_start.steps else SHIPPED)
+        if base_model and not progress.steps:
+            if (base := load_policy(base_model)).shape != policy.shape:
+                needed = "training.model.width={} and training.model.layers={}".format(*base.shape)
+                raise InputError(f"{base_model} needs {needed}")
+            policy.load_state_dict(base.state_dict())
+
+    def supervised_loss(self, policy: ModelPolicy, reward_client: RewardClient) -> SupervisedLoss[ModelPolicy]:
+        size = self.training.warm_start.batch_size
+        return lambda policy, rng: loss_on(policy, [generated_example(rng) for _ in range(size)])
+
+    def play(self, policy: ModelPolicy, request: RolloutRequest) -> ModelRollout:
+        return rollout.play(policy, request, self.targets, self.training.rl)
+
+    def assess(self, policy: ModelPolicy, played: ModelRollout, states: Sequence[int]) -> Assessment:
+        rows = list(states)
+        return rollout.assess(policy, played.inputs[rows], Programs(*(each[rows] for each in played.programs)))
+
+    def priority(self, episode: Episode) -> float:
+        """A program that is far from its target would teach mistakes."""
+        return max(episode.best.reward, 0) ** 2
+
+    def imitation_loss(
+        self, policy: ModelPolicy, episodes: Sequence[Episode], reward_client: RewardClient, rng: random.Random
+    ) -> tuple[Tensor, Mapping[int, float]]:
+        shuffled = self.training.rl.shuffle_targets
+        return imitation.imitation_loss(policy, episodes, self.targets, reward_client.client, rng, shuffled), {}
+
+    def rescore(self, episodes: Sequence[Episode], reward_client: RewardClient) -> None:
+        names = self.targets.name_of
+        steps = {names[each.origin]: each.best for each in episodes if each.origin in names}
+        loaded = self.targets.load(steps, reward_client.client)
+        pairs = (([Program.from_bytes(steps[name].tokens)], target) for name, target in loaded.items())
+        for name, (score,) in zip(loaded, scores_of(pairs, reward_client, Usage()), strict=True):
+            steps[name].reward = score.reward
+
+    def evaluate(
+        self, policy: ModelPolicy, reward_client: RewardClient, split: Split, count: int, in_depth: bool = False
+    ) -> EvaluationResult:
+        """The held-out set is from the run's targets. The others are generated, to show what is forgotten."""
+        if split != "held-out":
+            names = (f"{split} {number}" for number in range(count))
+            return evaluation.evaluate(policy, {name: generated_target(name) for name in names}, reward_client)
+        # A folder of fewer than five has none to spare.
+        loaded = self.targets.load((self.targets.held_out or self.targets.trained)[:count], reward_client.client)
+        return evaluation.evaluate(policy, loaded or self.targets.any(reward_client.client), reward_client)
+
+    def mistakes(self, program: str, target: str) -> Mistakes:
+        return Mistakes(0)
+
+    def target_picture(self, client: Client, target: str, side: int) -> Pixels | None:
+        if (found := self.targets.load([target], client).get(target)) is None:
+            return None
+        if isinstance(found, ModelTarget):
+            return client.render([found.source], size=side)[0].pixels
+        return flattened(found, side)[0]
+
+
+TASKS = [ModelTask]
