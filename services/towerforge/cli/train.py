@@ -83,6 +83,12 @@ def train(
     settings = resolved.settings
     if smoke:
         settings = with_changes(settings, ["renderer.replicas=1"])
+    training = settings.training
+    if settings.trainer.targets and training.model.policy != "reader" and training.task != "model":
+        raise InputError(
+            "only a reader or the task `model` learns from files of your own; "
+            "leave out the profile, or give --profile model"
+        )
     with ExitStack() as resources:
         folder = out or Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="smoke-")))
         make_folder(folder)

@@ -47,6 +47,14 @@ def decode(data: bytes, matte: str = "white") -> Pixels:
         return from_image(image, matte)
 
 
+def decode_image(data: bytes) -> Image.Image:
+    """As `decode`, but it keeps the transparency, and the name of the format."""
+    with _opened(data) as image:
+        upright = upright_in_srgb(image)
+        upright.format = image.format
+        return upright
+
+
 def may_be_transparent(data: bytes) -> bool:
     """Whether the file can hold transparency, from its header alone."""
     with _opened(data) as image:

@@ -30,7 +30,9 @@ def weights_of_run(resolved: Resolved) -> dict[str, float]:
     training = resolved.settings.training
     if training.task in _TASKS_WITH_PRESETS:
         # A file's weights for pictures are meant for other commands.
-        own = {n: w for n, w in weights_given(resolved, Layer.UNPREFIXED).items() if n in BUILT_IN[training.task]}
+        own = {
+            n: w for n, w in weights_given(resolved, Layer.UNPREFIXED).items() if n in BUILT_IN[training.task]
+        }
         return own | weights_given(resolved, Layer.COMMAND_LINE)
     return weights_given(resolved, resolved.given["training.preset"].layer if training.preset else None)
 

@@ -71,7 +71,9 @@ def _sheet(
 ) -> Image.Image:
     """Targets above the agent's renders, or two rows of renders that have no target."""
     tiles = [
-        (target_picture(client, task, progress.truths[n], _SIDE), "target", _FAINT) for n in picks if progress.truths
+        (target_picture(client, task, progress.truths[n], _SIDE), "target", _FAINT)
+        for n in picks
+        if progress.truths
     ]
     for n in picks:
         program, caption = evaluation.shown[n], "".join(evaluation.captions[n : n + 1])

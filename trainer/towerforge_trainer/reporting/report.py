@@ -89,7 +89,11 @@ def _example(client: Client, task: Task[Any, Any], progress: Progress, pick: int
         program = evaluation.shown[pick]
         rings = task.mistakes(program, truth).rings if truth else ()
         render = _png_url(grids.picture_of(client, program, _EXAMPLE_SIDE, rings))
-        return {"render": render, "program": program, "caption": "".join(evaluation.captions[pick : pick + 1])}
+        return {
+            "render": render,
+            "program": program,
+            "caption": "".join(evaluation.captions[pick : pick + 1]),
+        }
 
     target = truth and _png_url(grids.target_picture(client, task, truth, task.training.picture_size))
     return answer(progress.evaluations[-1]) | {"target": target, "before": answer(progress.before_rl)}

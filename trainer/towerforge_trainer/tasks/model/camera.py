@@ -77,7 +77,11 @@ def random_view(rng: random.Random) -> Tokens:
         view = 0, rng.choice((0, 0, rng.uniform(0, 45))), rng.choice((0.02, rng.uniform(0.02, 0.4)))
     else:
         azimuth = rng.gauss(38, 12) if kind < 0.85 else rng.uniform(-10, 80)
-        view = azimuth, rng.gauss(26, 9), rng.gauss(0.33, 0.07) if rng.random() < 0.7 else rng.uniform(0.02, 0.3)
+        view = (
+            azimuth,
+            rng.gauss(26, 9),
+            rng.gauss(0.33, 0.07) if rng.random() < 0.7 else rng.uniform(0.02, 0.3),
+        )
     return view_tokens(*view)
 
 
@@ -95,6 +99,15 @@ def view_of(view: Tokens) -> tuple[float, float, float]:
 
 @njit(cache=True, nogil=True)
 def axes_of(azimuth: float, elevation: float) -> Floats:
-    sin_a, cos_a, sin_e, cos_e = math.sin(azimuth), math.cos(azimuth), math.sin(elevation), math.cos(elevation)
-    rows = (cos_a, 0.0, -sin_a), (-sin_a * sin_e, cos_e, -cos_a * sin_e), (sin_a * cos_e, sin_e, cos_a * cos_e)
+    sin_a, cos_a, sin_e, cos_e = (
+        math.sin(azimuth),
+        math.cos(azimuth),
+        math.sin(elevation),
+        math.cos(elevation),
+    )
+    rows = (
+        (cos_a, 0.0, -sin_a),
+        (-sin_a * sin_e, cos_e, -cos_a * sin_e),
+        (sin_a * cos_e, sin_e, cos_a * cos_e),
+    )
     return np.array(rows, np.float32)

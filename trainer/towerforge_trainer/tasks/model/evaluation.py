@@ -23,7 +23,9 @@ _AT_ONCE = 128
 _TERMS = {"f_score": "shape", "chamfer": "shape_chamfer", "color_error": "surface_color"}
 
 
-def evaluate(policy: ModelPolicy, targets: Mapping[str, Target], reward_client: RewardClient) -> EvaluationResult:
+def evaluate(
+    policy: ModelPolicy, targets: Mapping[str, Target], reward_client: RewardClient
+) -> EvaluationResult:
     """`similarity` is the surface F-score for a model, and the reward for a picture."""
     pictures = [_picture(name, target) for name, target in targets.items()]
     programs: list[Program] = []

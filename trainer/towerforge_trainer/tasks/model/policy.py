@@ -98,11 +98,19 @@ class ModelPolicy(nn.Module):
         pictures, samples, rows = programs.parts.shape[:3]
         headers, parts, lengths = (each.flatten(0, 1) for each in programs)
         in_header, in_parts = self.header.embedded(headers), self.part.embedded(parts)
-        written = [self._start(seen, samples), in_header.sum(dim=1, keepdim=True), in_parts[:, :-1].sum(dim=2)]
-        states = self._decoded(torch.cat(written, dim=1) + self.places[: rows + 1], _looking_at(self.for_parts(seen)))
+        written = [
+            self._start(seen, samples),
+            in_header.sum(dim=1, keepdim=True),
+            in_parts[:, :-1].sum(dim=2),
+        ]
+        states = self._decoded(
+            torch.cat(written, dim=1) + self.places[: rows + 1], _looking_at(self.for_parts(seen))
+        )
         look, every = _looking_at(self.for_tokens(seen)), slice(None)
 
-        logits = self.header(states[:, :1] + in_header.cumsum(dim=1) - in_header, headers, headers, look, every)
+        logits = self.header(
+            states[:, :1] + in_header.cumsum(dim=1) - in_header, headers, headers, look, every
+        )
         allowed = [allowed_in_header(column, headers) for column in range(HEADER_COLUMNS)]
         of_header = _likelihoods(logits, torch.stack(allowed, dim=1), headers)
 
@@ -120,7 +128,11 @@ class ModelPolicy(nn.Module):
         counts = (own[:, :1] != END) | (torch.arange(PART_COLUMNS, device=self.device) == SHAPE)
         of_rows = _likelihoods(logits, torch.stack(allowed, dim=1), own) * counts[..., None]
         of_parts = of_rows.new_zeros(*parts.shape, 2).index_put(at, of_rows)
-        return Likelihoods(*torch.cat([of_header, of_parts.flatten(1, 2)], dim=1).unflatten(0, (pictures, samples)).unbind(-1))
+        return Likelihoods(
+            *torch.cat([of_header, of_parts.flatten(1, 2)], dim=1)
+            .unflatten(0, (pictures, samples))
+            .unbind(-1)
+        )
 
     @torch.no_grad()
     def sample(
@@ -144,14 +156,22 @@ class ModelPolicy(nn.Module):
         look_from_parts, look = _looking_at(self.for_parts(seen)), _looking_at(self.for_tokens(seen))
         caches: list[list[Tensor]] = [[] for _ in self.layers]
 
-        def write(layer: TokenLayer, given: Tensor, previous: Tensor, allowed: Callable[[int, Tensor], Tensor], last: Tensor) -> Tensor:
+        def write(
+            layer: TokenLayer,
+            given: Tensor,
+            previous: Tensor,
+            allowed: Callable[[int, Tensor], Tensor],
+            last: Tensor,
+        ) -> Tensor:
             """Fills the row's tokens that are -1, in place. Returns its embedding."""
             start = self._decoded(last + self.places[len(caches[0])], look_from_parts, caches)
             tables, written = layer.tables(), torch.zeros_like(start)
             for column in range(given.shape[1]):
                 if (is_open := given[:, column] < 0).any():
                     logits = layer(start + written, given, previous, look, slice(column, column + 1))[:, 0]
-                    drawn = _drawn(logits, allowed(column, given), temperature, bool(layer.is_number[column]), generator)
+                    drawn = _drawn(
+                        logits, allowed(column, given), temperature, bool(layer.is_number[column]), generator
+                    )
                     given[:, column] = drawn.where(is_open, given[:, column])
                 written = written + tables[column, given[:, column], None]
             return written
@@ -166,7 +186,9 @@ class ModelPolicy(nn.Module):
                 break
         flat = [
             Program(header, rows[:length].copy())
-            for header, rows, length in zip(headers.cpu().numpy(), parts.cpu().numpy(), lengths.tolist(), strict=True)
+            for header, rows, length in zip(
+                headers.cpu().numpy(), parts.cpu().numpy(), lengths.tolist(), strict=True
+            )
         ]
         return [flat[start : start + samples] for start in range(0, len(flat), samples)]
 
@@ -182,10 +204,14 @@ class ModelPolicy(nn.Module):
 def _looking_at(keys_and_values: Tensor) -> Look:
     """For queries that come in equal shares, one for each picture."""
     pictures = len(keys_and_values)
-    return lambda queries: attend(queries.reshape(pictures, -1, queries.shape[-1]), keys_and_values).view(queries.shape)
+    return lambda queries: attend(queries.reshape(pictures, -1, queries.shape[-1]), keys_and_values).view(
+        queries.shape
+    )
 
 
-def _drawn(logits: Tensor, allowed: Tensor, temperature: float, is_number: bool, generator: torch.Generator) -> Tensor:
+def _drawn(
+    logits: Tensor, allowed: Tensor, temperature: float, is_number: bool, generator: torch.Generator
+) -> Tensor:
     log_probs = (logits / (temperature or 1)).masked_fill(~allowed, _FORBIDDEN).log_softmax(dim=-1)
     if temperature:
         drawn = draw(log_probs, 1, generator)[:, 0]

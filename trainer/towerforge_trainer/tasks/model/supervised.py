@@ -54,13 +54,18 @@ def example_of(program: Program, rng: random.Random, target: Mesh | None = None)
 def inputs_of(pictures: Sequence[Floats], renders: Sequence[Floats | None], device: torch.device) -> Tensor:
     """For the encoder."""
     pairs = zip(pictures, renders, strict=True)
-    stacked = [np.dstack([picture, np.zeros_like(picture) if render is None else render]) for picture, render in pairs]
+    stacked = [
+        np.dstack([picture, np.zeros_like(picture) if render is None else render])
+        for picture, render in pairs
+    ]
     return torch.from_numpy(np.stack(stacked)).to(device)
 
 
 def chosen_tokens(given: Sequence[int], tokens: int, device: torch.device) -> Tensor:
     """`[picture, 1, token]`: False for a prompt of that many parts, and for its header."""
-    prompts = torch.tensor([count and HEADER_COLUMNS + count * PART_COLUMNS for count in given], device=device)
+    prompts = torch.tensor(
+        [count and HEADER_COLUMNS + count * PART_COLUMNS for count in given], device=device
+    )
     return torch.arange(tokens, device=device) >= prompts[:, None, None]
 
 
@@ -71,7 +76,9 @@ def loss_on(policy: ModelPolicy, examples: Sequence[Example]) -> Tensor:
     batch = Programs.of([[program] for program in programs], device)
     log_likelihood = policy.likelihoods(seen, batch).log_likelihood
 
-    by_part = torch.ones(batch.parts.shape[2:]) / (1 + _WEIGHT_FALL * torch.arange(batch.parts.shape[2]))[:, None]
+    by_part = (
+        torch.ones(batch.parts.shape[2:]) / (1 + _WEIGHT_FALL * torch.arange(batch.parts.shape[2]))[:, None]
+    )
     by_part[:, RED:] *= _COLOR_WEIGHT
     weights = torch.cat([torch.full((HEADER_COLUMNS,), _HEADER_WEIGHT), by_part.flatten()]).to(device)
     loss = -(log_likelihood * weights * chosen_tokens(given, len(weights), device)).sum(dim=-1).mean()

@@ -57,7 +57,9 @@ class ModelTask(Task[ModelPolicy, ModelRollout]):
                 raise InputError(f"{base_model} needs {needed}")
             policy.load_state_dict(base.state_dict())
 
-    def supervised_loss(self, policy: ModelPolicy, reward_client: RewardClient) -> SupervisedLoss[ModelPolicy]:
+    def supervised_loss(
+        self, policy: ModelPolicy, reward_client: RewardClient
+    ) -> SupervisedLoss[ModelPolicy]:
         size = self.training.warm_start.batch_size
         return lambda policy, rng: loss_on(policy, [generated_example(rng) for _ in range(size)])
 
@@ -66,17 +68,25 @@ class ModelTask(Task[ModelPolicy, ModelRollout]):
 
     def assess(self, policy: ModelPolicy, played: ModelRollout, states: Sequence[int]) -> Assessment:
         rows = list(states)
-        return rollout.assess(policy, played.inputs[rows], Programs(*(each[rows] for each in played.programs)))
+        return rollout.assess(
+            policy, played.inputs[rows], Programs(*(each[rows] for each in played.programs))
+        )
 
     def priority(self, episode: Episode) -> float:
         """A program that is far from its target would teach mistakes."""
         return max(episode.best.reward, 0) ** 2
 
     def imitation_loss(
-        self, policy: ModelPolicy, episodes: Sequence[Episode], reward_client: RewardClient, rng: random.Random
+        self,
+        policy: ModelPolicy,
+        episodes: Sequence[Episode],
+        reward_client: RewardClient,
+        rng: random.Random,
     ) -> tuple[Tensor, Mapping[int, float]]:
         shuffled = self.training.rl.shuffle_targets
-        return imitation.imitation_loss(policy, episodes, self.targets, reward_client.client, rng, shuffled), {}
+        return imitation.imitation_loss(
+            policy, episodes, self.targets, reward_client.client, rng, shuffled
+        ), {}
 
     def rescore(self, episodes: Sequence[Episode], reward_client: RewardClient) -> None:
         names = self.targets.name_of
@@ -87,14 +97,23 @@ class ModelTask(Task[ModelPolicy, ModelRollout]):
             steps[name].reward = score.reward
 
     def evaluate(
-        self, policy: ModelPolicy, reward_client: RewardClient, split: Split, count: int, in_depth: bool = False
+        self,
+        policy: ModelPolicy,
+        reward_client: RewardClient,
+        split: Split,
+        count: int,
+        in_depth: bool = False,
     ) -> EvaluationResult:
         """The held-out set is from the run's targets. The others are generated, to show what is forgotten."""
         if split != "held-out":
             names = (f"{split} {number}" for number in range(count))
-            return evaluation.evaluate(policy, {name: generated_target(name) for name in names}, reward_client)
+            return evaluation.evaluate(
+                policy, {name: generated_target(name) for name in names}, reward_client
+            )
         # A folder of fewer than five has none to spare.
-        loaded = self.targets.load((self.targets.held_out or self.targets.trained)[:count], reward_client.client)
+        loaded = self.targets.load(
+            (self.targets.held_out or self.targets.trained)[:count], reward_client.client
+        )
         return evaluation.evaluate(policy, loaded or self.targets.any(reward_client.client), reward_client)
 
     def mistakes(self, program: str, target: str) -> Mistakes:

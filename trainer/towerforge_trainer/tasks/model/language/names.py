@@ -17,15 +17,31 @@ from towerforge_trainer.tasks.model.language.program import (
 )
 from towerforge_trainer.tasks.model.language.shapes import SHAPES
 
-_HUES = {15: "red", 45: "orange", 70: "yellow", 160: "green", 195: "teal", 255: "blue", 295: "purple", 345: "pink", 361: "red"}
+_HUES = {
+    15: "red",
+    45: "orange",
+    70: "yellow",
+    160: "green",
+    195: "teal",
+    255: "blue",
+    295: "purple",
+    345: "pink",
+    361: "red",
+}
 
 
 def part_name(program: Program, index: int) -> str:
     """In the singular. The largest part must be the first."""
     part = program.parts[index]
-    width, height, depth = ((part[low + 1] - part[low]) * side for low, side in zip(LOW, program.size, strict=True))
+    width, height, depth = (
+        (part[low + 1] - part[low]) * side for low, side in zip(LOW, program.size, strict=True)
+    )
     is_lowest, is_highest = part[Y0] <= 0.05 * STEPS, part[Y1] >= 0.9 * STEPS
-    is_lying, is_flat, is_slim = part[DIRECTION] > 1, 2.5 * height < min(width, depth), height > 2.5 * max(width, depth)
+    is_lying, is_flat, is_slim = (
+        part[DIRECTION] > 1,
+        2.5 * height < min(width, depth),
+        height > 2.5 * max(width, depth),
+    )
     if REPEATS[part[REPEAT]] != (1, 1, 1):
         if is_lowest:
             return "wheel" if is_lying else "post" if is_highest else "leg"

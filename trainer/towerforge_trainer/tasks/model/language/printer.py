@@ -64,7 +64,9 @@ def print_parts(program: Program, chosen: Iterable[int], parent: str, taken: set
     """Blocks of statements that add those parts to `parent`, from the ground up, with names not `taken`."""
     order, bounds = sorted(chosen, key=lambda index: program.parts[index, Y0]), _bounds(program)
     colors = {index: color_bytes(program.parts[index]).tobytes() for index in order}
-    materials = {color: names.unused(names.color_name(color), taken) for color in dict.fromkeys(colors.values())}
+    materials = {
+        color: names.unused(names.color_name(color), taken) for color in dict.fromkeys(colors.values())
+    }
     declared = (
         f'const {name} = new THREE.MeshStandardMaterial({{ color: "#{color.hex()}", flatShading: true }});'
         for color, name in materials.items()
@@ -89,9 +91,15 @@ def _bounds(program: Program) -> Doubles:
     return (steps / STEPS - (0.5, 0, 0.5)) * program.size + covered.sum(axis=1) * [[-_LIFT], [_LIFT]]
 
 
-def _part(program: Program, index: int, bounds: Doubles, name: str, material: str, parent: str) -> Iterator[str]:
+def _part(
+    program: Program, index: int, bounds: Doubles, name: str, material: str, parent: str
+) -> Iterator[str]:
     part = program.parts[index]
-    shape, sides, pose = SHAPES[part[SHAPE]], SIDES_OPTIONS[part[SIDES]], _pose(*part[[SHAPE, SIDES, DIRECTION]])
+    shape, sides, pose = (
+        SHAPES[part[SHAPE]],
+        SIDES_OPTIONS[part[SIDES]],
+        _pose(*part[[SHAPE, SIDES, DIRECTION]]),
+    )
     stretch = (bounds[1] - bounds[0]) @ np.abs(pose.rotation) / pose.extent
     x, y, z = (bounds.mean(axis=0) - pose.rotation @ (pose.middle * stretch)).tolist()
     geometry, scale = _geometry(shape, sides, *stretch.tolist())
@@ -113,7 +121,9 @@ def _part(program: Program, index: int, bounds: Doubles, name: str, material: st
     group = names.plural(name) if loops else parent
     body += [f"const {name} = new THREE.Mesh(new THREE.{geometry}, {material});", f'{name}.name = "{name}";']
     settings = ("position", position, "0"), ("rotation", euler, "0"), ("scale", [*map(number, scale)], "1")
-    body += (f"{name}.{key}.set({', '.join(values)});" for key, values, usual in settings if set(values) != {usual})
+    body += (
+        f"{name}.{key}.set({', '.join(values)});" for key, values, usual in settings if set(values) != {usual}
+    )
     if loops:
         yield f'const {group} = new THREE.Group();\n{group}.name = "{group}";'
     yield from ("  " * depth + loop for depth, loop in enumerate(loops))
@@ -147,7 +157,9 @@ def _geometry(shape: Shape, sides: Sides, x: float, y: float, z: float) -> tuple
             arguments = f"{_size(radius - tube)}, {_size(tube)}, {TORUS_SIDES}, {sides.number}"
             scale = x / radius, y / radius, z / (2 * tube)
         case "Lathe":
-            points = (f"new THREE.Vector2({number(r * radius)}, {number((h - 0.5) * y)})" for r, h in shape.profile)
+            points = (
+                f"new THREE.Vector2({number(r * radius)}, {number((h - 0.5) * y)})" for r, h in shape.profile
+            )
             arguments = f"[{', '.join(points)}], {sides.number}{start}"
     return f"{shape.geometry}Geometry({arguments})", scale
 
@@ -157,7 +169,9 @@ def _pose(shape: int, sides: int, direction: int) -> _Pose:
     corners, euler = revolved(SHAPES[shape], SIDES_OPTIONS[sides]).reshape(-1, 3), DIRECTIONS[direction].euler
     if SHAPES[shape].geometry == "Torus":
         corners, euler = corners[:, [0, 2, 1]], _TORUS_EULERS[DIRECTIONS[direction].name]
-    return _Pose(euler, rotation_of(euler), np.ptp(corners, axis=0), (corners.min(axis=0) + corners.max(axis=0)) / 2)
+    return _Pose(
+        euler, rotation_of(euler), np.ptp(corners, axis=0), (corners.min(axis=0) + corners.max(axis=0)) / 2
+    )
 
 
 def _size(value: float) -> str:

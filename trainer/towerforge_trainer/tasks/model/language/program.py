@@ -21,7 +21,10 @@ SHAPE, SIDES, DIRECTION, REPEAT, Y0, Y1, X0, X1, Z0, Z1, RED, GREEN, BLUE = rang
 LOW = (X0, Y0, Z0)
 """For each axis, the column of a part's lower bound. Its upper bound is in the next."""
 REPEATS = (
-    *((along_x, along_z, 1) for along_x, along_z in ((1, 1), (2, 1), (1, 2), (2, 2), (3, 1), (1, 3), (5, 1), (1, 5))),
+    *(
+        (along_x, along_z, 1)
+        for along_x, along_z in ((1, 1), (2, 1), (1, 2), (2, 2), (3, 1), (1, 3), (5, 1), (1, 5))
+    ),
     *((1, 1, around) for around in (4, 8, 12)),
 )
 """Copies along X, along Z, and around Y. A row runs from the part to its mirror image."""
@@ -82,7 +85,9 @@ class Program(NamedTuple):
         if symmetry & 4:
             header[[WIDTH, DEPTH]] = header[[DEPTH, WIDTH]]
             plain[:, [X0, X1, Z0, Z1]] = plain[:, [Z0, Z1, X0, X1]]
-            plain[:, SIDES] = np.where(plain[:, DIRECTION] < 2, _SWAPPED_SIDES[plain[:, SIDES]], plain[:, SIDES])
+            plain[:, SIDES] = np.where(
+                plain[:, DIRECTION] < 2, _SWAPPED_SIDES[plain[:, SIDES]], plain[:, SIDES]
+            )
             plain[:, DIRECTION] = _SWAPPED_DIRECTION[plain[:, DIRECTION]]
             plain[:, REPEAT] = _SWAPPED_REPEAT[plain[:, REPEAT]]
         parts[moved] = plain

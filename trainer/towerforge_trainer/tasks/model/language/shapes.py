@@ -44,7 +44,9 @@ def _tube(inner: float) -> Profile:
 
 
 def _sphere(rings: int) -> Profile:
-    return tuple((math.sin(math.pi * i / rings), (1 - math.cos(math.pi * i / rings)) / 2) for i in range(rings + 1))
+    return tuple(
+        (math.sin(math.pi * i / rings), (1 - math.cos(math.pi * i / rings)) / 2) for i in range(rings + 1)
+    )
 
 
 SPHERE_RINGS, TORUS_SIDES = 6, 8
@@ -109,7 +111,9 @@ def revolved(shape: Shape, sides: Sides) -> NDArray[np.float64]:
     """The triangles that three.js makes for a radius and a height of 1, about the origin."""
     angles = math.pi * sides.phase + np.linspace(0, 2 * math.pi, sides.number + 1)[:, None]
     radii, heights = np.array(shape.profile).T
-    grid = np.stack(np.broadcast_arrays(radii * np.sin(angles), heights - 0.5, radii * np.cos(angles)), axis=-1)
+    grid = np.stack(
+        np.broadcast_arrays(radii * np.sin(angles), heights - 0.5, radii * np.cos(angles)), axis=-1
+    )
     a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
     triangles = np.stack([a, b, d, c, d, b], axis=2).reshape(-1, 3, 3)
     edges = triangles[:, 1:] - triangles[:, :1]

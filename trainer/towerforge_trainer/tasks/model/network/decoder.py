@@ -23,9 +23,14 @@ _SHARPEST = 1.5 * STEPS
 def attend(queries: Tensor, keys_and_values: Tensor, is_causal: bool = False) -> Tensor:
     """Both are `[batch, token, width]`, and the second is twice as wide."""
     query, key, value = (
-        each.unflatten(-1, (-1, _HEAD_WIDTH)).transpose(1, 2) for each in (queries, *keys_and_values.chunk(2, -1))
+        each.unflatten(-1, (-1, _HEAD_WIDTH)).transpose(1, 2)
+        for each in (queries, *keys_and_values.chunk(2, -1))
     )
-    return functional.scaled_dot_product_attention(query, key, value, is_causal=is_causal).transpose(1, 2).flatten(2)
+    return (
+        functional.scaled_dot_product_attention(query, key, value, is_causal=is_causal)
+        .transpose(1, 2)
+        .flatten(2)
+    )
 
 
 class PictureLayer(nn.Module):
@@ -35,7 +40,9 @@ class PictureLayer(nn.Module):
         super().__init__()
         self.query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
         self.seen = nn.Linear(width, width)
-        self.mlp = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
+        )
 
     def forward(self, states: Tensor, look: Look) -> Tensor:
         states = states + self.seen(look(self.query(states)))
@@ -71,7 +78,9 @@ class TokenLayer(nn.Module):
     features: Tensor
     formulas: Tensor
 
-    def __init__(self, width: int, columns: int, first_number: int, likely: Mapping[int, Sequence[Formula]]) -> None:
+    def __init__(
+        self, width: int, columns: int, first_number: int, likely: Mapping[int, Sequence[Formula]]
+    ) -> None:
         super().__init__()
         is_number, orders = torch.arange(columns) >= first_number, torch.arange(_FEATURES)
         waves = torch.cos(torch.arange(OPTIONS)[:, None] * orders * torch.pi / STEPS) / (1 + orders / 2)

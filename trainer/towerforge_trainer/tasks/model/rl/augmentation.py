@@ -19,7 +19,9 @@ def varied(mesh: Mesh, program: Program, rng: random.Random) -> tuple[Mesh, Prog
     """Turned or mirrored, stretched and recoloured, with a new view."""
     symmetry = rng.randrange(8)
     mesh, program = reflected(mesh, symmetry), program.reflected(symmetry)
-    stretch = np.float32([1, rng.lognormvariate(0, 0.15), 1 if program.is_square else rng.lognormvariate(0, 0.1)])
+    stretch = np.float32(
+        [1, rng.lognormvariate(0, 0.15), 1 if program.is_square else rng.lognormvariate(0, 0.1)]
+    )
     channels = rng.sample(range(3), 3) if rng.random() < 0.6 else [0, 1, 2]
     contrast, brightness = rng.uniform(0.9, 2.4), rng.uniform(0.7, 1.05)
 

@@ -20,14 +20,27 @@ _GENERATED_FOR_EACH = 0.4
 
 
 def imitation_loss(
-    policy: ModelPolicy, episodes: Sequence[Episode], targets: Targets, client: Client, rng: random.Random, shuffled: bool
+    policy: ModelPolicy,
+    episodes: Sequence[Episode],
+    targets: Targets,
+    client: Client,
+    rng: random.Random,
+    shuffled: bool,
 ) -> Tensor:
     """`shuffled` is for a control experiment: each program gets the picture of another's target."""
-    best = {targets.name_of[each.origin]: each.best.tokens for each in episodes if each.origin in targets.name_of}
-    examples = [_example(target, Program.from_bytes(best[name]), rng) for name, target in targets.load(best, client).items()]
+    best = {
+        targets.name_of[each.origin]: each.best.tokens for each in episodes if each.origin in targets.name_of
+    }
+    examples = [
+        _example(target, Program.from_bytes(best[name]), rng)
+        for name, target in targets.load(best, client).items()
+    ]
     if shuffled:
         others = [*examples[1:], *examples[:1]]
-        examples = [own._replace(picture=other.picture, points=other.points) for own, other in zip(examples, others, strict=True)]
+        examples = [
+            own._replace(picture=other.picture, points=other.points)
+            for own, other in zip(examples, others, strict=True)
+        ]
     generated = [generated_example(rng) for _ in range(max(1, round(_GENERATED_FOR_EACH * len(episodes))))]
     return loss_on(policy, examples + generated)
 

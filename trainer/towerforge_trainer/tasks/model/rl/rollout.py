@@ -48,33 +48,57 @@ class ModelRollout(Rollout):
     programs: Programs
 
 
-def play(policy: ModelPolicy, request: RolloutRequest, targets: Targets, settings: RlSettings) -> ModelRollout:
+def play(
+    policy: ModelPolicy, request: RolloutRequest, targets: Targets, settings: RlSettings
+) -> ModelRollout:
     rng, usage = request.rng, Usage()
     states = _states(request, targets)
     shown = [*states[1:], states[0]] if settings.shuffle_targets else states
-    inputs = inputs_of([each.picture for each in shown], [each.prompt and each.prompt.render for each in states], policy.device)
+    inputs = inputs_of(
+        [each.picture for each in shown],
+        [each.prompt and each.prompt.render for each in states],
+        policy.device,
+    )
     prompts = [each.prompt and each.prompt.program for each in states]
     groups = policy.sample(policy.encoder(inputs), settings.group_size, generator_from(rng), prompts=prompts)
 
-    upright = [[each.reflected(inverse_of(state.symmetry)) for each in group] for state, group in zip(states, groups, strict=True)]
-    scores = scores_of(zip(upright, (state.target for state in states), strict=True), request.reward_client, usage)
+    upright = [
+        [each.reflected(inverse_of(state.symmetry)) for each in group]
+        for state, group in zip(states, groups, strict=True)
+    ]
+    scores = scores_of(
+        zip(upright, (state.target for state in states), strict=True), request.reward_client, usage
+    )
     rewards = torch.tensor([[score.reward for score in group] for group in scores], device=policy.device)
-    best = [(group[index], float(own[index])) for group, own, index in zip(upright, rewards, rewards.argmax(dim=1).tolist(), strict=True)]
+    best = [
+        (group[index], float(own[index]))
+        for group, own, index in zip(upright, rewards, rewards.argmax(dim=1).tolist(), strict=True)
+    ]
 
     mutations = np.random.default_rng(rng.getrandbits(63))
     mutants = [_mutated(state, *own, mutations) for state, own in zip(states, best, strict=True)]
-    rescored = scores_of((([mutant], state.target) for mutant, state in zip(mutants, states, strict=True)), request.reward_client, usage)
+    rescored = scores_of(
+        (([mutant], state.target) for mutant, state in zip(mutants, states, strict=True)),
+        request.reward_client,
+        usage,
+    )
     episodes, events = [], Counter[str]()
-    for number, state, own, mutant, (score,) in zip(request.numbers, states, best, mutants, rescored, strict=False):
+    for number, state, own, mutant, (score,) in zip(
+        request.numbers, states, best, mutants, rescored, strict=False
+    ):
         events["mutations_kept"] += (is_better := score.reward > own[1])
         retries = state.retried.retries + 1 if state.retried else 0
         step = step_of(mutant, score.reward) if is_better else step_of(*own)
-        episodes.append(Episode(format=1, number=number, origin=origin_of(state.name), best=step, retries=retries))
+        episodes.append(
+            Episode(format=1, number=number, origin=origin_of(state.name), best=step, retries=retries)
+        )
 
     programs = Programs.of(groups, policy.device)
     played = assess(policy, inputs, programs)
     given = [len(prompt.parts) if prompt else 0 for prompt in prompts]
-    mask = chosen_tokens(given, played.log_likelihood.shape[-1], policy.device).expand_as(played.log_likelihood)
+    mask = chosen_tokens(given, played.log_likelihood.shape[-1], policy.device).expand_as(
+        played.log_likelihood
+    )
     metrics = {
         "reward": rewards.mean().item(),
         "best_reward": fmean(episode.best.reward for episode in episodes),
@@ -99,7 +123,9 @@ def assess(policy: ModelPolicy, inputs: Tensor, programs: Programs) -> Assessmen
 
 def _states(request: RolloutRequest, targets: Targets) -> Sequence[State]:
     """A target that cannot be read gives way to the next."""
-    retries = {targets.name_of[each.origin]: each for each in request.retries if each.origin in targets.name_of}
+    retries = {
+        targets.name_of[each.origin]: each for each in request.retries if each.origin in targets.name_of
+    }
     names = [*retries, *map(targets.for_episode, request.numbers[len(retries) :])]
     loaded = targets.load(names, request.reward_client.client) or targets.any(request.reward_client.client)
     return [_state(name, target, retries.get(name), request.rng) for name, target in loaded.items()]
@@ -110,7 +136,9 @@ def _state(name: str, target: Target, retried: Episode | None, rng: random.Rando
     best = retried and Program.from_bytes(retried.best.tokens)
     best = best if best and len(best.parts) > 1 else None
     if isinstance(target, PictureTarget):
-        return State(name, target, picture_of(target.cutout), best and revision_of(best, rng), retried=retried)
+        return State(
+            name, target, picture_of(target.cutout), best and revision_of(best, rng), retried=retried
+        )
     symmetry, view, prompt = rng.randrange(8), random_view(rng), None
     mesh = reflected(target.mesh, symmetry)
     camera = Camera.framing(mesh, view)
@@ -127,7 +155,9 @@ def _mutated(state: State, program: Program, reward: float, rng: np.random.Gener
         program = Program.from_bytes(state.retried.best.tokens)
     if isinstance(state.target, PictureTarget):
         small = picture_of(state.target.cutout, picture_fitting.SIDE)
-        fit = picture_fitting.fitted(picture_fitting.Fit(program), small, _MUTATION_ROUNDS, rng, program.header)
+        fit = picture_fitting.fitted(
+            picture_fitting.Fit(program), small, _MUTATION_ROUNDS, rng, program.header
+        )
         return fit.program.largest_first()
     low, high = state.target.mesh.bounds()
     resized = program._replace(header=np.concatenate([program.header[:WIDTH], size_tokens(high - low)]))

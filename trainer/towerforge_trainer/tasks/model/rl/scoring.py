@@ -20,14 +20,18 @@ from towerforge_trainer.training.reward_client import RewardClient, Usage
 _DARK, _LIGHT = (24, 28, 36), (223, 227, 232)
 
 
-def scores_of(pairs: Iterable[tuple[Sequence[Program], Target]], reward_client: RewardClient, usage: Usage) -> list[list[Score]]:
+def scores_of(
+    pairs: Iterable[tuple[Sequence[Program], Target]], reward_client: RewardClient, usage: Usage
+) -> list[list[Score]]:
     groups: list[Group] = []
     for programs, target in pairs:
         if isinstance(target, ModelTarget):
             groups.append((list(map(print_program, programs)), target.source))
         else:
             pixels, background = flattened(target, SIDE)
-            texts = [staged(each, Camera.framing(mesh_of(each), each.header), background) for each in programs]
+            texts = [
+                staged(each, Camera.framing(mesh_of(each), each.header), background) for each in programs
+            ]
             groups.append((texts, pixels, {"preset": "fast", "quality": "fine"}))
     return reward_client.score(groups, usage) if groups else []
 

@@ -20,7 +20,7 @@ from towerforge.errors import InputError
 from towerforge.files.disk import read_bytes
 from towerforge.media import gltf, pictures
 from towerforge.meshes.mesh import Mesh
-from towerforge_trainer.tasks.model.cutout import cut_out_file
+from towerforge_trainer.tasks.model.cutout import cut_out
 from towerforge_trainer.tasks.model.language.meshing import mesh_of
 from towerforge_trainer.tasks.model.language.printer import print_program
 from towerforge_trainer.tasks.model.synthetic.objects import random_program
@@ -81,12 +81,17 @@ class Targets:
                 elif Path(name).suffix.lower() in gltf.SUFFIXES:
                     models[name] = gltf.read_model(self._folder / name).glb
                 else:
-                    found[name] = PictureTarget(cut_out_file(read_bytes(self._folder / name, limits.MAX_PICTURE_BYTES)))
+                    data = read_bytes(self._folder / name, limits.MAX_PICTURE_BYTES)
+                    found[name] = PictureTarget(cut_out(pictures.decode_image(data)))
             except InputError as error:
                 self._skip(name, str(error))
         renders = client.render(list(models.values()), size=16, outputs=["mesh"]) if models else []
         for (name, glb), render in zip(models.items(), renders, strict=True):
-            if render.error or not len(render.mesh.triangles) or not np.ptp(render.mesh.bounds(), axis=0).any():
+            if (
+                render.error
+                or not len(render.mesh.triangles)
+                or not np.ptp(render.mesh.bounds(), axis=0).any()
+            ):
                 self._skip(name, str(render.error or "it has no visible surface"))
             else:
                 found[name] = ModelTarget(glb, render.mesh.normalised())

@@ -10,16 +10,14 @@ from numpy.typing import NDArray
 from towerforge import Client
 from towerforge.meshes.mesh import Floats
 from towerforge_trainer.algorithms.sampling import generator_from
-from towerforge_trainer.tasks.model.camera import Camera
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
 from towerforge_trainer.tasks.model.language.program import Program
 from towerforge_trainer.tasks.model.policy import ModelPolicy
+from towerforge_trainer.tasks.model.prompts import Prompt, revision_of
 from towerforge_trainer.tasks.model.search import picture_fitting
 from towerforge_trainer.tasks.model.search.comparison import Attempt, Comparison
 from towerforge_trainer.tasks.model.search.consensus import Consensus
 from towerforge_trainer.tasks.model.search.picture_fitting import Fit
 from towerforge_trainer.tasks.model.supervised import inputs_of
-from towerforge_trainer.tasks.model.prompts import Prompt, revision_of
 from towerforge_trainer.tasks.model.synthetic.pictures import picture_of
 
 _MOST_SAMPLES = 512
@@ -60,22 +58,48 @@ def answer(
         fits = [picture_fitting.fitted(fit, small, rounds, mutations, likely, fixed) for fit in fits]
         attempts = comparison.attempts([fit.program for fit in fits], fixed)
         similarities = np.array([attempt.similarity for attempt in attempts])
-        consensus = consensus or Consensus([fit.program for fit in fits], np.exp(similarities / _CONSENSUS_TEMPERATURE))
-        scores = similarities + _CONSENSUS_WEIGHT * np.array([consensus.agreement(fit.program) for fit in fits])
+        consensus = consensus or Consensus(
+            [fit.program for fit in fits], np.exp(similarities / _CONSENSUS_TEMPERATURE)
+        )
+        scores = similarities + _CONSENSUS_WEIGHT * np.array(
+            [consensus.agreement(fit.program) for fit in fits]
+        )
         ranked = sorted([*ranked, *zip(scores, attempts, fits, strict=True)], key=lambda each: -each[0])
 
         count, rounds = min((len(fits) + 1) // 2, budget - comparison.renders), min(2 * rounds, _MOST_ROUNDS)
         fits = [fit for _, _, fit in ranked[:count]]
-        if leaders := [fit for fit in fits[: count // _ONE_REVISED_OF] if len(fit.program.parts) > 1 and not fixed]:
-            revised = _sampled(policy, picture, [revision_of(fit.program, rng) for fit in leaders], len(leaders), _TEMPERATURE, rng)
-            fits[-len(leaders) :] = [fit._replace(program=own) for fit, own in zip(leaders, revised, strict=True)]
+        if leaders := [
+            fit for fit in fits[: count // _ONE_REVISED_OF] if len(fit.program.parts) > 1 and not fixed
+        ]:
+            revised = _sampled(
+                policy,
+                picture,
+                [revision_of(fit.program, rng) for fit in leaders],
+                len(leaders),
+                _TEMPERATURE,
+                rng,
+            )
+            fits[-len(leaders) :] = [
+                fit._replace(program=own) for fit, own in zip(leaders, revised, strict=True)
+            ]
     return ranked[0][1], comparison.renders
 
 
 def _sampled(
-    policy: ModelPolicy, picture: Floats, prompts: Sequence[Prompt | None], count: int, temperature: float, rng: random.Random
+    policy: ModelPolicy,
+    picture: Floats,
+    prompts: Sequence[Prompt | None],
+    count: int,
+    temperature: float,
+    rng: random.Random,
 ) -> list[Program]:
     renders = [prompt and prompt.render for prompt in prompts]
     seen = policy.encoder(inputs_of([picture] * len(prompts), renders, policy.device))
-    groups = policy.sample(seen, count // len(prompts), generator_from(rng), temperature, [prompt and prompt.program for prompt in prompts])
+    groups = policy.sample(
+        seen,
+        count // len(prompts),
+        generator_from(rng),
+        temperature,
+        [prompt and prompt.program for prompt in prompts],
+    )
     return [program for group in groups for program in group]

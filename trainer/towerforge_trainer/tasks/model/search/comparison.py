@@ -36,7 +36,9 @@ class Attempt(NamedTuple):
     """RGBA."""
 
 
-def staged(program: Program, camera: Camera, background: Sequence[int] | None = None, name: str = "model") -> str:
+def staged(
+    program: Program, camera: Camera, background: Sequence[int] | None = None, name: str = "model"
+) -> str:
     """Its text, with a camera for `mesh_of(program)`."""
     backdrop = f'scene.background = new THREE.Color("#{bytes(background).hex()}");\n' if background else ""
     return print_program(program, name) + camera.statements((0, program.size[1] / 2, 0)) + backdrop
@@ -63,10 +65,15 @@ class Comparison:
         texts = [staged(program, camera, _KEY) for program, camera in zip(programs, cameras, strict=True)]
         return [render.pixels for render in self._client.render(texts, size=_SIDE, quality="fast")]
 
-    def _attempt(self, fixed: int, program: Program, pixels: NDArray[np.uint8], owners: NDArray[np.int32]) -> Attempt:
+    def _attempt(
+        self, fixed: int, program: Program, pixels: NDArray[np.uint8], owners: NDArray[np.int32]
+    ) -> Attempt:
         shown = (pixels[..., 0] != _KEY[0]) | (pixels[..., 1] != _KEY[1]) | (pixels[..., 2] != _KEY[2])
         shared = np.flatnonzero(shown & (self._alpha > 0.5) & (owners >= 0))
-        own, wanted = (pixels.reshape(-1, 3)[shared] + np.float32(1)) / 256, self._colors.reshape(-1, 3)[shared]
+        own, wanted = (
+            (pixels.reshape(-1, 3)[shared] + np.float32(1)) / 256,
+            self._colors.reshape(-1, 3)[shared],
+        )
         whose, count = owners.ravel()[shared], len(program.parts)
 
         # Light multiplies a colour, so a factor on a part's pixels is one on its material. The second pass
@@ -105,7 +112,12 @@ def _camera_and_owners(program: Program) -> tuple[Camera, NDArray[np.int32]]:
 def _edges_of(colors: Floats, shown: NDArray[np.bool_]) -> Floats:
     """How surely an edge runs down, and across, near each pixel. A faint crease counts as much as an outline."""
     values = np.where(shown, colors.transpose(2, 0, 1), np.float32(-1))
-    changes = np.stack([np.abs(values[:, 2:, 1:-1] - values[:, :-2, 1:-1]), np.abs(values[:, 1:-1, 2:] - values[:, 1:-1, :-2])])
+    changes = np.stack(
+        [
+            np.abs(values[:, 2:, 1:-1] - values[:, :-2, 1:-1]),
+            np.abs(values[:, 1:-1, 2:] - values[:, 1:-1, :-2]),
+        ]
+    )
     strength = np.square(changes.max(axis=1) / _EDGE_TOLERANCE)
     edges = strength / (1 + strength.sum(axis=0))
     halved = edges[:, ::2, ::2] + edges[:, 1::2, ::2] + edges[:, ::2, 1::2] + edges[:, 1::2, 1::2]

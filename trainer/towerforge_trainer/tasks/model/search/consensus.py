@@ -15,7 +15,9 @@ class Consensus:
     """Choosing by it is minimum Bayes risk decoding, with the surface F-score as the utility."""
 
     def __init__(self, programs: Sequence[Program], weights: NDArray[np.float64]) -> None:
-        surfaces, nears = (np.stack(grids).astype(np.float32) for grids in zip(*map(_grids, programs), strict=True))
+        surfaces, nears = (
+            np.stack(grids).astype(np.float32) for grids in zip(*map(_grids, programs), strict=True)
+        )
         shares = (weights / weights.sum()).astype(np.float32)
         self._near, self._surface = shares @ nears, shares / (surfaces.sum(axis=1) + 1e-6) @ surfaces
 

@@ -23,6 +23,7 @@ from towerforge_trainer.tasks.model.language.program import (
     repair,
 )
 
+
 @njit(cache=True, nogil=True)
 def below(rng: np.random.Generator, limit: int) -> int:
     """In compiled code, `rng.integers` allocates."""
@@ -35,7 +36,9 @@ def random_step(rng: np.random.Generator) -> int:
 
 
 @njit(cache=True, nogil=True)
-def mutate(part: Tokens, is_square: bool, spans: NDArray[np.int32], rng: np.random.Generator, from_one_view: bool) -> None:
+def mutate(
+    part: Tokens, is_square: bool, spans: NDArray[np.int32], rng: np.random.Generator, from_one_view: bool
+) -> None:
     """In place. `from_one_view` keeps the part's symmetries, since a picture cannot show that they are lost."""
     kind, step, low = rng.random(), random_step(rng), LOW[below(rng, 3)]
     is_centred = low != LOW[1] and part[low] + part[low + 1] == STEPS

@@ -4,7 +4,6 @@ Mutations are screened here, on a small shaded view, at tens of thousands a seco
 results is rendered. One view says little of depth, so mutations keep symmetries, and each step costs a little.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from towerforge.meshes.mesh import Floats
 from towerforge.meshes.raster import FAR, Faces, normals_of, rasterise
 from towerforge_trainer.tasks.model.camera import axes_of, view_of
 from towerforge_trainer.tasks.model.cutout import FILL
-from towerforge_trainer.tasks.model.language.meshing import MAX_PART_TRIANGLES, place, triangles_of
+from towerforge_trainer.tasks.model.language.meshing import MAX_PART_TRIANGLES, place
 from towerforge_trainer.tasks.model.language.program import (
     DEPTH,
     LOW,
@@ -65,7 +64,9 @@ class Fit(NamedTuple):
     score: float = 0
 
 
-def fitted(start: Fit, picture: Floats, rounds: int, rng: np.random.Generator, likely: Tokens, fixed: int = 0) -> Fit:
+def fitted(
+    start: Fit, picture: Floats, rounds: int, rng: np.random.Generator, likely: Tokens, fixed: int = 0
+) -> Fit:
     """`picture` is from `picture_of`, at `SIDE`. `likely` is the header that the policy expects.
 
     A round changes the header, or changes, adds, splits or removes one part. The first `fixed` parts stay as
@@ -75,8 +76,17 @@ def fitted(start: Fit, picture: Floats, rounds: int, rng: np.random.Generator, l
     straight = np.dstack([picture[..., :3] / np.maximum(picture[..., 3:], 1e-3), picture[..., 3]])
     header, room = start.program.header.copy(), np.empty((MAX_PART_TRIANGLES, 3, 3), np.float32)
     canvas = _Canvas(
-        straight, np.zeros((5, 3), np.float32), start.light.copy(), start.program.size,
-        flat, flat.copy(), np.zeros(3), both, np.empty(both.shape, np.int32), room, PARAMS
+        straight,
+        np.zeros((5, 3), np.float32),
+        start.light.copy(),
+        start.program.size,
+        flat,
+        flat.copy(),
+        np.zeros(3),
+        both,
+        np.empty(both.shape, np.int32),
+        room,
+        PARAMS,
     )
     parts, score = _climb(header, start.program.parts.copy(), likely, fixed, canvas, TEMPLATES, rounds, rng)
     return Fit(Program(header, parts), canvas.light, score)
@@ -84,7 +94,14 @@ def fitted(start: Fit, picture: Floats, rounds: int, rng: np.random.Generator, l
 
 @njit(cache=True, nogil=True)
 def _climb(
-    header: Tokens, parts: Tokens, likely: Tokens, fixed: int, canvas: _Canvas, templates: Templates, rounds: int, rng: np.random.Generator
+    header: Tokens,
+    parts: Tokens,
+    likely: Tokens,
+    fixed: int,
+    canvas: _Canvas,
+    templates: Templates,
+    rounds: int,
+    rng: np.random.Generator,
 ) -> tuple[Tokens, float]:
     P = canvas.P
     for round_ in range(rounds):
@@ -111,7 +128,9 @@ def _climb(
                 mutant = trial[index].copy()
                 for _ in range(1 + (rng.random() < 0.2)):
                     mutate(mutant, is_square, templates.spans, rng, True)
-                score = _draw(mutant, canvas, templates, False) - P[4] * np.abs(mutant[:RED] - first[:RED]).sum()
+                score = (
+                    _draw(mutant, canvas, templates, False) - P[4] * np.abs(mutant[:RED] - first[:RED]).sum()
+                )
                 if score > own:
                     trial[index], own = mutant, score
         if _draw_all(trial, -1, canvas, templates) > best:
@@ -121,7 +140,13 @@ def _climb(
 
 @njit(cache=True, nogil=True)
 def _climb_header(
-    header: Tokens, parts: Tokens, likely: Tokens, fixed: int, canvas: _Canvas, templates: Templates, rng: np.random.Generator
+    header: Tokens,
+    parts: Tokens,
+    likely: Tokens,
+    fixed: int,
+    canvas: _Canvas,
+    templates: Templates,
+    rng: np.random.Generator,
 ) -> None:
     best = _whole(header, parts, likely, canvas, templates)
     for _ in range(_MUTATIONS_IN_A_ROUND // 3):
@@ -150,14 +175,22 @@ def _frame(header: Tokens, parts: Tokens, canvas: _Canvas, templates: Templates)
     """Sets the size and the camera, as `Camera.framing` would."""
     canvas.size[:] = header[WIDTH:] / STEPS
     azimuth, elevation, perspective = view_of(header)
-    canvas.camera[:3], canvas.camera[3] = axes_of(azimuth, elevation), np.sqrt((canvas.size**2).sum()) / 2 / perspective
+    canvas.camera[:3], canvas.camera[3] = (
+        axes_of(azimuth, elevation),
+        np.sqrt((canvas.size**2).sum()) / 2 / perspective,
+    )
     canvas.camera[4, :2], canvas.camera[4, 2] = 0, 1
     top = left = FAR
     bottom = right = -FAR
     for part in parts:
         triangles = canvas.triangles[: place(part, canvas.size, templates, canvas.triangles)]
         own = _project(triangles, canvas.camera)
-        top, bottom, left, right = min(top, own[0]), max(bottom, own[1]), min(left, own[2]), max(right, own[3])
+        top, bottom, left, right = (
+            min(top, own[0]),
+            max(bottom, own[1]),
+            min(left, own[2]),
+            max(right, own[3]),
+        )
     canvas.camera[4, 0], canvas.camera[4, 1] = (top + bottom - SIDE) / 2, (left + right - SIDE) / 2
     canvas.camera[4, 2] = FILL * SIDE / max(bottom - top, right - left)
 
@@ -172,9 +205,17 @@ def _project(triangles: Floats, camera: Floats) -> tuple[float, float, float, fl
             x, y, z = triangles[face, corner, 0], triangles[face, corner, 1], triangles[face, corner, 2]
             towards = camera[2, 0] * x + camera[2, 1] * y + camera[2, 2] * z
             shrink = camera[3, 0] / (camera[3, 0] - towards)
-            row = (-(camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] * z) * shrink - camera[4, 0]) * camera[4, 2] + np.float32(SIDE / 2)
-            column = ((camera[0, 0] * x + camera[0, 2] * z) * shrink - camera[4, 1]) * camera[4, 2] + np.float32(SIDE / 2)
-            triangles[face, corner, 0], triangles[face, corner, 1], triangles[face, corner, 2] = row, column, -towards * shrink
+            row = (
+                -(camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] * z) * shrink - camera[4, 0]
+            ) * camera[4, 2] + np.float32(SIDE / 2)
+            column = ((camera[0, 0] * x + camera[0, 2] * z) * shrink - camera[4, 1]) * camera[
+                4, 2
+            ] + np.float32(SIDE / 2)
+            triangles[face, corner, 0], triangles[face, corner, 1], triangles[face, corner, 2] = (
+                row,
+                column,
+                -towards * shrink,
+            )
             top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
     return top, bottom, left, right
 
@@ -203,7 +244,9 @@ def _box_at_an_error(canvas: _Canvas, rng: np.random.Generator) -> Tokens:
 
 
 @njit(cache=True, nogil=True)
-def _draw_all(parts: Tokens, omitted: int, canvas: _Canvas, templates: Templates, unused: bool = False) -> float:
+def _draw_all(
+    parts: Tokens, omitted: int, canvas: _Canvas, templates: Templates, unused: bool = False
+) -> float:
     canvas.depth[:], canvas.earned[:], canvas.totals[:] = FAR, 0, 0
     canvas.totals[1] = canvas.picture[..., 3].sum()
     score = 0.0
@@ -222,9 +265,19 @@ def _draw(part: Tokens, canvas: _Canvas, templates: Templates, keep: bool) -> fl
     rasterise(triangles, 2, canvas.own_depth, canvas.own_faces)
     # A face that points at the camera is always as bright as on the stage, so the light leaves colours alone.
     exposure = _light_on(canvas.camera[2], _STAGE) / _light_on(canvas.camera[2], canvas.light)
-    red, green, blue = np.float32(part[RED] / STEPS), np.float32(part[RED + 1] / STEPS), np.float32(part[RED + 2] / STEPS)
+    red, green, blue = (
+        np.float32(part[RED] / STEPS),
+        np.float32(part[RED + 1] / STEPS),
+        np.float32(part[RED + 2] / STEPS),
+    )
     earned, covered, sums = canvas.totals[0], canvas.totals[1], np.zeros(4, np.float32)
-    picture, own_depth, depths, earnings, faces = canvas.picture, canvas.own_depth, canvas.depth, canvas.earned, canvas.own_faces
+    picture, own_depth, depths, earnings, faces = (
+        canvas.picture,
+        canvas.own_depth,
+        canvas.depth,
+        canvas.earned,
+        canvas.own_faces,
+    )
     tolerance, share = np.float32(canvas.P[0] ** 2), np.float32(canvas.P[1])
     for row in range(max(int(top) - 1, 0), min(int(bottom) + 1, SIDE)):
         for column in range(max(int(left) - 1, 0), min(int(right) + 1, SIDE)):
@@ -259,4 +312,8 @@ def _draw(part: Tokens, canvas: _Canvas, templates: Templates, keep: bool) -> fl
 
 @njit(cache=True, nogil=True)
 def _light_on(normal: Floats, light: Floats) -> float:
-    return light[3] + light[4] * normal[1] + max(normal[0] * light[0] + normal[1] * light[1] + normal[2] * light[2], 0)
+    return (
+        light[3]
+        + light[4] * normal[1]
+        + max(normal[0] * light[0] + normal[1] * light[1] + normal[2] * light[2], 0)
+    )

@@ -87,7 +87,13 @@ def fitted(start: Program, target: Mesh, rounds: int, rng: np.random.Generator) 
 
 @njit(cache=True, nogil=True)
 def _climb(
-    parts: Tokens, size: Floats, target: _Target, canvas: _Canvas, templates: Templates, rounds: int, rng: np.random.Generator
+    parts: Tokens,
+    size: Floats,
+    target: _Target,
+    canvas: _Canvas,
+    templates: Templates,
+    rounds: int,
+    rng: np.random.Generator,
 ) -> Tokens:
     is_square, best = size[0] == size[2], _draw_all(parts, -1, size, target, canvas, templates)
     for _ in range(rounds):
@@ -99,7 +105,10 @@ def _climb(
             _draw_all(parts, -1, size, target, canvas, templates)
             trial, changed = np.vstack((parts, _box_at_an_error(size, target, canvas, rng))), [count, count]
         elif kind < 0.5 and count < MAX_PARTS:
-            trial, changed = split(parts, chosen, LOW[1 if rng.random() < 0.5 else below(rng, 3)], rng), [count, chosen]
+            trial, changed = (
+                split(parts, chosen, LOW[1 if rng.random() < 0.5 else below(rng, 3)], rng),
+                [count, chosen],
+            )
         for index in changed:
             repair(trial[index], is_square, templates.spans)
         for index in changed:
@@ -133,13 +142,17 @@ def _box_at_an_error(size: Floats, target: _Target, canvas: _Canvas, rng: np.ran
     point = (min(abs(target.depth[axis, end, row, column]), _SIDE) / 1, row + 0.5, column + 0.5)
     for turn in range(3):
         along, half = (axis + turn) % 3, 1 + int(12 * rng.random() ** 2)
-        at = round(((point[turn] / _SIDE - 0.5) / size[along] + 0.5) * STEPS) + (half * (1 - 2 * end) if turn == 0 else 0)
+        at = round(((point[turn] / _SIDE - 0.5) / size[along] + 0.5) * STEPS) + (
+            half * (1 - 2 * end) if turn == 0 else 0
+        )
         box[0, LOW[along]], box[0, LOW[along] + 1] = at - half, at + half
     return box
 
 
 @njit(cache=True, nogil=True)
-def _draw_all(parts: Tokens, omitted: int, size: Floats, target: _Target, canvas: _Canvas, templates: Templates) -> float:
+def _draw_all(
+    parts: Tokens, omitted: int, size: Floats, target: _Target, canvas: _Canvas, templates: Templates
+) -> float:
     canvas.depth[:], canvas.earned[:], canvas.totals[:] = FAR, 0, 0
     score = 0.0
     for index in range(len(parts)):
@@ -149,7 +162,9 @@ def _draw_all(parts: Tokens, omitted: int, size: Floats, target: _Target, canvas
 
 
 @njit(cache=True, nogil=True)
-def _draw(part: Tokens, size: Floats, target: _Target, canvas: _Canvas, templates: Templates, keep: bool) -> float:
+def _draw(
+    part: Tokens, size: Floats, target: _Target, canvas: _Canvas, templates: Templates, keep: bool
+) -> float:
     """The canvas's score with the part, which stays on it if `keep`. If not, the part gets its best colour."""
     triangles = canvas.triangles[: place(part, size, templates, canvas.triangles)]
     low, high = np.full(3, _SIDE), np.zeros(3, np.int64)
@@ -157,7 +172,10 @@ def _draw(part: Tokens, size: Floats, target: _Target, canvas: _Canvas, template
         for corner in range(3):
             for axis in range(3):
                 triangles[face, corner, axis] = at = (triangles[face, corner, axis] + 0.5) * _SIDE
-                low[axis], high[axis] = min(low[axis], max(int(at) - 1, 0)), max(high[axis], min(int(at) + 1, _SIDE))
+                low[axis], high[axis] = (
+                    min(low[axis], max(int(at) - 1, 0)),
+                    max(high[axis], min(int(at) + 1, _SIDE)),
+                )
     color, least = 0, 3 * STEPS
     for index in range(len(target.palette)):
         distance = np.abs(target.palette[index] - part[RED:]).sum() if keep else least
@@ -179,7 +197,10 @@ def _draw(part: Tokens, size: Floats, target: _Target, canvas: _Canvas, template
                     by_color[target.colors[pixel]] += near
                     earned, covered = earned - canvas.earned[pixel], covered + (canvas.depth[pixel] == FAR)
                     if keep:
-                        canvas.depth[pixel], canvas.earned[pixel] = depth, near * target.credit[color, target.colors[pixel]]
+                        canvas.depth[pixel], canvas.earned[pixel] = (
+                            depth,
+                            near * target.credit[color, target.colors[pixel]],
+                        )
     gains = (target.credit * by_color).sum(axis=1)
     if not keep:
         color = gains.argmax()

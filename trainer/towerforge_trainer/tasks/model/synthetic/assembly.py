@@ -93,7 +93,12 @@ class Assembly:
         palette = _palette(self.rng)
         rows = np.empty((len(parts), PART_COLUMNS), np.int64)
         rows[:, :Y0] = [
-            (_SHAPES.index(p.shape), _SIDES.index(p.sides), _DIRECTIONS.index(p.direction), REPEATS.index(p.repeat))
+            (
+                _SHAPES.index(p.shape),
+                _SIDES.index(p.sides),
+                _DIRECTIONS.index(p.direction),
+                REPEATS.index(p.repeat),
+            )
             for p in parts
         ]
         rows[:, LOW], rows[:, np.add(LOW, 1)] = np.rint(steps).swapaxes(0, 1)
@@ -114,7 +119,9 @@ def _mirrored(bounds: np.typing.NDArray[np.float64], part: Part) -> np.typing.ND
     return bounds * (-1 if along_x > 1 else 1, 1, -1 if along_z > 1 else 1)
 
 
-def _recentred(steps: np.typing.NDArray[np.float64], parts: list[Part], axis: int, origin: float) -> np.typing.NDArray[np.float64]:
+def _recentred(
+    steps: np.typing.NDArray[np.float64], parts: list[Part], axis: int, origin: float
+) -> np.typing.NDArray[np.float64]:
     """Moves repeated parts so that they keep their spacing where the origin is not in the middle."""
     is_repeated = np.array([part.repeat[axis // 2] * part.repeat[2] > 1 for part in parts])
     return steps + is_repeated[:, None] * STEPS * (0.5 - origin)

@@ -36,7 +36,9 @@ def _tower(a: Assembly) -> None:
         y = a.add("cylinder cylinder taper", (base, a.between(0.06, 0.3), base), color=1).top
     for _ in range(a.rng.choice((1, 1, 2, 2, 3)) if whole else 1):
         height = a.between(0.35, 1.4) if whole else a.between(0.15, 0.8)
-        shape = "cylinder cylinder cylinder taper frustum barrel" if whole else "cylinder cylinder taper tube cup"
+        shape = (
+            "cylinder cylinder cylinder taper frustum barrel" if whole else "cylinder cylinder taper tube cup"
+        )
         wall = a.add(shape, (width, height, width), (0, y, 0))
         if a.chance(0.35):
             size = width * a.between(0.15, 0.4), height * a.between(0.25, 0.7), 0.1 * width
@@ -45,20 +47,34 @@ def _tower(a: Assembly) -> None:
         if a.chance(0.2):
             side, round_ = width * a.between(0.1, 0.3), a.sides != "4"
             at = (0, y, width / 2) if round_ else (width / 2, y, width / 2)
-            a.add("box cylinder taper", (side, height * a.between(0.5, 1.2), side), at, 1, repeat=(1, 1, 4) if round_ else _CORNERS)
+            a.add(
+                "box cylinder taper",
+                (side, height * a.between(0.5, 1.2), side),
+                at,
+                1,
+                repeat=(1, 1, 4) if round_ else _CORNERS,
+            )
         y, width = wall.top, width * {"taper": 0.8, "frustum": 0.6}.get(wall.shape, a.between(0.8, 1.1))
         if a.chance(0.45):
             rim = width * a.between(1.08, 1.35)
-            y = a.add("cylinder cylinder taper", (rim, a.between(0.05, 0.25), rim), (0, y, 0), direction="down").top
+            y = a.add(
+                "cylinder cylinder taper", (rim, a.between(0.05, 0.25), rim), (0, y, 0), direction="down"
+            ).top
     _crown(a, y, width * a.between(1, 1.35))
 
 
 def _crown(a: Assembly, y: float, width: float) -> None:
     kind = a.rng.random()
     if kind < 0.35:
-        roof = a.add("cone cone dome funnel spire crystal", (width, width * a.between(0.35, 1.3), width), (0, y, 0), 2)
+        roof = a.add(
+            "cone cone dome funnel spire crystal", (width, width * a.between(0.35, 1.3), width), (0, y, 0), 2
+        )
         if a.chance(0.25):
-            a.add("cylinder sphere cone", (0.12 * width, a.between(0.1, 0.4), 0.12 * width), (0, roof.top - 0.08, 0))
+            a.add(
+                "cylinder sphere cone",
+                (0.12 * width, a.between(0.1, 0.4), 0.12 * width),
+                (0, roof.top - 0.08, 0),
+            )
     elif kind < 0.7:
         rim = a.add("cup cup tube cylinder", (width, a.between(0.1, 0.35), width), (0, y, 0))
         height, side = a.between(0.08, 0.22), width * a.between(0.15, 0.3)
@@ -74,15 +90,31 @@ def _crown(a: Assembly, y: float, width: float) -> None:
 
 
 def _gun(a: Assembly, y: float = 0, width: float = 1) -> None:
-    base = a.add("box cylinder taper dome", (width * 0.8, width * a.between(0.1, 0.4), width * 0.8), (0, y, 0), 1)
+    base = a.add(
+        "box cylinder taper dome", (width * 0.8, width * a.between(0.1, 0.4), width * 0.8), (0, y, 0), 1
+    )
     bore, length = width * a.between(0.15, 0.5), width * a.between(0.7, 1.5)
     if a.chance(0.5):
-        a.add("box", (0.12 * width, width * 0.45, width * 0.4), (bore / 2 + 0.06 * width, base.top, 0), 1, repeat=_PAIR)
+        a.add(
+            "box",
+            (0.12 * width, width * 0.45, width * 0.4),
+            (bore / 2 + 0.06 * width, base.top, 0),
+            1,
+            repeat=_PAIR,
+        )
     else:
         a.add("box sphere barrel", (width * 0.6, width * 0.55, width * 0.6), (0, base.top, 0))
     twin = bore < 0.25 * width and a.chance(0.5)
     at = bore * 0.7 * twin, base.top + 0.12 * width, length * a.rng.uniform(0.05, 0.4)
-    a.add("cylinder taper tube cup", (bore, bore, length), at, 2, a.rng.choice(("8", "16")), "+z", _PAIR if twin else (1, 1, 1))
+    a.add(
+        "cylinder taper tube cup",
+        (bore, bore, length),
+        at,
+        2,
+        a.rng.choice(("8", "16")),
+        "+z",
+        _PAIR if twin else (1, 1, 1),
+    )
 
 
 def _tree(a: Assembly) -> None:
@@ -90,7 +122,9 @@ def _tree(a: Assembly) -> None:
     for _ in range(a.rng.choice((1, 1, 1, 1, 2, 3))):
         width, trunk, height = a.between(0.7, 1.2), a.between(0.1, 0.35), a.between(0.15, 1.3)
         y = a.add("cylinder taper frustum", (trunk, height, trunk), (x, 0, z), 0).top
-        shape = a.rng.choice(("cone", "cone", "funnel", "frustum", "sphere", "crystal", "barrel", "box", "dome"))
+        shape = a.rng.choice(
+            ("cone", "cone", "funnel", "frustum", "sphere", "crystal", "barrel", "box", "dome")
+        )
         tiers = a.rng.choice((1, 2, 3, 3, 4) if shape in ("cone", "funnel", "frustum") else (1, 1, 2))
         tier, shrink = a.between(0.5, 1.6) / tiers**0.6, a.between(0.65, 0.85)
         for _ in range(tiers):
@@ -99,18 +133,31 @@ def _tree(a: Assembly) -> None:
         if shape in ("sphere", "barrel", "box") and a.chance(0.4):
             for _ in range(a.rng.randint(1, 3)):
                 side = a.between(0.4, 0.7)
-                a.add(shape, (side,) * 3, (x + a.rng.gauss(0, 0.35), height + a.rng.uniform(-0.2, 0.4), z + a.rng.gauss(0, 0.35)), 1)
+                a.add(
+                    shape,
+                    (side,) * 3,
+                    (x + a.rng.gauss(0, 0.35), height + a.rng.uniform(-0.2, 0.4), z + a.rng.gauss(0, 0.35)),
+                    1,
+                )
         x, z = a.rng.uniform(0.5, 1), a.rng.uniform(-1, 1)
 
 
 def _creature(a: Assembly) -> None:
     upright, shape = a.chance(0.5), a.rng.choice(("box", "sphere", "sphere", "barrel"))
-    width, height, depth = (1, a.between(0.8, 1.5), a.between(0.5, 1)) if upright else (1, a.between(0.6, 1), a.between(1, 2))
+    width, height, depth = (
+        (1, a.between(0.8, 1.5), a.between(0.5, 1)) if upright else (1, a.between(0.6, 1), a.between(1, 2))
+    )
     legs, thick = a.between(0.15, 0.9), a.between(0.15, 0.4)
     body = a.add(shape, (width, height, depth), (0, legs * 0.9, 0), 0)
     if a.chance(0.85):
         at = 0.3, 0, 0 if upright else 0.3 * depth
-        a.add("box cylinder taper", (thick, legs + 0.2 * height, thick), at, 1, repeat=_PAIR if upright else _CORNERS)
+        a.add(
+            "box cylinder taper",
+            (thick, legs + 0.2 * height, thick),
+            at,
+            1,
+            repeat=_PAIR if upright else _CORNERS,
+        )
     head, side = body, a.between(0.5, 1.1)
     if a.chance(0.8):
         at = (0, body.top - 0.08, 0) if upright else (0, body.top - side * a.rng.uniform(0.3, 0.9), depth / 2)
@@ -120,23 +167,58 @@ def _creature(a: Assembly) -> None:
         at = 0.2 * side, head.at[1] + 0.5 * head.size[1], head.at[2] + 0.43 * head.size[2]
         a.add("sphere box", (0.18 * side,) * 3, at, 3, repeat=_PAIR)
     if a.chance(0.4):
-        a.add("cone", (0.25 * side, a.between(0.25, 0.6), 0.25 * side), (0.3 * side, head.top - 0.2 * side, head.at[2]), 2, repeat=_PAIR)
+        a.add(
+            "cone",
+            (0.25 * side, a.between(0.25, 0.6), 0.25 * side),
+            (0.3 * side, head.top - 0.2 * side, head.at[2]),
+            2,
+            repeat=_PAIR,
+        )
     elif a.chance(0.4):
-        a.add("cone dome cylinder", (side * 1.15, a.between(0.2, 0.7), side * 1.15), (0, head.top - 0.25 * side, head.at[2]), 2)
+        a.add(
+            "cone dome cylinder",
+            (side * 1.15, a.between(0.2, 0.7), side * 1.15),
+            (0, head.top - 0.25 * side, head.at[2]),
+            2,
+        )
     if upright and a.chance(0.75):
-        a.add("box cylinder barrel", (thick, 0.8 * height, thick), (0.45 + thick / 2, legs + 0.1 * height, 0), repeat=_PAIR)
+        a.add(
+            "box cylinder barrel",
+            (thick, 0.8 * height, thick),
+            (0.45 + thick / 2, legs + 0.1 * height, 0),
+            repeat=_PAIR,
+        )
     elif a.chance(0.4):
-        a.add("box", (span := a.between(0.6, 1.4), 0.08, 0.5 * depth), (0.4 + span / 2, legs + height / 2, 0), 2, repeat=_PAIR)
+        a.add(
+            "box",
+            (span := a.between(0.6, 1.4), 0.08, 0.5 * depth),
+            (0.4 + span / 2, legs + height / 2, 0),
+            2,
+            repeat=_PAIR,
+        )
 
 
 def _saucer(a: Assembly) -> None:
-    under = a.add("funnel frustum dome taper", (side := a.between(0.5, 1), a.between(0.08, 0.25), side), direction="down")
-    disc = a.add("cylinder barrel frustum sphere torus", (1, a.between(0.08, 0.3), 1), (0, under.top - 0.02, 0))
+    under = a.add(
+        "funnel frustum dome taper",
+        (side := a.between(0.5, 1), a.between(0.08, 0.25), side),
+        direction="down",
+    )
+    disc = a.add(
+        "cylinder barrel frustum sphere torus", (1, a.between(0.08, 0.3), 1), (0, under.top - 0.02, 0)
+    )
     side = a.between(0.35, 0.7)
-    a.add("dome dome sphere frustum cylinder", (side, side * a.between(0.3, 0.9), side), (0, disc.top - 0.05, 0), 2)
+    a.add(
+        "dome dome sphere frustum cylinder",
+        (side, side * a.between(0.3, 0.9), side),
+        (0, disc.top - 0.05, 0),
+        2,
+    )
     if a.chance(0.5):
         at = 0, a.rng.choice((-0.05, disc.at[1])), a.rng.uniform(0.3, 0.5)
-        a.add("sphere box cone", (0.14, a.between(0.12, 0.3), 0.14), at, 3, repeat=(1, 1, a.rng.choice((4, 8))))
+        a.add(
+            "sphere box cone", (0.14, a.between(0.12, 0.3), 0.14), at, 3, repeat=(1, 1, a.rng.choice((4, 8)))
+        )
 
 
 def _house(a: Assembly) -> None:
@@ -146,20 +228,39 @@ def _house(a: Assembly) -> None:
     if a.chance(0.5):
         a.add("cylinder", size, (0, walls.top, 0), 1, "3", a.rng.choice(("+x", "+z")))
     else:
-        a.add("cone funnel frustum cup box", (size[0], size[1] * a.between(0.2, 1), size[2]), (0, walls.top, 0), 1, "4")
+        a.add(
+            "cone funnel frustum cup box",
+            (size[0], size[1] * a.between(0.2, 1), size[2]),
+            (0, walls.top, 0),
+            1,
+            "4",
+        )
     if a.chance(0.7):
         a.add("box", (a.between(0.2, 0.4), 0.6 * height, 0.06), (0, y, depth / 2), 2)
     if a.chance(0.6):
-        a.add("box", (0.05, 0.3 * height, 0.2 * depth), (0.5, y + 0.45 * height, 0.25 * depth), 3, repeat=_CORNERS)
+        a.add(
+            "box",
+            (0.05, 0.3 * height, 0.2 * depth),
+            (0.5, y + 0.45 * height, 0.25 * depth),
+            3,
+            repeat=_CORNERS,
+        )
     if a.chance(0.3):
         a.add("box", (0.16, size[1], 0.16), (0.25, walls.top, 0.2 * depth))
 
 
 def _furniture(a: Assembly) -> None:
-    width, height, leg, plank = a.between(0.8, 2.5), a.between(0.3, 1.6), a.between(0.06, 0.2), a.between(0.05, 0.4)
+    width, height, leg, plank = (
+        a.between(0.8, 2.5),
+        a.between(0.3, 1.6),
+        a.between(0.06, 0.2),
+        a.between(0.05, 0.4),
+    )
     top = a.add("box", (width, plank, 1), (0, height, 0), 0)
     if a.chance(0.65):
-        a.add("box box cylinder", (leg, height, leg), ((width - leg) / 2, 0, (1 - leg) / 2), 1, repeat=_CORNERS)
+        a.add(
+            "box box cylinder", (leg, height, leg), ((width - leg) / 2, 0, (1 - leg) / 2), 1, repeat=_CORNERS
+        )
     else:
         a.add("box", (leg, height, a.between(0.6, 1)), ((width - leg) / 2, 0, 0), 1, repeat=_PAIR)
     if a.chance(0.4):
@@ -197,13 +298,21 @@ def _tile(a: Assembly) -> None:
     if a.chance(0.5):
         y = a.add("cylinder", (1, a.between(0.02, 0.1), 1), (0, y, 0), 1, sides).top
     if a.chance(0.35):
-        a.add("box", (side := a.between(0.06, 0.3), a.between(0.03, 0.25), 1), ((1 - side) / 2, y, 0), repeat=a.rng.choice((_PAIR, (1, 1, 1))))
+        a.add(
+            "box",
+            (side := a.between(0.06, 0.3), a.between(0.03, 0.25), 1),
+            ((1 - side) / 2, y, 0),
+            repeat=a.rng.choice((_PAIR, (1, 1, 1))),
+        )
     elif a.chance(0.6):
         _cluster(a, y, 0.4)
 
 
 def _cluster(a: Assembly, y: float = 0, scale: float = 1) -> None:
-    shape, tall = a.rng.choice(("taper", "frustum", "dome", "sphere", "spire", "crystal", "box", "cone")), a.between(0.4, 3)
+    shape, tall = (
+        a.rng.choice(("taper", "frustum", "dome", "sphere", "spire", "crystal", "box", "cone")),
+        a.between(0.4, 3),
+    )
     for index in range(a.rng.randint(1, 5)):
         side = scale * a.between(0.5, 1) / (1 + 0.3 * index)
         at = a.rng.uniform(-0.6, 0.6) * scale, y, a.rng.uniform(-0.6, 0.6) * scale
@@ -216,14 +325,21 @@ def _stack(a: Assembly) -> None:
     for _ in range(count):
         width = a.between(0.15, 1) if a.chance(0.3) else a.between(0.6, 1)
         shape, direction = "cylinder" if a.chance(0.4) else _ANY, a.rng.choice(("up", "up", "up", "down"))
-        y = a.add(shape, (width, tall * a.between(0.15, 1.5), width * depth), (0, y, 0), direction=direction).top
+        y = a.add(
+            shape, (width, tall * a.between(0.15, 1.5), width * depth), (0, y, 0), direction=direction
+        ).top
 
 
 def _lying_stack(a: Assembly) -> None:
     z, long = 0.0, a.between(0.3, 3)
     for _ in range(a.rng.randint(1, 4)):
         side, length = a.between(0.3, 1), long * a.between(0.2, 1.2)
-        a.add(f"{_ANY} {'cylinder ' * 10}", (side, side, length), (0, -side / 2, z + length / 2), direction=a.rng.choice(("+z", "-z")))
+        a.add(
+            f"{_ANY} {'cylinder ' * 10}",
+            (side, side, length),
+            (0, -side / 2, z + length / 2),
+            direction=a.rng.choice(("+z", "-z")),
+        )
         z += length
 
 

@@ -100,7 +100,9 @@ def _shaded(mesh: Mesh, camera: Camera, faces: Faces, style: Style, rng: random.
     picture = (drawn[::2, ::2] + drawn[1::2, ::2] + drawn[::2, 1::2] + drawn[1::2, 1::2]) / 4
     brightness = 1 + style.gradient * np.linspace(1, -1, SIDE, dtype=np.float32)[:, None]
     if style.grain:
-        noise = np.random.default_rng(rng.getrandbits(63)).standard_normal((style.grain_side,) * 2, np.float32)
+        noise = np.random.default_rng(rng.getrandbits(63)).standard_normal(
+            (style.grain_side,) * 2, np.float32
+        )
         smooth = Image.fromarray(noise).resize((SIDE, SIDE), Image.Resampling.BILINEAR)
         brightness = brightness + style.grain * np.asarray(smooth)
     picture[..., :3] = np.minimum(picture[..., :3] * brightness[..., None], picture[..., 3:])
@@ -110,6 +112,8 @@ def _shaded(mesh: Mesh, camera: Camera, faces: Faces, style: Style, rng: random.
 def _points(camera: Camera, depths: Floats) -> Floats:
     stride = _DRAWN_SIDE // POINTS_SIDE
     depth = depths[stride // 2 :: stride, stride // 2 :: stride].ravel()
-    down, right = (np.indices((POINTS_SIDE,) * 2, np.float32).reshape(2, -1) * stride + stride // 2 + 0.5) * (2 / _DRAWN_SIDE) - 1
+    down, right = (np.indices((POINTS_SIDE,) * 2, np.float32).reshape(2, -1) * stride + stride // 2 + 0.5) * (
+        2 / _DRAWN_SIDE
+    ) - 1
     projected = np.stack([right, -down, np.where(depth < FAR, depth * (2 / _DRAWN_SIDE), np.nan)])
     return camera.unproject(projected).reshape(POINTS_SIDE, POINTS_SIDE, 3)
