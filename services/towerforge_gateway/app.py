@@ -10,9 +10,9 @@ from towerforge.errors import TowerforgeError
 from towerforge.settings import Settings
 from towerforge_gateway import http_errors
 from towerforge_gateway.middleware import RequestMiddleware
-from towerforge_gateway.routes import games, openrlhf, rendering, runs, scoring
+from towerforge_gateway.routes import games, models, openrlhf, rendering, runs, scoring
 from towerforge_gateway.studio import static_files
-from towerforge_gateway.studio.routes import build, export, ratings, stack, upload
+from towerforge_gateway.studio.routes import build, export, model, ratings, stack, upload
 from towerforge_gateway.studio.routes import runs as studio_runs
 from towerforge_gateway.upstream import Upstream
 
@@ -49,9 +49,9 @@ def make_app(settings: Settings, upstream: Upstream) -> FastAPI:
         ),
     )
     app.state.upstream = upstream
-    for routes in (rendering, scoring, openrlhf, games, runs):
+    for routes in (rendering, scoring, openrlhf, games, runs, models):
         app.include_router(routes.router, prefix="/v1")
-    for page in (upload, build, export, studio_runs, stack, ratings):
+    for page in (upload, build, export, model, studio_runs, stack, ratings):
         app.include_router(page.router, prefix="/studio/api", include_in_schema=False)
     static_files.add_to(app)
     app.add_middleware(RequestMiddleware, settings=settings)

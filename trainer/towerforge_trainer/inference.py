@@ -1,7 +1,8 @@
-"""Uses trained policies: builds levels from pictures, designs levels, and evaluates runs. Methods block."""
+"""Uses trained policies: builds levels, writes models, designs levels, and evaluates runs. Methods block."""
 
 import random
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import structlog
@@ -21,10 +22,12 @@ from towerforge_trainer.building.playability import DEFAULT_DIFFICULTY
 from towerforge_trainer.building.predictor import Predictor
 from towerforge_trainer.building.request import Request
 from towerforge_trainer.building.response import respond
+from towerforge_trainer.modeling import response as model_response
 from towerforge_trainer.reporting.intervals import estimate
 from towerforge_trainer.runs.folder import RunFolder
 from towerforge_trainer.runs.reward import stored_reward
 from towerforge_trainer.tasks.design.policy import Designer, sample_designs
+from towerforge_trainer.tasks.model.weights import SHIPPED
 from towerforge_trainer.tasks.registry import Trained, load_trained
 from towerforge_trainer.training.plugins import trusted_by
 from towerforge_trainer.training.reward_client import RewardClient
@@ -44,20 +47,25 @@ class Inference:
         trained = self._load(message.run) if message.run else None
         request = Request.of(message)
         built = respond(self._client, request, self._predictor.predict(request, trained))
-        built.proxy = (
-            bool(trained and trained.checkpoint.progress.proxy)
-            or RewardClient(self._client).uses_proxy_renderer()
-        )
+        built.proxy = self._is_proxy(trained)
         return built
 
+    def write_model(self, message: pb.WriteModelRequest) -> pb.WriteModelResponse:
+        trained = self._load(message.run) if message.run else self._shipped_writer
+        written = model_response.respond(self._client, message, trained)
+        written.proxy = self._is_proxy(trained)
+        return written
+
     def warm_up(self) -> None:
-        """Does once what the first build of a map would wait for, here and in a renderer."""
+        """Does once what the first map or model would wait for, here and in a renderer."""
         self._predictor.warm_up()
         level = replace(Level.empty((8, 8)), routes=(Route([(0, 3), (7, 4)]),))
         picture = wire.picture_message(np.zeros((8, 8, 3), np.uint8))
         self.build(
             pb.BuildLevelRequest(level=print_program(level), picture=picture, backdrop=True, files=True)
         )
+        square = wire.picture_message(np.pad(np.full((8, 8, 3), 200, np.uint8), [(4, 4), (4, 4), (0, 0)]))
+        self.write_model(pb.WriteModelRequest(picture=square, budget=2))
 
     def design(self, request: pb.DesignLevelsRequest) -> pb.DesignLevelsResponse:
         if not 1 <= request.count <= _MAX_DESIGNED:
@@ -93,6 +101,16 @@ class Inference:
                 for name, values in result.measures.items()
             ],
             proxy=checkpoint.progress.proxy or reward_client.uses_proxy_renderer(),
+        )
+
+    def _is_proxy(self, trained: Trained | None) -> bool:
+        was_trained_on_it = bool(trained and trained.checkpoint.progress.proxy)
+        return was_trained_on_it or RewardClient(self._client).uses_proxy_renderer()
+
+    @cached_property
+    def _shipped_writer(self) -> Trained:
+        return load_trained(
+            SHIPPED, self._settings.model_copy(update={"kit": None}), frozenset(), self._device
         )
 
     def _load(self, run: str, checkpoint: str = "", with_targets: bool = False) -> Trained:

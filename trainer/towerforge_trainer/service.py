@@ -44,7 +44,7 @@ class _Servicer(rpc.TrainerServiceServicer):
         self._was_asked = False
 
     async def preload(self, healthy: Callable[[], Awaitable[bool]]) -> None:
-        """Makes the first build of a map as quick as later ones, if the trainer is idle once it is up.
+        """Makes the first map or model as quick as later ones, if the trainer is idle once it is up.
 
         One that was started for a single command gets its work at once, and may never need the map reader.
         """
@@ -55,7 +55,7 @@ class _Servicer(rpc.TrainerServiceServicer):
             if not (self._was_asked or self._manager.is_training):
                 await asyncio.to_thread(self._inference.warm_up)
         except TowerforgeError as error:
-            log.warning(f"could not prepare for building maps: {error}")
+            log.warning(f"could not prepare for the first request: {error}")
 
     async def _in_thread(self, method: Callable[[Request], Reply], request: Request) -> Reply:
         self._was_asked = True
@@ -101,6 +101,9 @@ class _Servicer(rpc.TrainerServiceServicer):
 
     async def BuildLevel(self, request: pb.BuildLevelRequest, context: object) -> pb.BuildLevelResponse:
         return await self._in_thread(self._inference.build, request)
+
+    async def WriteModel(self, request: pb.WriteModelRequest, context: object) -> pb.WriteModelResponse:
+        return await self._in_thread(self._inference.write_model, request)
 
     async def EvaluateRun(self, request: pb.EvaluateRunRequest, context: object) -> pb.EvaluateRunResponse:
         return await self._in_thread(self._inference.evaluate, request)

@@ -133,6 +133,31 @@ class TrainerClient:
         )
         return self._without_deadline(self._stub.BuildLevel, request)
 
+    def write_model(
+        self,
+        picture: bytes,
+        *,
+        run: str = "",
+        name: str = "",
+        budget: int | None = None,
+        seed: int = 0,
+        revise: str = "",
+        part: str = "",
+        files: bool = False,
+    ) -> pb.WriteModelResponse:
+        """`WriteModelRequest` describes the arguments."""
+        request = pb.WriteModelRequest(
+            run=run,
+            picture=picture_pb2.Picture(data=picture),
+            name=name,
+            budget=budget,
+            seed=seed,
+            revise=revise,
+            part=part,
+            files=files,
+        )
+        return self._without_deadline(self._stub.WriteModel, request)
+
     def evaluate(self, run: str, checkpoint: str = "", levels: int = 0) -> pb.EvaluateRunResponse:
         request = pb.EvaluateRunRequest(run=run, checkpoint=checkpoint, levels=levels)
         return self._without_deadline(self._stub.EvaluateRun, request)
@@ -175,6 +200,16 @@ def build_data(built: pb.BuildLevelResponse) -> dict[str, Any]:
         "unplayable": built.unplayable or None,
         "routes_in_picture": _polylines_data(built.routes_in_picture),
         "gaps": _polylines_data(built.gaps),
+    }
+
+
+def model_data(written: pb.WriteModelResponse) -> dict[str, Any]:
+    """What the writer says about its model, as plain values."""
+    return {
+        "similarity": round(written.similarity, 3),
+        "renders": written.renders,
+        "parts": list(written.parts),
+        "proxy": written.proxy,
     }
 
 

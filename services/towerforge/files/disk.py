@@ -2,6 +2,7 @@
 
 import errno
 import io
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -40,6 +41,12 @@ def is_among(path: Path, others: Iterable[Path]) -> bool:
 
 def holds_other(path: Path, content: bytes) -> bool:
     return path.is_file() and (path.stat().st_size != len(content) or path.read_bytes() != content)
+
+
+def free_name(path: Path) -> Path:
+    """Where an earlier file can be set aside."""
+    names = (path.with_stem(f"{path.stem}.old-{number}") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 def append_line(path: Path, line: str) -> None:

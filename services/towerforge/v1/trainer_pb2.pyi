@@ -803,6 +803,125 @@ class BuildLevelResponse(_message.Message):
 Global___BuildLevelResponse: _TypeAlias = BuildLevelResponse  # noqa: Y015
 
 @_typing.final
+class WriteModelRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    REVISE_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    run: _builtins.str
+    """Its latest checkpoint writes the model. Empty: the policy that is shipped."""
+    name: _builtins.str
+    """Of the group that the program exports: at most 255 characters. Empty: "model"."""
+    budget: _builtins.int
+    """The most renders that sampling and revising may use, 1 to 1,024. Unset: as for `towerforge model`."""
+    seed: _builtins.int
+    """Another seed gives another model."""
+    revise: _builtins.str
+    """A model's program, of which only `part` is written anew. Give both or neither."""
+    part: _builtins.str
+    files: _builtins.bool
+    """Whether to fill the response's `files`."""
+    @_builtins.property
+    def picture(self) -> _picture_pb2.Picture:
+        """One object, on a plain or transparent background."""
+
+    def __init__(
+        self,
+        *,
+        run: _builtins.str = ...,
+        picture: _picture_pb2.Picture | None = ...,
+        name: _builtins.str = ...,
+        budget: _builtins.int | None = ...,
+        seed: _builtins.int = ...,
+        revise: _builtins.str = ...,
+        part: _builtins.str = ...,
+        files: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "budget", b"budget", "picture", b"picture"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "budget", b"budget", "files", b"files", "name", b"name", "part", b"part", "picture", b"picture", "revise", b"revise", "run", b"run", "seed", b"seed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
+    _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__budget) -> _WhichOneofReturnType__budget | None: ...
+
+Global___WriteModelRequest: _TypeAlias = WriteModelRequest  # noqa: Y015
+
+@_typing.final
+class WriteModelResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PROGRAM_FIELD_NUMBER: _builtins.int
+    SIMILARITY_FIELD_NUMBER: _builtins.int
+    RENDERS_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    CUTOUT_FIELD_NUMBER: _builtins.int
+    PROXY_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    program: _builtins.str
+    """The content of model.js."""
+    similarity: _builtins.float
+    """Between the picture and the model from the same view, from 0 to 1."""
+    renders: _builtins.int
+    """How many candidate programs were rendered."""
+    cutout: _builtins.bytes
+    """The object as it was cut out of the picture, as a PNG with transparency."""
+    proxy: _builtins.bool
+    """Whether the proxy renderer drew this, or the pictures that the run trained on."""
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names that `part` accepts for this program."""
+
+    @_builtins.property
+    def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """model.js, model.glb, comparison.png and turntable.gif."""
+
+    def __init__(
+        self,
+        *,
+        program: _builtins.str = ...,
+        similarity: _builtins.float = ...,
+        renders: _builtins.int = ...,
+        parts: _abc.Iterable[_builtins.str] | None = ...,
+        cutout: _builtins.bytes = ...,
+        proxy: _builtins.bool = ...,
+        files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cutout", b"cutout", "files", b"files", "parts", b"parts", "program", b"program", "proxy", b"proxy", "renders", b"renders", "similarity", b"similarity"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WriteModelResponse: _TypeAlias = WriteModelResponse  # noqa: Y015
+
+@_typing.final
 class EvaluateRunRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

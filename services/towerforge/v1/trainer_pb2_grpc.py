@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class TrainerServiceStub(object):
-    """Trains agents and builds levels with them. It idles until asked, and trains one run at a time.
+    """Trains agents and builds levels and models with them. It idles until asked, and trains one run at a time.
     """
 
     def __init__(self, channel):
@@ -70,6 +70,11 @@ class TrainerServiceStub(object):
                 request_serializer=towerforge_dot_v1_dot_trainer__pb2.BuildLevelRequest.SerializeToString,
                 response_deserializer=towerforge_dot_v1_dot_trainer__pb2.BuildLevelResponse.FromString,
                 _registered_method=True)
+        self.WriteModel = channel.unary_unary(
+                '/towerforge.v1.TrainerService/WriteModel',
+                request_serializer=towerforge_dot_v1_dot_trainer__pb2.WriteModelRequest.SerializeToString,
+                response_deserializer=towerforge_dot_v1_dot_trainer__pb2.WriteModelResponse.FromString,
+                _registered_method=True)
         self.EvaluateRun = channel.unary_unary(
                 '/towerforge.v1.TrainerService/EvaluateRun',
                 request_serializer=towerforge_dot_v1_dot_trainer__pb2.EvaluateRunRequest.SerializeToString,
@@ -83,7 +88,7 @@ class TrainerServiceStub(object):
 
 
 class TrainerServiceServicer(object):
-    """Trains agents and builds levels with them. It idles until asked, and trains one run at a time.
+    """Trains agents and builds levels and models with them. It idles until asked, and trains one run at a time.
     """
 
     def StartRun(self, request, context):
@@ -148,6 +153,16 @@ class TrainerServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WriteModel(self, request, context):
+        """Writes a plain Three.js model from a picture of an object, or revises one part of such a model.
+
+        NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a picture in which no object can be told
+        from the background, a bad option, program or part, or a run that was trained for another task.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def EvaluateRun(self, request, context):
         """Measures a checkpoint on the held-out set. NOT_FOUND when the run has no such checkpoint.
         """
@@ -202,6 +217,11 @@ def add_TrainerServiceServicer_to_server(servicer, server):
                     request_deserializer=towerforge_dot_v1_dot_trainer__pb2.BuildLevelRequest.FromString,
                     response_serializer=towerforge_dot_v1_dot_trainer__pb2.BuildLevelResponse.SerializeToString,
             ),
+            'WriteModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.WriteModel,
+                    request_deserializer=towerforge_dot_v1_dot_trainer__pb2.WriteModelRequest.FromString,
+                    response_serializer=towerforge_dot_v1_dot_trainer__pb2.WriteModelResponse.SerializeToString,
+            ),
             'EvaluateRun': grpc.unary_unary_rpc_method_handler(
                     servicer.EvaluateRun,
                     request_deserializer=towerforge_dot_v1_dot_trainer__pb2.EvaluateRunRequest.FromString,
@@ -221,7 +241,7 @@ def add_TrainerServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TrainerService(object):
-    """Trains agents and builds levels with them. It idles until asked, and trains one run at a time.
+    """Trains agents and builds levels and models with them. It idles until asked, and trains one run at a time.
     """
 
     @staticmethod
@@ -403,6 +423,33 @@ class TrainerService(object):
             '/towerforge.v1.TrainerService/BuildLevel',
             towerforge_dot_v1_dot_trainer__pb2.BuildLevelRequest.SerializeToString,
             towerforge_dot_v1_dot_trainer__pb2.BuildLevelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WriteModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/towerforge.v1.TrainerService/WriteModel',
+            towerforge_dot_v1_dot_trainer__pb2.WriteModelRequest.SerializeToString,
+            towerforge_dot_v1_dot_trainer__pb2.WriteModelResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class TrainerServiceStub:
-    """Trains agents and builds levels with them. It idles until asked, and trains one run at a time."""
+    """Trains agents and builds levels and models with them. It idles until asked, and trains one run at a time."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -65,6 +65,12 @@ class TrainerServiceStub:
     NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, stroke, hint, option,
     `level` or `start`.
     """
+    WriteModel: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.WriteModelRequest, _trainer_pb2.WriteModelResponse]
+    """Writes a plain Three.js model from a picture of an object, or revises one part of such a model.
+
+    NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a picture in which no object can be told
+    from the background, a bad option, program or part, or a run that was trained for another task.
+    """
     EvaluateRun: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.EvaluateRunRequest, _trainer_pb2.EvaluateRunResponse]
     """Measures a checkpoint on the held-out set. NOT_FOUND when the run has no such checkpoint."""
     DesignLevels: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.DesignLevelsRequest, _trainer_pb2.DesignLevelsResponse]
@@ -75,7 +81,7 @@ class TrainerServiceStub:
 
 @_typing.type_check_only
 class TrainerServiceAsyncStub(TrainerServiceStub):
-    """Trains agents and builds levels with them. It idles until asked, and trains one run at a time."""
+    """Trains agents and builds levels and models with them. It idles until asked, and trains one run at a time."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     StartRun: _aio.UnaryUnaryMultiCallable[_trainer_pb2.StartRunRequest, _trainer_pb2.StartRunResponse]  # type: ignore[assignment]
@@ -110,6 +116,12 @@ class TrainerServiceAsyncStub(TrainerServiceStub):
     NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, stroke, hint, option,
     `level` or `start`.
     """
+    WriteModel: _aio.UnaryUnaryMultiCallable[_trainer_pb2.WriteModelRequest, _trainer_pb2.WriteModelResponse]  # type: ignore[assignment]
+    """Writes a plain Three.js model from a picture of an object, or revises one part of such a model.
+
+    NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a picture in which no object can be told
+    from the background, a bad option, program or part, or a run that was trained for another task.
+    """
     EvaluateRun: _aio.UnaryUnaryMultiCallable[_trainer_pb2.EvaluateRunRequest, _trainer_pb2.EvaluateRunResponse]  # type: ignore[assignment]
     """Measures a checkpoint on the held-out set. NOT_FOUND when the run has no such checkpoint."""
     DesignLevels: _aio.UnaryUnaryMultiCallable[_trainer_pb2.DesignLevelsRequest, _trainer_pb2.DesignLevelsResponse]  # type: ignore[assignment]
@@ -119,7 +131,7 @@ class TrainerServiceAsyncStub(TrainerServiceStub):
     """
 
 class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Trains agents and builds levels with them. It idles until asked, and trains one run at a time."""
+    """Trains agents and builds levels and models with them. It idles until asked, and trains one run at a time."""
 
     @_abc_1.abstractmethod
     def StartRun(
@@ -193,6 +205,18 @@ class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
 
         NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a bad picture, stroke, hint, option,
         `level` or `start`.
+        """
+
+    @_abc_1.abstractmethod
+    def WriteModel(
+        self,
+        request: _trainer_pb2.WriteModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trainer_pb2.WriteModelResponse, _abc.Awaitable[_trainer_pb2.WriteModelResponse]]:
+        """Writes a plain Three.js model from a picture of an object, or revises one part of such a model.
+
+        NOT_FOUND when the run has no checkpoint. INVALID_ARGUMENT for a picture in which no object can be told
+        from the background, a bad option, program or part, or a run that was trained for another task.
         """
 
     @_abc_1.abstractmethod

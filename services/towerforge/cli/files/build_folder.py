@@ -1,7 +1,6 @@
 """Writes a built level's folder, so that no edit of the user's is lost."""
 
 import hashlib
-import itertools
 import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from towerforge.cli.files.level_writer import LEVEL_SUFFIXES
 from towerforge.errors import InputError, quote
-from towerforge.files.disk import FileSet, holds_other, is_among
+from towerforge.files.disk import FileSet, free_name, holds_other, is_among
 from towerforge.files.text import searchable_text
 from towerforge.levels.level import checked_backdrop
 
@@ -55,7 +54,7 @@ def write(
         return is_users(backdrop) or any(backdrop in searchable_text(path.read_bytes()) for path in levels)
 
     aside += filter(is_needed, replaced)
-    kept = {folder / name: _free_name(folder / name) for name in aside}
+    kept = {folder / name: free_name(folder / name) for name in aside}
     # A backdrop that was there already is the user's, unless an earlier build wrote it.
     own = [
         name
@@ -84,11 +83,6 @@ def write(
                 changes.remove(folder / name)
         changes.write(folder / _RECORD, json.dumps(record, indent=2) + "\n")
     return list(kept.values())
-
-
-def _free_name(path: Path) -> Path:
-    names = (path.with_stem(f"{path.stem}.old-{number}") for number in itertools.count(1))
-    return next(name for name in names if not name.exists())
 
 
 def _built_digests(folder: Path) -> dict[str, str]:

@@ -68,6 +68,17 @@ def read_picture(path: Path) -> bytes:
     return data
 
 
+def pictures_in(paths: Sequence[Path]) -> list[Path]:
+    """Replaces each folder by the pictures directly inside it, by name. Hidden ones are left out."""
+    found = []
+    for path in paths:
+        inside = (file for file in path.glob("[!.]*") if file.suffix.lower() in pictures.SUFFIXES)
+        if not (files := sorted(inside) if path.is_dir() else [path]):
+            raise InputError(f"{path}: the folder holds no pictures; {pictures.FORMAT_NAMES} can be read")
+        found += files
+    return found
+
+
 def read_either(path: Path) -> str | bytes:
     """A picture, a model or a program, told apart by content and by suffix. Errors name the file."""
     if is_model_file(path):

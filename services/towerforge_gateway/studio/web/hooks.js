@@ -89,6 +89,26 @@ export function useWindowEvent(type, listener) {
 }
 
 /**
+ * Takes the files that are dropped or pasted anywhere. Returns whether some are being dragged over the window.
+ * @param {(...files: File[]) => void} take
+ */
+export function useDroppedFiles(take) {
+  const [hovered, setHovered] = useState(false);
+  useWindowEvent("paste", ({ clipboardData }) => clipboardData?.files[0] && take(...Array.from(clipboardData.files)));
+  useWindowEvent("dragleave", ({ relatedTarget }) => relatedTarget || setHovered(false));
+  useWindowEvent("dragover", (event) => {
+    event.preventDefault();
+    setHovered(true);
+  });
+  useWindowEvent("drop", (event) => {
+    event.preventDefault();
+    setHovered(false);
+    if (event.dataTransfer?.files[0]) take(...Array.from(event.dataTransfer.files));
+  });
+  return hovered;
+}
+
+/**
  * @param {unknown[] | undefined} had
  * @param {unknown[]} wanted
  */

@@ -11,6 +11,7 @@ import { Await, Empty, ErrorMessage } from "./widgets.js";
 /** @type {Record<string, () => Promise<{ Page: import("preact").FunctionComponent<any> }>>} */
 const PAGES = {
   build: () => import("./build/page.js"),
+  model: () => import("./model/page.js"),
   runs: () => import("./runs/page.js"),
   rate: () => import("./rate/page.js"),
   stack: () => import("./stack/page.js"),

@@ -23,6 +23,7 @@ _PIXEL_ART_SIDE = 64
 _MIN_PLAIN_BORDER = 0.6
 _MAX_NOISE = 8
 _DARK = 110
+_LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
 _NEIGHBOURS = np.ones((3, 3), bool)
 
 
@@ -37,8 +38,8 @@ def cut_out(picture: Image.Image) -> Pixels:
     image = image.crop(image.getbbox()) if is_sprite else image.convert("RGB")
     image = image.reduce(math.ceil(max(image.size) / _WORKING_SIDE))
     pixels = np.ascontiguousarray(np.moveaxis(np.asarray(image), 2, 0), np.float32)
-    is_jpeg = picture.format == "JPEG"
-    colors, alpha = _from_sprite(pixels[:3], pixels[3]) if is_sprite else _from_background(pixels, is_jpeg)
+    is_lossy = picture.format in _LOSSY_FORMATS
+    colors, alpha = _from_sprite(pixels[:3], pixels[3]) if is_sprite else _from_background(pixels, is_lossy)
     return _framed(np.dstack([*colors, alpha]).round().astype(np.uint8))
 
 
@@ -51,12 +52,12 @@ def _from_sprite(colors: Floats, alpha: Floats) -> tuple[Floats, Floats]:
     return colors, alpha * _grown(body, 1)
 
 
-def _from_background(colors: Floats, is_jpeg: bool) -> tuple[Floats, Floats]:
+def _from_background(colors: Floats, is_lossy: bool) -> tuple[Floats, Floats]:
     background, noise = _fit_background(colors)
     distance = abs(colors - background).max(axis=0)
     # Compression leaves a flat background clean, but scatters specks beside edges.
     if not noise and (
-        is_jpeg or (np.bincount(ndimage.label(distance > 1, _NEIGHBOURS)[0].ravel()) < 6).sum() > 8
+        is_lossy or (np.bincount(ndimage.label(distance > 1, _NEIGHBOURS)[0].ravel()) < 6).sum() > 8
     ):
         noise = 1
     tolerance = 0.5 + 4 * noise

@@ -25,6 +25,7 @@ import { del, get, set, update } from "idb-keyval";
  * @property {Record<string, string>} assets Files in base64 by their names, for the level's backdrop.
  * @property {string[]} warnings About the files that were opened.
  * @property {BuildRequest} [request] With the picture in its full quality.
+ * @property {string} [modelPicture] On the Model page, the picture in its full quality.
  * @property {string} [preview] That picture, upright and in a format that browsers show.
  * @property {Build} [build]
  * @property {boolean} [unsaved] Whether the browser refused to store it.

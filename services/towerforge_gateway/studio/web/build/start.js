@@ -1,9 +1,8 @@
 /** Where a level begins: the sketch pad, and a place to drop files. */
 
-import { useState } from "preact/hooks";
 import { call } from "../api.js";
 import { dataUrlsOf, PICTURE_TYPES } from "../files.js";
-import { useAction, useWindowEvent } from "../hooks.js";
+import { useAction, useDroppedFiles } from "../hooks.js";
 import { html } from "../html.js";
 import { link, replaceParams } from "../router.js";
 import { ErrorMessage, FileButton, Select, Spinner } from "../widgets.js";
@@ -30,7 +29,7 @@ export default level;
 
 /** @param {{ params: import("../router.js").Params }} props */
 export function Start({ params: { grid = "", difficulty = "0.5" } }) {
-  const [action, [hovered, setHovered]] = [useAction(), useState(false)];
+  const action = useAction();
   const optionsFor = (/** @type {string} */ size) => ({
     grid: size ? size.split("x").map(Number) : null,
     difficulty: Number(difficulty),
@@ -47,17 +46,7 @@ export function Start({ params: { grid = "", difficulty = "0.5" } }) {
       }
     });
 
-  useWindowEvent("paste", ({ clipboardData }) => clipboardData?.files[0] && take(...Array.from(clipboardData.files)));
-  useWindowEvent("dragleave", ({ relatedTarget }) => relatedTarget || setHovered(false));
-  useWindowEvent("dragover", (event) => {
-    event.preventDefault();
-    setHovered(true);
-  });
-  useWindowEvent("drop", (event) => {
-    event.preventDefault();
-    setHovered(false);
-    if (event.dataTransfer?.files[0]) take(...Array.from(event.dataTransfer.files));
-  });
+  const hovered = useDroppedFiles(take);
 
   const sizes = [...new Set([...GRIDS, grid])].filter((size) => /^[1-9]\d?x[1-9]\d?$/.test(size));
   const padGrid = sizes.includes(grid) ? grid : "16x12";

@@ -1,0 +1,1 @@
+"""Serves requests to write a model from a picture."""
