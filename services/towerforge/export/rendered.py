@@ -33,7 +33,8 @@ _SCRIPT = "towerforge-export.js"
 _SCENE = f'export default (await import("./{_SCRIPT}")).default;'
 _STRIP = f"""<!doctype html><body style="margin: 0"><script src="{_SCRIPT}"></script>
 <script type="importmap">{{"imports": {{"three": "/three.module.js", "three/addons/": "/addons/"}}}}</script>
-<script type="module">import * as THREE from "three"; window.THREE = THREE; drawFrames(%s)</script>"""
+<script type="module">import * as THREE from "three"; window.THREE = THREE;
+drawFrames(%s, () => import("three/addons/loaders/GLTFLoader.js"))</script>"""
 
 
 def picture(

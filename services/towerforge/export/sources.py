@@ -116,10 +116,12 @@ def _in_base64(files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def replay_script(level: Level, replay: Sequence[Action], size: tuple[int, int]) -> str:
-    """Defines `drawFrames(ticks)`, which shows the game at each, in a column. It loads `game_files_of`."""
-    arguments = f"{json.dumps(level.kit.description())}, {_data(level, replay)}, ticks, {list(size)}"
+    """Defines `drawFrames(ticks, importLoader)`, which shows the game at each tick, from `game_files_of`."""
+    arguments = (
+        f"{json.dumps(level.kit.description())}, {_data(level, replay)}, ticks, {list(size)}, importLoader"
+    )
     module = on_global_three("graphics/replay-frames.js")
-    return f"const drawFrames = (ticks) => {module}.drawReplayFrames({arguments});"
+    return f"const drawFrames = (ticks, importLoader) => {module}.drawReplayFrames({arguments});"
 
 
 @cache

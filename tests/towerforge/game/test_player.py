@@ -1,5 +1,6 @@
 """The exported game, in real Chromium, with the test in charge of its clock."""
 
+import io
 import json
 import mimetypes
 from dataclasses import replace
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from PIL import Image, ImageSequence
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.plain_browser import launch_options
@@ -20,6 +22,7 @@ from towerforge.media.pictures import decode, encode_png
 BOARD = ["........", "======..", ".....=..", ".^^..=..", ".....===", "~~......"]
 WAVES = [Wave("runner", 10), Wave("swarm", 16), Wave("runner", 8, 2)]
 PINK = (230, 60, 160)
+BOXES = {"archer": PINK, "runner": (20, 250, 250)}
 DEVICES = {
     "desktop": {"viewport": {"width": 800, "height": 520}},
     "phone": {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True},
@@ -162,21 +165,35 @@ def test_a_skin_is_in_the_page_and_on_its_tower(browser, level, tmp_path):
     assert pictures[0] != pictures[1]
 
 
-def test_a_kit_s_models_are_its_towers_and_enemies(browser, client, level, tmp_path):
-    colors = {"archer": PINK, "runner": (20, 250, 250)}
+@pytest.fixture
+def dressed(client, level, tmp_path):
+    """The level, in a kit whose archers and runners are unlit boxes."""
     box = (
         "scene.add(new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshBasicMaterial({ color: 'rgb%s' })))"
     )
-    renders = client.render([box % (color,) for color in colors.values()], size=16, outputs=["glb"])
-    for kind, render in zip(colors, renders, strict=True):
+    renders = client.render([box % (color,) for color in BOXES.values()], size=16, outputs=["glb"])
+    for kind, render in zip(BOXES, renders, strict=True):
         (tmp_path / f"{kind}.glb").write_bytes(render.glb)
     units = {"towers": {"archer": {"model": "archer.glb"}}, "enemies": {"runner": {"model": "runner.glb"}}}
     (tmp_path / "kit.json").write_text(
         json.dumps({"format": 1, "name": "boxes", "extends": "tower-defense", **units})
     )
-    kit = load_kit(tmp_path)
-    dressed = parse_program(print_program(level).replace("Level({", 'Level({ kit: "boxes",'))
-    with_tower = replace(dressed, objects=(*dressed.objects, Placement("archer", 2, 2, kit=kit)))
+    load_kit(tmp_path)
+    return parse_program(print_program(level).replace("Level({", 'Level({ kit: "boxes",'))
+
+
+@pytest.mark.slow
+def test_a_kit_s_enemies_are_in_the_gif(client, dressed):
+    brief = replace(dressed, waves=[Wave("runner", 1)])
+    gif = rendered.replay_gif(client, brief, [{"tick": 0, "type": "start"}], (160, 120))
+    frames = [
+        np.asarray(frame.convert("RGB"), int) for frame in ImageSequence.Iterator(Image.open(io.BytesIO(gif)))
+    ]
+    assert (abs(np.array(frames) - BOXES["runner"]).max(axis=-1) < 16).any()
+
+
+def test_a_kit_s_models_are_its_towers_and_enemies(browser, client, dressed, tmp_path):
+    with_tower = replace(dressed, objects=(*dressed.objects, Placement("archer", 2, 2, kit=dressed.kit)))
     assert share_of(PINK, rendered.picture(client, with_tower, (96, 96))) > 0.003
     assert files_of(with_tower).keys() == {"archer.glb"}
 
@@ -197,7 +214,7 @@ def test_a_kit_s_models_are_its_towers_and_enemies(browser, client, level, tmp_p
         choose(page, 0, 5)
         page.clock.fast_forward(20)
         picture = page.screenshot()
-    assert all(share_of(color, picture) > 0.0005 for color in colors.values())
+    assert all(share_of(color, picture) > 0.0005 for color in BOXES.values())
 
 
 def picture_of(color):

@@ -1,7 +1,7 @@
 /** Draws frames of a replay one below the other, and logs their captions to the console. */
 
 import { Color, WebGLRenderer } from "three";
-import { loadGameAssets } from "../../kit/assets.js";
+import { addons, loadGameAssets } from "../../kit/assets.js";
 import { Board } from "../rules/board.js";
 import { Game, stepReplay } from "../rules/game.js";
 import { Battle } from "./battle.js";
@@ -14,8 +14,10 @@ import { THEMES } from "./themes.js";
  * @param {import("../rules/game.js").Action[]} actions
  * @param {number[]} ticks In rising order.
  * @param {[number, number]} size
+ * @param {typeof addons.gltf} importLoader A renderer waits only for an `import()` in the page itself.
  */
-export async function drawReplayFrames(kit, level, actions, ticks, [width, height]) {
+export async function drawReplayFrames(kit, level, actions, ticks, [width, height], importLoader) {
+  addons.gltf = importLoader;
   addKit(kit, document.baseURI);
   await loadGameAssets(level);
   const renderer = new WebGLRenderer({ antialias: true });
