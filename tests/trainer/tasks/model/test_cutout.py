@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from towerforge.errors import InputError
 from towerforge_trainer.tasks.model.cutout import FILL, SIDE, cut_out
@@ -54,6 +54,7 @@ PICTURES = {
     "aliased": lambda: over("white", arch(1600)).resize((400, 400), Image.Resampling.NEAREST),
     "large": lambda: over("white", arch(1600)),
     "opaque alpha": lambda: over("white", arch()).convert("RGBA"),
+    "framed": lambda: ImageOps.expand(over("white", arch()), 3, "black"),
     "jpeg": lambda: as_jpeg(over("white", arch())),
     "palette": lambda: arch().quantize(16),
     "drop shadow": lambda: with_shadow(arch()),

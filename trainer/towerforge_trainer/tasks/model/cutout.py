@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy import ndimage
 
 from towerforge.errors import InputError
@@ -36,10 +36,13 @@ def cut_out(picture: Image.Image) -> Pixels:
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     is_sprite = image.mode == "RGBA" and sum(image.getchannel("A").histogram()[:128]) > min(image.size) / 8
     image = image.crop(image.getbbox()) if is_sprite else image.convert("RGB")
-    image = image.reduce(math.ceil(max(image.size) / _WORKING_SIDE))
+    image = image.reduce(math.ceil(math.sqrt(image.width * image.height) / _WORKING_SIDE))
     pixels = np.ascontiguousarray(np.moveaxis(np.asarray(image), 2, 0), np.float32)
     is_lossy = picture.format in _LOSSY_FORMATS
     colors, alpha = _from_sprite(pixels[:3], pixels[3]) if is_sprite else _from_background(pixels, is_lossy)
+    if not is_sprite and np.count_nonzero(alpha) > 0.9 * image.width * image.height:
+        # What looked like the background was a frame around the picture.
+        return cut_out(ImageOps.crop(image, math.ceil(0.03 * min(image.size))))
     return _framed(np.dstack([*colors, alpha]).round().astype(np.uint8))
 
 
