@@ -62,7 +62,9 @@ class Learner:
         self._scaler.unscale_(self._optimiser)
         metrics["gradient_norm"] = nn.utils.clip_grad_norm_(self.policy.parameters(), self._max_norm)
         if finite := bool(metrics["gradient_norm"].isfinite()):
-            self._optimiser.step()
+            # Muon multiplies matrices.
+            with self.autocast():
+                self._optimiser.step()
         self._scaler.update()
         self.skipped += not finite
         self._skipped_in_a_row = 0 if finite else self._skipped_in_a_row + 1

@@ -11,9 +11,9 @@ training:
   checkpoint_seconds: 120
   model:
     width: 128
-    layers: 2
+    layers: 3
   warm_start:
-    steps: 6000
+    steps: 12000
     batch_size: 32
     learning_rate: 0.004
   rl:

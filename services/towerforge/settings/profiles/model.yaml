@@ -11,7 +11,7 @@ training:
   checkpoint_seconds: 120
   model:
     width: 128
-    layers: 2
+    layers: 3
   warm_start:
     steps: 0
   rl:

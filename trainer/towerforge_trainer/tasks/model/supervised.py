@@ -18,7 +18,7 @@ from towerforge_trainer.tasks.model.synthetic.objects import random_program
 from towerforge_trainer.tasks.model.synthetic.pictures import POINTS_SIDE, Style, draw
 
 _REVISION_SHARE = 0.15
-_HEADER_WEIGHT, _COLOR_WEIGHT, _POINTS_WEIGHT = 2, 0.3, 100
+_HEADER_WEIGHT, _COLOR_WEIGHT, _POINTS_WEIGHT = 3, 0.3, 100
 # Parts come largest first, and the later ones matter less to the shape.
 _WEIGHT_FALL = 0.1
 

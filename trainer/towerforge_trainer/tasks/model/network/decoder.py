@@ -1,4 +1,4 @@
-"""The decoder has two levels, so that a token costs little: layers over parts, then one over a part's tokens."""
+"""The decoder: layers over parts, then one over a part's tokens. So a token costs little."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from towerforge_trainer.algorithms.attention import HEAD_WIDTH, attention
 from towerforge_trainer.tasks.model.language.grammar import END, OPTIONS
 from towerforge_trainer.tasks.model.language.program import STEPS
 
@@ -14,7 +15,6 @@ Look = Callable[[Tensor], Tensor]
 Formula = Mapping[int, int]
 """Factors by column. Past the row's columns come the previous row's, and then the constant 1."""
 
-_HEAD_WIDTH = 32
 _FEATURES = END + 1
 _FORMULAS = 2
 _SHARPEST = 1.5 * STEPS
@@ -23,14 +23,10 @@ _SHARPEST = 1.5 * STEPS
 def attend(queries: Tensor, keys_and_values: Tensor, is_causal: bool = False) -> Tensor:
     """Both are `[batch, token, width]`, and the second is twice as wide."""
     query, key, value = (
-        each.unflatten(-1, (-1, _HEAD_WIDTH)).transpose(1, 2)
+        each.unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2)
         for each in (queries, *keys_and_values.chunk(2, -1))
     )
-    return (
-        functional.scaled_dot_product_attention(query, key, value, is_causal=is_causal)
-        .transpose(1, 2)
-        .flatten(2)
-    )
+    return attention(query, key, value, is_causal=is_causal).transpose(1, 2).flatten(2)
 
 
 class PictureLayer(nn.Module):
