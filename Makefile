@@ -5,7 +5,7 @@ NODE_BIN := node_modules/.bin
 .PHONY: demo test test-unit setup lint format generated promise skins reader map-reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-ranking bench-pages bench-load bench-calibration bench-ablation bench-memory bench-scaling
 
 demo: setup
-	$(BIN)/towerforge demo --out runs/demo
+	$(BIN)/towerforge demo --out runs/demo $(FLAGS)
 
 # Half of the tests' time is spent waiting for timeouts and restarts, so two files run at once.
 # Threads that spin while they wait would then take the other's core.

@@ -110,7 +110,7 @@ def add_user_files(folder, client):
 
 
 def rate_a_run(folder, client, run):
-    run("demo --out runs/demo --set training.rl.batch_size=16")
+    run("demo --levels --out runs/demo --set training.rl.batch_size=16")
     shown = EpisodeSamples.read((folder / "runs/demo" / EpisodeSamples.file).read_bytes())
     raters.rate(client, RatingStore(folder), shown, {"color": 1}, 32)
     run(f"runs start demo {ENDLESS}")

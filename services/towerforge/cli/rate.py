@@ -108,5 +108,5 @@ def _samples_by_run(settings: "Settings", runs: list[Path]) -> dict[str, "Episod
             raise NotFoundError(f"{run} is not a run that has played episodes")
     samples_by_run = {name: EpisodeSamples.read(data) for name, data in found.items()}
     if not any(samples.exhibits for samples in samples_by_run.values()):
-        raise NotFoundError("there are no episodes to rate; name a run, or make one with `towerforge demo`")
+        raise NotFoundError("there are no episodes to rate; name a run, or run `towerforge demo --levels`")
     return samples_by_run

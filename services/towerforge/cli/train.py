@@ -35,10 +35,19 @@ _SMOKE = (
 
 
 def demo(
-    *, out: Annotated[Path, typer.Option(metavar="DIR", help=_OUT_HELP)] = DEMO_RUN, shared: options.Shared
+    *,
+    out: Annotated[Path, typer.Option(metavar="DIR", help=_OUT_HELP)] = DEMO_RUN,
+    levels: Annotated[
+        bool, typer.Option("--levels", metavar="", help="Train the agent that copies levels, from scratch.")
+    ] = False,
+    shared: options.Shared,
 ) -> None:
-    """Train an agent from scratch in a few minutes, and write a report."""
-    train(out=out, shared=shared)
+    """Watch the agent that writes Three.js learn the game's models, and write a report."""
+    from towerforge.cli.setup import command_settings
+
+    # A run that is there already goes on with its own task.
+    task = command_settings.manifest_of(out).get("training", {}).get("task", "level" if levels else "model")
+    _train(out, [], None if levels or task != "model" else "model", False, shared)
 
 
 def train(
@@ -60,13 +69,19 @@ def train(
     shared: options.Shared,
 ) -> None:
     """Train an agent: a supervised warm start, then RL on the render reward."""
+    if not (out or smoke):
+        raise InputError("give the run's folder with --out")
+    own = [*_adapting(targets, model), *(_SMOKE if smoke else ())]
+    _train(out, own, "adapt" if targets else None, smoke, shared)
+
+
+def _train(
+    out: Path | None, own: list[str], implied_profile: str | None, smoke: bool, shared: options.Shared
+) -> None:
     from towerforge.cli.setup import command_settings
     from towerforge.settings import unprefixed, with_changes
     from towerforge.settings.given_weights import weight_assignments
 
-    if not (out or smoke):
-        raise InputError("give the run's folder with --out")
-    own = [*_adapting(targets, model), *(_SMOKE if smoke else ())]
     manifest = command_settings.manifest_of(out)
     # What the user changed while the run was under way outranks an unprefixed variable.
     kept = {key: manifest["given"][key] for key in manifest.get("changes", ()) if key in manifest["given"]}
@@ -75,7 +90,7 @@ def train(
         shared.profile,
         shared.config,
         command_settings.assignments([*(shared.changes or ()), *own], shared.server),
-        implied_profile="adapt" if targets else None,
+        implied_profile=implied_profile,
         kept=kept,
     )
     resolved = resolve()

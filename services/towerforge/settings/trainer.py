@@ -31,7 +31,7 @@ class Trainer(Section):
     log_dir: Location | None = None
     """The same for its logs and TensorBoard events."""
     targets: Location | None = None
-    """A folder to learn from: pictures for the policy `reader`, and models or pictures for the task `model`."""
+    """A folder to learn from: pictures for the policy `reader`, or models or pictures for task `model`."""
     base_model: Location | None = None
     """The run that those start from. Unset: the network that is shipped."""
     art: Location | None = None

@@ -134,7 +134,7 @@ class Evaluation(Section):
 
 class Training(Section):
     task: Annotated[str, AnyCase, Field(pattern=f"^{_NAME}$", title="a task's name")] = "level"
-    """From a picture, `model` writes Three.js, `level` a level and `map` routes. `design` makes new levels."""
+    """From a picture, `model` writes Three.js, `level` a level and `map` routes. `design` makes levels."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the weights, the training levels and the sampling."""
     board: Annotated[tuple[_Side, _Side], Listed] = (12, 12)

@@ -1,7 +1,6 @@
 """Makes a written model's files: its source, its GLB, a comparison with the picture, and a turntable."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -18,20 +17,20 @@ _CAPTION_HEIGHT = 28
 
 
 def model_files(client: Client, written: Written, cutout: Pixels) -> dict[str, bytes]:
-    with ThreadPoolExecutor(1) as pool:
-        same_view = pool.submit(client.render, [written.view], size=SIDE)
-        (render,) = client.render(
-            [written.program],
-            size=SIDE,
-            cameras=list(_OTHER_VIEWS.values()),
-            outputs=["glb", "turntable"],
-            turntable_frames=_TURNTABLE_FRAMES,
-        )
+    (render,) = client.render(
+        [written.program],
+        size=SIDE,
+        cameras=[written.view, *_OTHER_VIEWS.values()],
+        outputs=["glb", "turntable"],
+        turntable_frames=_TURNTABLE_FRAMES,
+    )
     background = "#" + render.pixels[0, 0].tobytes().hex()
     panels = {
         "Picture": from_image(Image.fromarray(cutout), background),
-        "Model": same_view.result()[0].pixels,
-        **{caption: view.pixels for caption, view in zip(_OTHER_VIEWS, render.views[1:], strict=True)},
+        **{
+            caption: view.pixels
+            for caption, view in zip(["Model", *_OTHER_VIEWS], render.views[1:], strict=True)
+        },
     }
     return {
         "model.js": written.program.encode(),

@@ -7,7 +7,7 @@ from towerforge.v1 import trainer_pb2 as pb
 from towerforge_trainer.modeling.files import model_files
 from towerforge_trainer.modeling.request import Request
 from towerforge_trainer.tasks.model.policy import ModelPolicy
-from towerforge_trainer.tasks.model.writer import write_model
+from towerforge_trainer.tasks.model.writer import revise_model, write_model
 from towerforge_trainer.tasks.registry import Trained
 
 
@@ -16,12 +16,13 @@ def respond(client: Client, message: pb.WriteModelRequest, trained: Trained) -> 
         task = trained.task.training.task
         raise InputError(f"the run was trained for the task {task}; this needs training.task=model")
     cutout, name, budget, seed, revision = Request.of(message)
-    try:
-        written = write_model(
-            trained.policy, cutout, client, name=name, budget=budget, seed=seed, revision=revision
-        )
-    except ProgramError as error:
-        raise InputError(f"the program to revise: {error}") if revision else error from None
+    if revision:
+        try:
+            written = revise_model(trained.policy, cutout, client, revision, budget=budget, seed=seed)
+        except ProgramError as error:
+            raise InputError(f"the program to revise: {error}") from None
+    else:
+        written = write_model(trained.policy, cutout, client, name=name, budget=budget, seed=seed)
     return pb.WriteModelResponse(
         program=written.program,
         similarity=written.similarity,

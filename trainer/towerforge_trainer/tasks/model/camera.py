@@ -2,12 +2,13 @@
 
 import math
 import random
-from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
+from numpy.typing import ArrayLike
 
+from towerforge import Pose
 from towerforge.meshes.mesh import Floats, Mesh
 from towerforge_trainer.tasks.model.cutout import FILL
 from towerforge_trainer.tasks.model.language.program import STEPS, Tokens
@@ -55,22 +56,27 @@ class Camera(NamedTuple):
         local[2] = -local[2] - self.distance
         return local.T @ self.axes + self.position
 
-    def statements(self, origin: Sequence[float], scale: float = 1) -> str:
-        """Three.js that declares it as `camera`, where the mesh has been scaled and then moved to `origin`."""
+    def pose(self, origin: ArrayLike, scale: float = 1) -> Pose:
+        """Where the mesh has been scaled, and then moved to `origin`."""
         position, target = (
-            ", ".join(f"{value:.5f}" for value in origin + scale * (self.position - ahead * self.axes[2]))
+            tuple(np.add(origin, scale * (self.position - ahead * self.axes[2])).round(5).tolist())
             for ahead in (0, self.distance)
         )
-        fov, reach = 2 * math.degrees(math.atan(self.half_side / self.distance)), scale * self.distance
+        return Pose(position, target, max(2 * math.degrees(math.atan(self.half_side / self.distance)), 1))
+
+    def statements(self, origin: ArrayLike) -> str:
+        """Three.js that declares it as `camera`."""
+        pose, near, far = self.pose(origin), 0.4 * self.distance, 1.6 * self.distance
         return (
-            f"const camera = new THREE.PerspectiveCamera({fov:.4f}, 1, {0.4 * reach:.4g}, {1.6 * reach:.4g});\n"
-            f"camera.position.set({position});\ncamera.lookAt({target});\n"
+            f"const camera = new THREE.PerspectiveCamera({pose.fov:.4f}, 1, {near:.4g}, {far:.4g});\n"
+            f"camera.position.set{pose.position};\ncamera.lookAt{pose.target};\n"
         )
 
 
 def random_view(rng: random.Random) -> Tokens:
     """Mostly from above a corner, as models are shown. Also isometric, and from the front as sprites are."""
     kind = rng.random()
+    view: tuple[float, float, float]
     if kind < 0.1:
         view = 45, rng.choice((30, 35.3)), 0.02
     elif kind < 0.16:

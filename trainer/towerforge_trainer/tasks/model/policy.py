@@ -178,8 +178,10 @@ class ModelPolicy(nn.Module):
 
         last = write(self.header, headers, headers, allowed_in_header, self._start(seen, samples))
         lengths, previous = torch.zeros_like(headers[:, 0]), torch.zeros_like(parts[:, 0])
+        given = (parts[..., SHAPE] >= 0).sum(dim=1)
         for position, row in enumerate(parts.unbind(dim=1)):
-            allowed = partial(allowed_in_part, headers=headers, positions=torch.full_like(lengths, position))
+            # A prompt is followed by a part, as a header is.
+            allowed = partial(allowed_in_part, headers=headers, positions=position * (given != position))
             last, previous = write(self.part, row, previous, allowed, last), row
             lengths += (goes_on := (lengths == position) & (row[:, SHAPE] != END))
             if not goes_on.any():

@@ -18,7 +18,7 @@ class Prompt(NamedTuple):
 
     @classmethod
     def of(cls, kept: Program, camera: Camera) -> Self:
-        """`camera` frames the whole object, so the render lines up with the picture and shows what is missing."""
+        """`camera` frames the whole object, so the render lines up with the picture."""
         return cls(kept, draw(mesh_of(kept), camera, Style(), random.Random(0)).picture)
 
 

@@ -16,13 +16,15 @@ from towerforge_trainer.algorithms.experience import Assessment
 from towerforge_trainer.tasks.model import evaluation
 from towerforge_trainer.tasks.model.language.program import Program
 from towerforge_trainer.tasks.model.policy import ModelPolicy, Programs
-from towerforge_trainer.tasks.model.rl import imitation, rollout
+from towerforge_trainer.tasks.model.rl import imitation, proposals, rollout
 from towerforge_trainer.tasks.model.rl.rollout import ModelRollout
 from towerforge_trainer.tasks.model.rl.scoring import flattened, scores_of
 from towerforge_trainer.tasks.model.rl.targets import ModelTarget, Targets, generated_target
 from towerforge_trainer.tasks.model.supervised import generated_example, loss_on
 from towerforge_trainer.tasks.model.weights import SHIPPED, load_policy
 from towerforge_trainer.training.progress import Progress
+from towerforge_trainer.training.proposer import Proposer, proposer_for
+from towerforge_trainer.training.replay import Replay
 from towerforge_trainer.training.reward_client import RewardClient, Usage
 from towerforge_trainer.training.task import (
     EvaluationResult,
@@ -44,12 +46,15 @@ class ModelTask(Task[ModelPolicy, ModelRollout]):
     adapts = True
     retry_share = 0.125
 
+    _proposer: Proposer | None = None
+
     @cached_property
     def targets(self) -> Targets:
         return Targets(self.settings.trainer.targets, self.training.evaluation.levels, self.training.seed)
 
     def start(self, policy: ModelPolicy, progress: Progress) -> None:
         """Without a warm start, a run begins from the shipped policy."""
+        self._proposer = proposer_for(self)
         base_model = self.settings.trainer.base_model or (None if self.training.warm_start.steps else SHIPPED)
         if base_model and not progress.steps:
             if (base := load_policy(base_model)).shape != policy.shape:
@@ -88,6 +93,21 @@ class ModelTask(Task[ModelPolicy, ModelRollout]):
             policy, episodes, self.targets, reward_client.client, rng, shuffled
         ), {}
 
+    def after_rollout(
+        self, played: ModelRollout, replay: Replay, reward_client: RewardClient, stuck: bool
+    ) -> None:
+        """Stores the language model's better programs, and asks it about the worst model if RL is stuck."""
+        if not self._proposer:
+            return
+        self._proposer.collect(played, replay)
+        if stuck and not self._proposer.is_busy:
+            worst = min(played.episodes, key=lambda episode: episode.best.reward)
+            for target in self.targets.load(
+                [self.targets.name_of[worst.origin]], reward_client.client
+            ).values():
+                if isinstance(target, ModelTarget):
+                    self._proposer.ask(proposals.problem_of(worst, target, reward_client))
+
     def rescore(self, episodes: Sequence[Episode], reward_client: RewardClient) -> None:
         names = self.targets.name_of
         steps = {names[each.origin]: each.best for each in episodes if each.origin in names}
@@ -95,6 +115,8 @@ class ModelTask(Task[ModelPolicy, ModelRollout]):
         pairs = (([Program.from_bytes(steps[name].tokens)], target) for name, target in loaded.items())
         for name, (score,) in zip(loaded, scores_of(pairs, reward_client, Usage()), strict=True):
             steps[name].reward = score.reward
+        if self._proposer:
+            self._proposer.drop_outcomes()
 
     def evaluate(
         self,

@@ -1,25 +1,23 @@
 """Edits from a language model, which a scripted endpoint plays."""
 
 import itertools
-import json
 import re
 import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.language_model import endpoint
 from tests.support.training import run_in, steps_of
 from towerforge import UnavailableError
-from towerforge.levels import Level, Placement, generate_level, parse_program
+from towerforge.levels import Level, Placement, generate_level
 from towerforge.processes.child import free_port
 from towerforge.settings.trainer import Proposer
-from towerforge_trainer.tasks.level.editor.proposals.language_models import language_model
-from towerforge_trainer.tasks.level.editor.proposals.prompt import candidates_in
-from towerforge_trainer.tasks.level.editor.rollout import step_message
+from towerforge_trainer.tasks.level.editor.proposals import candidates_in
 from towerforge_trainer.tasks.level.editor.task import EditorTask
+from towerforge_trainer.training.language_models import language_model
+from towerforge_trainer.training.replay import Replay
 
 # The random policy cannot improve, so it is on a plateau from its second step.
 PLATEAU = [
@@ -31,33 +29,6 @@ PLATEAU = [
     "trainer.proposer.model=scripted",
     "trainer.proposer.api_key=sesame",
 ]
-
-
-@contextmanager
-def endpoint(answer):
-    """`answer` gets each request, and returns a completion's text, or the raw bytes or status to send."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            reply = answer({**request, "path": self.path, "key": self.headers["Authorization"]})
-            if isinstance(reply, str):
-                reply = json.dumps(
-                    {"choices": [{"message": {"role": "assistant", "content": reply}}]}
-                ).encode()
-            self.send_response(reply if isinstance(reply, int) else 200)
-            self.end_headers()
-            self.wfile.write(b"" if isinstance(reply, int) else reply)
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/v1"
-        finally:
-            server.shutdown()
 
 
 def test_on_a_plateau_better_proposals_are_kept_and_learned_from(client, store, tmp_path, monkeypatch):
@@ -80,14 +51,15 @@ def test_on_a_plateau_better_proposals_are_kept_and_learned_from(client, store, 
     monkeypatch.setattr(EditorTask, "imitation_loss", imitation_loss)
     monkeypatch.setattr(EditorTask, "retry_share", 0)
     monkeypatch.setattr(
-        "towerforge_trainer.tasks.level.editor.task.step_message",
-        lambda a, real=step_message: accepted.append(a) or real(a),
+        Replay,
+        "improve",
+        lambda replay, origin, step, real=Replay.improve: accepted.append(step) or real(replay, origin, step),
     )
     with endpoint(answer) as url:
         run = run_in(tmp_path, *PLATEAU, f"trainer.proposer.url={url}")
         with steps_of(run, client, store) as steps:
             for _ in steps:
-                if {a.level for a in accepted} & {parse_program(e.best.program) for e in imitated[-16:]}:
+                if {step.program for step in accepted} & {e.best.program for e in imitated[-16:]}:
                     break
             else:
                 pytest.fail(f"no accepted proposal was imitated: {run.progress.events}")

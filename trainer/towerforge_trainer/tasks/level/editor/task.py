@@ -17,12 +17,12 @@ from towerforge_trainer.tasks.level.editor import evaluation, imitation, targets
 from towerforge_trainer.tasks.level.editor.environment import Environment
 from towerforge_trainer.tasks.level.editor.observation import Observation
 from towerforge_trainer.tasks.level.editor.policy import Policy, RandomPolicy
-from towerforge_trainer.tasks.level.editor.proposals.language_models import language_model
-from towerforge_trainer.tasks.level.editor.proposals.proposer import Problem, Proposer
-from towerforge_trainer.tasks.level.editor.rollout import EditorRollout, Player, assess, step_message
+from towerforge_trainer.tasks.level.editor.proposals import problem_of
+from towerforge_trainer.tasks.level.editor.rollout import EditorRollout, Player, assess
 from towerforge_trainer.tasks.level.editor.supervised import WarmStart
 from towerforge_trainer.tasks.level.editor.transformer import Transformer
 from towerforge_trainer.training.progress import Progress
+from towerforge_trainer.training.proposer import Proposer, proposer_for
 from towerforge_trainer.training.replay import Replay
 from towerforge_trainer.training.reward_client import RewardClient
 from towerforge_trainer.training.task import EvaluationResult, RolloutRequest, Split, SupervisedLoss
@@ -47,10 +47,7 @@ class EditorTask(LevelTask[Policy, EditorRollout]):
         self._proposer: Proposer | None = None
 
     def start(self, policy: Policy, progress: Progress) -> None:
-        proposer = self.settings.trainer.proposer
-        if proposer.model and self.training.memory.episodes and not self.training.deterministic:
-            self._proposer = Proposer(language_model(proposer))
-            self.resources.callback(self._proposer.close)
+        self._proposer = proposer_for(self)
 
     def supervised_loss(self, policy: Policy, reward_client: RewardClient) -> SupervisedLoss[Policy]:
         return WarmStart(Environment(reward_client), self.training, self.kit).loss
@@ -77,14 +74,12 @@ class EditorTask(LevelTask[Policy, EditorRollout]):
         """Stores the language model's better programs, and asks it about another target if RL is stuck."""
         if not self._proposer:
             return
-        for origin, outcome, attempt, renders in self._proposer.outcomes():
-            rollout.usage.renders += renders
-            kept = attempt is None or replay.improve(origin, step_message(attempt))
-            rollout.events[f"proposals_{outcome if kept else 'overtaken'}"] += 1
-        if stuck and (unsolved := [each for each in rollout.played if not each.best.perfect]):
+        self._proposer.collect(rollout, replay)
+        unsolved = [each for each in rollout.played if not each.best.perfect]
+        if stuck and unsolved and not self._proposer.is_busy:
             nearest = max(unsolved, key=lambda each: each.best.reward)
             episode = nearest.episode.starting_from(nearest.best)
-            self._proposer.offer(Problem(nearest.origin, episode, reward_client))
+            self._proposer.ask(problem_of(nearest.origin, episode, reward_client))
 
     def rescore(self, episodes: Sequence[pb.Episode], reward_client: RewardClient) -> None:
         """An episode's best program becomes whichever of its own now earns most."""

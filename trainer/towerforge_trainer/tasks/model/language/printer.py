@@ -54,7 +54,7 @@ class _Pose(NamedTuple):
 
 
 def print_program(program: Program, name: str = "model") -> str:
-    """A module whose default export is the model. It stands on the origin, and its longest side is about 1."""
+    """A module that exports the model. It stands on the origin, and its longest side is about 1."""
     head = f"const model = new THREE.Group();\nmodel.name = {json.dumps(name[:_MAX_NAME])};"
     blocks = print_parts(program, range(len(program.parts)), "model", {"model"})
     return "\n\n".join(['import * as THREE from "three";', head, *blocks, "export default model;\n"])

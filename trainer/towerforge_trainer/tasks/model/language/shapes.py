@@ -100,7 +100,7 @@ class Templates(NamedTuple):
 
     triangles: Floats
     spans: NDArray[np.int32]
-    """`[shape, sides, direction]`: its first triangle and the one past its last. Equal if it does not exist."""
+    """`[shape, sides, direction]`: its first triangle and the one past its last, or else 0 and 0."""
 
 
 def rotation_of(euler: tuple[float, float, float]) -> NDArray[np.float64]:

@@ -11,7 +11,7 @@ from towerforge_trainer.tasks.model.language.program import RED, STEPS, WIDTH, P
 
 def reflected(mesh: Mesh, symmetry: int) -> Mesh:
     """As `Program.reflected`."""
-    mirrored = mesh.triangles * np.float32([1 - 2 * (symmetry & 1), 1, 1 - (symmetry & 2)])
+    mirrored = mesh.triangles * np.array([1 - 2 * (symmetry & 1), 1, 1 - (symmetry & 2)], np.float32)
     return mesh._replace(triangles=np.ascontiguousarray(mirrored[..., ::-1]) if symmetry & 4 else mirrored)
 
 
@@ -19,8 +19,8 @@ def varied(mesh: Mesh, program: Program, rng: random.Random) -> tuple[Mesh, Prog
     """Turned or mirrored, stretched and recoloured, with a new view."""
     symmetry = rng.randrange(8)
     mesh, program = reflected(mesh, symmetry), program.reflected(symmetry)
-    stretch = np.float32(
-        [1, rng.lognormvariate(0, 0.15), 1 if program.is_square else rng.lognormvariate(0, 0.1)]
+    stretch = np.array(
+        [1, rng.lognormvariate(0, 0.15), 1 if program.is_square else rng.lognormvariate(0, 0.1)], np.float32
     )
     channels = rng.sample(range(3), 3) if rng.random() < 0.6 else [0, 1, 2]
     contrast, brightness = rng.uniform(0.9, 2.4), rng.uniform(0.7, 1.05)

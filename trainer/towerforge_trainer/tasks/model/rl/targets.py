@@ -1,4 +1,4 @@
-"""What the agent is asked to write: the models and pictures in a folder, or else generated programs."""
+"""What the agent is asked to write: the models and pictures in a folder, or else the game's models."""
 
 import hashlib
 import os
@@ -23,11 +23,11 @@ from towerforge.meshes.mesh import Mesh
 from towerforge_trainer.tasks.model.cutout import cut_out
 from towerforge_trainer.tasks.model.language.meshing import mesh_of
 from towerforge_trainer.tasks.model.language.printer import print_program
+from towerforge_trainer.tasks.model.rl import game_models
 from towerforge_trainer.tasks.model.synthetic.objects import random_program
 
 _ONE_HELD_OUT_OF = 5
 _CACHE_BYTES = 1024 * limits.MIB
-_GENERATED = 4096
 
 log = structlog.get_logger()
 
@@ -49,13 +49,14 @@ Target = ModelTarget | PictureTarget
 class Targets:
     """Each has a name, and is read when it is first needed. Threads may share this.
 
-    A folder that has models is taken for those alone, since its pictures are their textures and previews. Up to
-    a fifth of the targets are held out, in whole families, so that `tree-a` is not trained on beside `tree-b`.
+    A folder that has models is taken for those alone, since its pictures are their textures and previews.
+    Up to a fifth of the targets are held out, in whole families, so `tree-a` is not trained on if `tree-b` is
+    measured.
     """
 
     def __init__(self, folder: Path | None, most_held_out: int, seed: int) -> None:
         self._folder, self._seed = folder, seed
-        names = _names_in(folder) if folder else [f"generated {number}" for number in range(_GENERATED)]
+        names = _names_in(folder) if folder else game_models.NAMES
         self.held_out = _held_out(names, min(most_held_out, len(names) // _ONE_HELD_OUT_OF))
         self.trained = sorted(set(names) - set(self.held_out))
         self.name_of = {origin_of(name): name for name in self.trained}
@@ -73,11 +74,11 @@ class Targets:
         with self._lock:
             wanted = [name for name in names if name not in self.unreadable]
             found = {name: self._cache[name] for name in wanted if name in self._cache}
-        models = {}
+        models: dict[str, bytes | str] = {}
         for name in dict.fromkeys(name for name in wanted if name not in found):
             try:
                 if not self._folder:
-                    found[name] = generated_target(name)
+                    models[name] = game_models.program_of(name)
                 elif Path(name).suffix.lower() in gltf.SUFFIXES:
                     models[name] = gltf.read_model(self._folder / name).glb
                 else:
@@ -86,15 +87,12 @@ class Targets:
             except InputError as error:
                 self._skip(name, str(error))
         renders = client.render(list(models.values()), size=16, outputs=["mesh"]) if models else []
-        for (name, glb), render in zip(models.items(), renders, strict=True):
-            if (
-                render.error
-                or not len(render.mesh.triangles)
-                or not np.ptp(render.mesh.bounds(), axis=0).any()
-            ):
-                self._skip(name, str(render.error or "it has no visible surface"))
+        for (name, source), render in zip(models.items(), renders, strict=True):
+            mesh = None if render.error else render.mesh
+            if mesh and len(mesh.triangles) and np.ptp(mesh.bounds(), axis=0).any():
+                found[name] = ModelTarget(source, mesh.normalised())
             else:
-                found[name] = ModelTarget(glb, render.mesh.normalised())
+                self._skip(name, str(render.error or "it has no visible surface"))
         with self._lock:
             self._cache.update(found)
         return {name: found[name] for name in wanted if name in found}

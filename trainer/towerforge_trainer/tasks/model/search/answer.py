@@ -30,7 +30,6 @@ _CONSENSUS_TEMPERATURE = 0.05
 _ONE_REVISED_OF = 4
 
 
-@torch.no_grad()
 def answer(
     policy: ModelPolicy,
     cutout: NDArray[np.uint8],
@@ -41,12 +40,12 @@ def answer(
 ) -> tuple[Attempt, int]:
     """The best attempt, and how many programs were rendered: at most `budget`.
 
-    A budget of 1 gives the policy's first choice. With `prompts`, which have equally many parts, the answer is
-    one of them with further parts.
+    A budget of 1 gives the policy's first choice. With `prompts`, which have equally many parts, the answer
+    is one of them with further parts.
     """
     picture, comparison = picture_of(cutout), Comparison(cutout, client)
     count, fixed = min((budget + 1) // 2, _MOST_SAMPLES), len(prompts[0].program.parts) if prompts else 0
-    programs = _sampled(policy, picture, prompts[:count] or [None], count, _TEMPERATURE * (budget > 1), rng)
+    programs = sampled(policy, picture, prompts[:count] or [None], count, rng, _TEMPERATURE * (budget > 1))
     if budget == 1:
         return comparison.attempts(programs, fixed)[0], 1
 
@@ -71,28 +70,24 @@ def answer(
         if leaders := [
             fit for fit in fits[: count // _ONE_REVISED_OF] if len(fit.program.parts) > 1 and not fixed
         ]:
-            revised = _sampled(
-                policy,
-                picture,
-                [revision_of(fit.program, rng) for fit in leaders],
-                len(leaders),
-                _TEMPERATURE,
-                rng,
-            )
+            revisions = [revision_of(fit.program, rng) for fit in leaders]
+            revised = sampled(policy, picture, revisions, len(leaders), rng)
             fits[-len(leaders) :] = [
                 fit._replace(program=own) for fit, own in zip(leaders, revised, strict=True)
             ]
     return ranked[0][1], comparison.renders
 
 
-def _sampled(
+@torch.no_grad()
+def sampled(
     policy: ModelPolicy,
     picture: Floats,
     prompts: Sequence[Prompt | None],
     count: int,
-    temperature: float,
     rng: random.Random,
+    temperature: float = _TEMPERATURE,
 ) -> list[Program]:
+    """Each prompt gets an equal share of `count`."""
     renders = [prompt and prompt.render for prompt in prompts]
     seen = policy.encoder(inputs_of([picture] * len(prompts), renders, policy.device))
     groups = policy.sample(

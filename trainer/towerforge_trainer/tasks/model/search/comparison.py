@@ -36,16 +36,14 @@ class Attempt(NamedTuple):
     """RGBA."""
 
 
-def staged(
-    program: Program, camera: Camera, background: Sequence[int] | None = None, name: str = "model"
-) -> str:
+def staged(program: Program, camera: Camera, background: Sequence[int]) -> str:
     """Its text, with a camera for `mesh_of(program)`."""
-    backdrop = f'scene.background = new THREE.Color("#{bytes(background).hex()}");\n' if background else ""
-    return print_program(program, name) + camera.statements((0, program.size[1] / 2, 0)) + backdrop
+    backdrop = f'scene.background = new THREE.Color("#{bytes(background).hex()}");\n'
+    return print_program(program) + camera.statements((0, program.size[1] / 2, 0)) + backdrop
 
 
 class Comparison:
-    """With one picture from `cut_out`. The picture's light is unknown, so the shape is judged mostly by edges."""
+    """With one picture from `cut_out`. Its light is unknown, so edges count and shading hardly does."""
 
     def __init__(self, cutout: NDArray[np.uint8], client: Client) -> None:
         self.renders = 0
@@ -109,8 +107,8 @@ def _camera_and_owners(program: Program) -> tuple[Camera, NDArray[np.int32]]:
     return camera, np.append(owners, -1)[rasterised(mesh, camera, _SIDE)[1]]
 
 
-def _edges_of(colors: Floats, shown: NDArray[np.bool_]) -> Floats:
-    """How surely an edge runs down, and across, near each pixel. A faint crease counts as much as an outline."""
+def _edges_of(colors: NDArray[np.floating], shown: NDArray[np.bool_]) -> Floats:
+    """How surely an edge runs down, and across, near each pixel. A crease counts as much as an outline."""
     values = np.where(shown, colors.transpose(2, 0, 1), np.float32(-1))
     changes = np.stack(
         [

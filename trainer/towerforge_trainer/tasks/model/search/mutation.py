@@ -39,7 +39,7 @@ def random_step(rng: np.random.Generator) -> int:
 def mutate(
     part: Tokens, is_square: bool, spans: NDArray[np.int32], rng: np.random.Generator, from_one_view: bool
 ) -> None:
-    """In place. `from_one_view` keeps the part's symmetries, since a picture cannot show that they are lost."""
+    """In place. `from_one_view` keeps the part's symmetries, since a picture cannot show their loss."""
     kind, step, low = rng.random(), random_step(rng), LOW[below(rng, 3)]
     is_centred = low != LOW[1] and part[low] + part[low + 1] == STEPS
     is_round = part[X0] == part[Z0] and part[X1] == part[Z1] and is_square

@@ -53,7 +53,7 @@ class _Target(NamedTuple):
         depth, faces = axis_views(mesh.triangles, _SIDE)
         shown = mesh.colors[faces[faces >= 0]] if (faces >= 0).any() else mesh.colors
         few = Image.fromarray(shown[None]).quantize(_COLORS, Image.Quantize.FASTOCTREE)
-        palette = np.array(few.getpalette(), np.uint8).reshape(-1, 3)[np.unique(few)]
+        palette = np.array(few.getpalette(), np.uint8).reshape(-1, 3)[np.unique(np.asarray(few))]
         lab = lab_of(palette)
         nearest = np.square(lab_of(mesh.colors)[:, None] - lab).sum(axis=2).argmin(axis=1).astype(np.uint8)
         alike = 1 / (1 + np.square((lab[:, None] - lab) / _COLOR_TOLERANCE).sum(axis=2))
@@ -165,7 +165,7 @@ def _draw_all(
 def _draw(
     part: Tokens, size: Floats, target: _Target, canvas: _Canvas, templates: Templates, keep: bool
 ) -> float:
-    """The canvas's score with the part, which stays on it if `keep`. If not, the part gets its best colour."""
+    """The canvas's score with the part, which stays on it if `keep`, and else gets its best colour."""
     triangles = canvas.triangles[: place(part, size, templates, canvas.triangles)]
     low, high = np.full(3, _SIDE), np.zeros(3, np.int64)
     for face in range(len(triangles)):

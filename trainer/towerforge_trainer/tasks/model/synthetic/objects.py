@@ -6,7 +6,7 @@ from collections.abc import Callable
 from towerforge_trainer.tasks.model.camera import random_view
 from towerforge_trainer.tasks.model.language.program import WIDTH, Program
 from towerforge_trainer.tasks.model.language.shapes import DIRECTIONS, SHAPES
-from towerforge_trainer.tasks.model.synthetic.assembly import Assembly, Part
+from towerforge_trainer.tasks.model.synthetic.assembly import Assembly, Part, Vector
 
 _ANY = " ".join(shape.name for shape in SHAPES)
 _SIDES = ("4", "4", "6z", "6x", "8", "8", "16", "16")
@@ -42,7 +42,7 @@ def _tower(a: Assembly) -> None:
         wall = a.add(shape, (width, height, width), (0, y, 0))
         if a.chance(0.35):
             size = width * a.between(0.15, 0.4), height * a.between(0.25, 0.7), 0.1 * width
-            at = 0, y + a.rng.choice((0, (height - size[1]) / 2)), 0.47 * width
+            at: Vector = 0, y + a.rng.choice((0, (height - size[1]) / 2)), 0.47 * width
             a.add("box", size, at, 2, repeat=(1, 1, a.rng.choice((1, 4))))
         if a.chance(0.2):
             side, round_ = width * a.between(0.1, 0.3), a.sides != "4"
@@ -150,7 +150,7 @@ def _creature(a: Assembly) -> None:
     legs, thick = a.between(0.15, 0.9), a.between(0.15, 0.4)
     body = a.add(shape, (width, height, depth), (0, legs * 0.9, 0), 0)
     if a.chance(0.85):
-        at = 0.3, 0, 0 if upright else 0.3 * depth
+        at: Vector = 0.3, 0, 0 if upright else 0.3 * depth
         a.add(
             "box cylinder taper",
             (thick, legs + 0.2 * height, thick),

@@ -80,13 +80,13 @@ def rasterised(mesh: Mesh, camera: Camera, side: int) -> tuple[Floats, Faces]:
 def picture_of(cutout: np.typing.NDArray[np.uint8], side: int = SIDE) -> Floats:
     """A picture from `cut_out`, as the policy sees it."""
     small = Image.fromarray(cutout).convert("RGBa").resize((side, side), Image.Resampling.BOX)
-    return np.asarray(small, np.float32) / 255
+    return np.divide(small, 255, dtype=np.float32)
 
 
 def _shaded(mesh: Mesh, camera: Camera, faces: Faces, style: Style, rng: random.Random) -> Floats:
     normals = normals_of(mesh.triangles)
     normals *= np.sign(np.einsum("ij,ij->i", normals, camera.position - mesh.triangles[:, 0]))[:, None]
-    light = style.ambient + style.sky * normals[:, 1] + (normals @ np.float32(style.light)).clip(0)
+    light = style.ambient + style.sky * normals[:, 1] + (normals @ np.array(style.light, np.float32)).clip(0)
     # The last row is for the pixels that show no face.
     colors = np.zeros((len(normals) + 1, 4), np.float32)
     colors[:-1, :3], colors[:-1, 3] = (LINEAR[mesh.colors] * light[:, None]) ** (1 / 2.2) * style.tint, 1
@@ -96,8 +96,9 @@ def _shaded(mesh: Mesh, camera: Camera, faces: Faces, style: Style, rng: random.
     if style.outline:
         change = np.abs(drawn[1:, 1:] - drawn[:-1, 1:]) + np.abs(drawn[1:, 1:] - drawn[1:, :-1])
         is_edge = change @ np.ones(4, np.float32) > 0.2
-        drawn[1:, 1:][is_edge] *= np.float32([*[1 - style.outline] * 3, 1])
-    picture = (drawn[::2, ::2] + drawn[1::2, ::2] + drawn[::2, 1::2] + drawn[1::2, 1::2]) / 4
+        drawn[1:, 1:][is_edge] *= np.array([*[1 - style.outline] * 3, 1], np.float32)
+    picture = drawn[::2, ::2] + drawn[1::2, ::2] + drawn[::2, 1::2] + drawn[1::2, 1::2]
+    picture /= 4
     brightness = 1 + style.gradient * np.linspace(1, -1, SIDE, dtype=np.float32)[:, None]
     if style.grain:
         noise = np.random.default_rng(rng.getrandbits(63)).standard_normal(

@@ -12,10 +12,14 @@ from towerforge.levels.kit import Kit
 from towerforge.levels.level import checked_cell
 from towerforge.levels.parser import parse_call
 from towerforge.levels.statements import Draft
+from towerforge.v1.replay_pb2 import EpisodeStep
 from towerforge_trainer.tasks.level.editor.cell_errors import cell_colors, cell_errors
+from towerforge_trainer.tasks.level.editor.environment import Environment
 from towerforge_trainer.tasks.level.editor.episode import Episode
-
-Message = dict[str, str]
+from towerforge_trainer.tasks.level.editor.rollout import step_message
+from towerforge_trainer.training.language_models import Message
+from towerforge_trainer.training.proposer import Problem
+from towerforge_trainer.training.reward_client import RewardClient, Usage
 
 _HINTS = 3
 _MAX_STATEMENTS = 16
@@ -31,6 +35,20 @@ _EXAMPLE = [
     {"role": "assistant", "content": 'level.tower("mage", [1, 5], { color: "blue" });'},
 ]
 """For a kit with the built-in statements."""
+
+
+def problem_of(origin: int, episode: Episode, reward_client: RewardClient) -> Problem:
+    """The episode's current program is the one to beat."""
+
+    def score(answer: str, usage: Usage) -> list[EpisodeStep]:
+        if not (levels := candidates_in(answer, episode.current.level)):
+            return []
+        environment = Environment(reward_client)
+        (attempts,) = environment.try_levels([episode], [levels])
+        usage.renders += environment.usage.renders
+        return list(map(step_message, attempts))
+
+    return Problem(origin, episode.current.reward, messages_for(episode), score)
 
 
 def messages_for(episode: Episode) -> list[Message]:

@@ -12,8 +12,8 @@ import httpx
 from towerforge.errors import InputError, UnavailableError
 from towerforge.limits import MIB
 from towerforge.settings.trainer import Proposer
-from towerforge_trainer.tasks.level.editor.proposals.prompt import Message
 
+Message = dict[str, str]
 LanguageModel = Callable[[Sequence[Message]], str]
 """Raises UnavailableError if it has no answer."""
 

@@ -1,1 +1,0 @@
-"""Edits from a language model, for when training is stuck."""

@@ -1,0 +1,1 @@
+"""Writes one part of a user's program anew."""
