@@ -57,10 +57,12 @@ def scored(answers: Sequence[str | bytes], targets: Sequence[bytes], client: Cli
 def bounding_boxes(targets: Sequence[bytes], client: Client) -> list[str]:
     """The true ones, in the mean colour of the triangles."""
     meshes = [render.mesh for render in client.render(targets, size=16, outputs=["mesh"]) if render.mesh]
+    sides = (tuple(np.ptp(mesh.bounds(), axis=0).tolist()) for mesh in meshes)
+    colors = (mesh.colors.mean(axis=0).astype(np.uint8).tobytes().hex() for mesh in meshes)
     return [
-        f"export default new THREE.Mesh(new THREE.BoxGeometry{tuple(np.ptp(mesh.bounds(), axis=0).tolist())}, "
-        f'new THREE.MeshStandardMaterial({{ color: "#{bytes(mesh.colors.mean(axis=0).astype(np.uint8)).hex()}" }}));'
-        for mesh in meshes
+        f"export default new THREE.Mesh(new THREE.BoxGeometry{size}, "
+        f'new THREE.MeshStandardMaterial({{ color: "#{color}" }}));'
+        for size, color in zip(sides, colors, strict=True)
     ]
 
 

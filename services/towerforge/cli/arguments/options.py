@@ -38,7 +38,7 @@ class SettingSources:
     profile: Annotated[
         str | None,
         typer.Option(
-            help="development, testing, production, design, reader, maps or adapt.", rich_help_panel=_PANEL
+            help="development, testing, production, design, reader, maps, adapt, model or model-supervised.", rich_help_panel=_PANEL
         ),
     ] = None
     config: Config = None

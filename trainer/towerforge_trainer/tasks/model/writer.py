@@ -4,7 +4,7 @@ import random
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from towerforge import Client, Pose
 from towerforge.errors import InputError
@@ -49,8 +49,7 @@ def write_model(
 ) -> Written:
     best, renders = answer(policy, cutout, client, budget, random.Random(seed))
     program = _with_shared_colors(best.program.largest_first())
-    view = Camera.framing(mesh_of(program), program.header).pose((0, program.size[1] / 2, 0))
-    return Written(print_program(program, name), view, best.similarity, renders)
+    return Written(print_program(program, name), _view(program, np.zeros(3), 1), best.similarity, renders)
 
 
 def revise_model(
@@ -77,11 +76,13 @@ def revise_model(
         "\n".join(context.statements(program, part)),
         *print_parts(program, new, part, set(source.taken)),
     ]
-    origin, scale = context.placement(program)
-    view = Camera.framing(mesh_of(program), program.header).pose(
-        origin + (0, scale * program.size[1] / 2, 0), scale
-    )
+    view = _view(program, *context.placement(program))
     return Written(source.replaced(part, list(filter(None, blocks))), view, best.similarity, renders)
+
+
+def _view(program: Program, origin: ArrayLike, scale: float) -> Pose:
+    middle = np.add(origin, (0, scale * program.size[1] / 2, 0))
+    return Camera.framing(mesh_of(program), program.header).pose(middle, scale)
 
 
 def _with_shared_colors(program: Program) -> Program:

@@ -72,11 +72,7 @@ class Source:
         What changed the part goes with it, and so do the materials and children that nothing else uses.
         """
         if part not in self._parts:
-            if not self._parts:
-                raise InputError(
-                    "the program has no part to revise: no variable holds a THREE.Mesh that is added"
-                )
-            raise InputError(unknown("part", part, self.parts))
+            raise InputError(f"{unknown('part', part, self.parts)}. A part is a mesh's or a group's variable")
         declaration = self._parts[part]
         assert declaration.parent
         dropped = _belonging_to(part, [_Statement.of(node) for node in parts_of(declaration.parent)])

@@ -5,7 +5,7 @@ from functools import cache
 from towerforge.levels.kit import KIT_FOLDER
 from towerforge.programs import bundler
 
-NAMES = [f"game model {number}" for number in range(43)]
+NAMES = [f"game model {number}" for number in range(41)]
 
 
 def program_of(name: str) -> str:

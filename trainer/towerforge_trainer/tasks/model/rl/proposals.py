@@ -37,7 +37,8 @@ _BOUNDS = "".join(rf" {axis} (\d{{1,3}})\.\.(\d{{1,3}})" for axis in "xyz")
 _EDIT = re.compile(
     rf"\bremove (\d\d?)\b|\b(?:add|part (\d\d?):) ({'|'.join(_NAMES)}){_BOUNDS} #([0-9a-f]{{6}})", re.ASCII
 )
-_INSTRUCTIONS = f"""You repair a 3D model so that it matches a target. Y is up, and all bounds are from 0 to {STEPS}.
+_INSTRUCTIONS = f"""You repair a 3D model so that it matches a target.
+Y is up, and all bounds are from 0 to {STEPS}.
 Answer with a few edits, one on each line, in these forms:
 part 2: cone x 10..38 y 30..48 z 10..38 #aa3322
 add box x 20..28 y 0..12 z 40..48 #553311
@@ -86,7 +87,8 @@ def candidates_in(answer: str, program: Program) -> list[Program]:
         edits.append({int(changed) if changed else count + len(edits): part})
 
     found = {}
-    for edit in (*edits, {index: part for edit in edits for index, part in edit.items()}):
+    together = {index: part for each in edits for index, part in each.items()}
+    for edit in (*edits, together):
         parts = [part for part in (dict(enumerate(program.parts)) | edit).values() if part is not None]
         if 0 < len(parts) <= MAX_PARTS:
             candidate = program._replace(parts=np.stack(parts)).repaired().largest_first()

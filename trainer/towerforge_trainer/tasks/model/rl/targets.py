@@ -138,12 +138,12 @@ def _names_in(folder: Path) -> list[str]:
 
 
 def _held_out(names: Sequence[str], count: int) -> list[str]:
-    """Families that are too large for that count are split, but only if the others cannot fill half of it."""
+    """Small families come first. One is split only if whole ones cannot fill half of that count."""
     families: dict[str, list[str]] = {}
     for name in names:
         families.setdefault(family_of(name), []).append(name)
     chosen: list[str] = []
-    for family in sorted(families, key=origin_of):
+    for family in sorted(families, key=lambda family: (len(families[family]) > count / 8, origin_of(family))):
         if len(chosen) + len(families[family]) <= count:
             chosen += families[family]
     return sorted(chosen if 2 * len(chosen) >= count else names, key=origin_of)[:count]
