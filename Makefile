@@ -54,11 +54,11 @@ skins: setup
 # The weights are in git, so ship new ones rarely.
 reader: setup
 	$(BIN)/towerforge train --profile reader --out runs/reader
-	$(BIN)/python deploy/ship_reader.py runs/reader
+	$(BIN)/python deploy/ship_weights.py runs/reader
 
 map-reader: setup
 	$(BIN)/towerforge train --profile maps --set trainer.art=$(ART) --out runs/map-reader
-	$(BIN)/python deploy/ship_reader.py runs/map-reader
+	$(BIN)/python deploy/ship_weights.py runs/map-reader
 
 # Pins what is installed. CUDA's libraries follow from torch's own pins, and differ between platforms.
 constraints:

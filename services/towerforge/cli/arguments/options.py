@@ -38,7 +38,8 @@ class SettingSources:
     profile: Annotated[
         str | None,
         typer.Option(
-            help="development, testing, production, design, reader, maps, adapt, model or model-supervised.", rich_help_panel=_PANEL
+            help="development, testing, production, design, reader, maps, adapt, model or model-supervised.",
+            rich_help_panel=_PANEL,
         ),
     ] = None
     config: Config = None

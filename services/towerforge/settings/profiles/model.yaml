@@ -1,4 +1,5 @@
-# Improves the agent that writes Three.js on your own models or pictures, for ten minutes. Give --targets.
+# Improves the agent that writes Three.js on your own models or pictures, for five minutes.
+# Without --targets, it learns from the game's models.
 trainer:
   threads: 1
 reward:
@@ -16,16 +17,16 @@ training:
     steps: 0
   rl:
     steps: 100000
-    max_seconds: 600
+    max_seconds: 300
     batch_size: 16
-    group_size: 4
+    group_size: 8
     epochs: 1
-    minibatches: 4
-    learning_rate: 0.0015
+    minibatches: 2
+    learning_rate: 0.0005
     entropy_bonus: 0
   memory:
     episodes: 8192
-    batch_size: 24
+    batch_size: 16
   evaluation:
     levels: 128
     validation_levels: 0

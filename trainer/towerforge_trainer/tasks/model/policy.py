@@ -43,6 +43,9 @@ _LIKELY_IN_PART = {
 _LIKELY_IN_HEADER = {columns.DEPTH: [{columns.WIDTH: 1}]}
 _FORBIDDEN = -1e4
 
+TEMPERATURE = 0.7
+"""At which RL and search sample."""
+
 
 class Programs(NamedTuple):
     """As many for each picture, in tensors that begin with `[picture, sample]`."""
@@ -94,7 +97,7 @@ class ModelPolicy(nn.Module):
         """The reward that it expects. Here and below, `seen` is the encoder's output."""
         return 0.6 + 0.1 * self.value_head(seen.detach().mean(dim=1))[:, 0].float()
 
-    def likelihoods(self, seen: Tensor, programs: Programs) -> Likelihoods:
+    def likelihoods(self, seen: Tensor, programs: Programs, temperature: float = 1) -> Likelihoods:
         pictures, samples, rows = programs.parts.shape[:3]
         headers, parts, lengths = (each.flatten(0, 1) for each in programs)
         in_header, in_parts = self.header.embedded(headers), self.part.embedded(parts)
@@ -112,7 +115,7 @@ class ModelPolicy(nn.Module):
             states[:, :1] + in_header.cumsum(dim=1) - in_header, headers, headers, look, every
         )
         allowed = [allowed_in_header(column, headers) for column in range(HEADER_COLUMNS)]
-        of_header = _likelihoods(logits, torch.stack(allowed, dim=1), headers)
+        of_header = _likelihoods(logits / temperature, torch.stack(allowed, dim=1), headers)
 
         # Only the rows that exist go through the layer over tokens.
         at = owners, positions = torch.where(torch.arange(rows, device=self.device) <= lengths[:, None])
@@ -126,7 +129,7 @@ class ModelPolicy(nn.Module):
         logits = self.part(before, own, previous, look_from_rows, every)
         allowed = [allowed_in_part(column, own, headers[owners], positions) for column in range(PART_COLUMNS)]
         counts = (own[:, :1] != END) | (torch.arange(PART_COLUMNS, device=self.device) == SHAPE)
-        of_rows = _likelihoods(logits, torch.stack(allowed, dim=1), own) * counts[..., None]
+        of_rows = _likelihoods(logits / temperature, torch.stack(allowed, dim=1), own) * counts[..., None]
         of_parts = of_rows.new_zeros(*parts.shape, 2).index_put(at, of_rows)
         return Likelihoods(
             *torch.cat([of_header, of_parts.flatten(1, 2)], dim=1)

@@ -11,7 +11,7 @@ from torch import Tensor
 from towerforge.meshes.mesh import Floats, Mesh
 from towerforge_trainer.tasks.model.camera import Camera
 from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.program import HEADER_COLUMNS, PART_COLUMNS, RED, Program
+from towerforge_trainer.tasks.model.language.program import HEADER_COLUMNS, RED, Program
 from towerforge_trainer.tasks.model.policy import ModelPolicy, Programs
 from towerforge_trainer.tasks.model.prompts import Prompt, split
 from towerforge_trainer.tasks.model.synthetic.objects import random_program
@@ -27,9 +27,9 @@ class Example(NamedTuple):
     picture: Floats
     program: Program
     given: int = 0
-    """In a revision, how many of the parts are its prompt."""
+    """In a revision, how many of the tokens are its prompt."""
     render: Floats | None = None
-    """Of those parts."""
+    """Of the prompt."""
     points: Floats | None = None
     """Where in the model each pixel is, if that is known."""
 
@@ -43,12 +43,14 @@ def example_of(program: Program, rng: random.Random, target: Mesh | None = None)
     mesh = target or mesh_of(program)
     camera = Camera.framing(mesh, program.header)
     picture, points = draw(mesh, camera, Style.random(rng), rng)
-    example = Example(picture, program, points=None if target else points)
+    example = Example(picture, program, points=points)
     if len(program.parts) < 2 or rng.random() > _REVISION_SHARE:
         return example
     kept, removed = split(program, rng)
     revised = program._replace(parts=np.concatenate([kept.parts, removed.parts]))
-    return example._replace(program=revised, given=len(kept.parts), render=Prompt.of(kept, camera).render)
+    return example._replace(
+        program=revised, given=len(kept.to_bytes()), render=Prompt.of(kept, camera).render
+    )
 
 
 def inputs_of(pictures: Sequence[Floats], renders: Sequence[Floats | None], device: torch.device) -> Tensor:
@@ -62,11 +64,8 @@ def inputs_of(pictures: Sequence[Floats], renders: Sequence[Floats | None], devi
 
 
 def chosen_tokens(given: Sequence[int], tokens: int, device: torch.device) -> Tensor:
-    """`[picture, 1, token]`: False for a prompt of that many parts, and for its header."""
-    prompts = torch.tensor(
-        [count and HEADER_COLUMNS + count * PART_COLUMNS for count in given], device=device
-    )
-    return torch.arange(tokens, device=device) >= prompts[:, None, None]
+    """`[picture, 1, token]`: False for the tokens that were given."""
+    return torch.arange(tokens, device=device) >= torch.tensor(given, device=device)[:, None, None]
 
 
 def loss_on(policy: ModelPolicy, examples: Sequence[Example]) -> Tensor:

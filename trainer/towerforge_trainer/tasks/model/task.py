@@ -73,9 +73,8 @@ class ModelTask(Task[ModelPolicy, ModelRollout]):
 
     def assess(self, policy: ModelPolicy, played: ModelRollout, states: Sequence[int]) -> Assessment:
         rows = list(states)
-        return rollout.assess(
-            policy, played.inputs[rows], Programs(*(each[rows] for each in played.programs))
-        )
+        programs = Programs(*(each[rows] for each in played.programs))
+        return rollout.assess(policy, policy.encoder(played.inputs[rows]), programs)
 
     def priority(self, episode: Episode) -> float:
         """A program that is far from its target would teach mistakes."""

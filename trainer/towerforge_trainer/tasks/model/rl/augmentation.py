@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from towerforge.meshes.mesh import Mesh
+from towerforge.meshes.mesh import Floats, Mesh
 from towerforge_trainer.tasks.model.camera import random_view
 from towerforge_trainer.tasks.model.language.program import RED, STEPS, WIDTH, Program, size_tokens
 
@@ -15,13 +15,18 @@ def reflected(mesh: Mesh, symmetry: int) -> Mesh:
     return mesh._replace(triangles=np.ascontiguousarray(mirrored[..., ::-1]) if symmetry & 4 else mirrored)
 
 
+def random_stretch(is_square: bool, rng: random.Random) -> Floats:
+    """A factor for each axis. A program's parts are shares of its bounding box, so they need no change."""
+    return np.array(
+        [1, rng.lognormvariate(0, 0.25), rng.lognormvariate(0, 0.2 * (not is_square))], np.float32
+    )
+
+
 def varied(mesh: Mesh, program: Program, rng: random.Random) -> tuple[Mesh, Program]:
     """Turned or mirrored, stretched and recoloured, with a new view."""
     symmetry = rng.randrange(8)
     mesh, program = reflected(mesh, symmetry), program.reflected(symmetry)
-    stretch = np.array(
-        [1, rng.lognormvariate(0, 0.15), 1 if program.is_square else rng.lognormvariate(0, 0.1)], np.float32
-    )
+    stretch = random_stretch(program.is_square, rng)
     channels = rng.sample(range(3), 3) if rng.random() < 0.6 else [0, 1, 2]
     contrast, brightness = rng.uniform(0.9, 2.4), rng.uniform(0.7, 1.05)
 

@@ -17,6 +17,8 @@ from towerforge_trainer.tasks.model.synthetic.pictures import picture_of
 
 # Without generated programs among them, the policy would forget what the targets lack.
 _GENERATED_FOR_EACH = 0.4
+# Beside the policy gradient. Mutated programs are hard to predict, and at full weight make first choices worse.
+_WEIGHT = 0.2
 
 
 def imitation_loss(
@@ -38,11 +40,11 @@ def imitation_loss(
     if shuffled:
         others = [*examples[1:], *examples[:1]]
         examples = [
-            own._replace(picture=other.picture, points=other.points)
+            own._replace(picture=other.picture, points=None)
             for own, other in zip(examples, others, strict=True)
         ]
     generated = [generated_example(rng) for _ in range(max(1, round(_GENERATED_FOR_EACH * len(episodes))))]
-    return loss_on(policy, examples + generated)
+    return _WEIGHT * loss_on(policy, examples + generated)
 
 
 def _example(target: Target, program: Program, rng: random.Random) -> Example:

@@ -11,16 +11,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from towerforge.meshes.mesh import Floats
+from towerforge.meshes.mesh import Floats, Mesh
 from towerforge.settings.training import RlSettings
 from towerforge.v1.replay_pb2 import Episode
 from towerforge_trainer.algorithms.experience import Assessment, Experience
 from towerforge_trainer.algorithms.sampling import generator_from
 from towerforge_trainer.tasks.model.camera import Camera, random_view
-from towerforge_trainer.tasks.model.language.program import WIDTH, Program, inverse_of, size_tokens
-from towerforge_trainer.tasks.model.policy import ModelPolicy, Programs
+from towerforge_trainer.tasks.model.language.program import (
+    PART_COLUMNS,
+    WIDTH,
+    Program,
+    Tokens,
+    inverse_of,
+    size_tokens,
+)
+from towerforge_trainer.tasks.model.policy import TEMPERATURE, ModelPolicy, Programs
 from towerforge_trainer.tasks.model.prompts import Prompt, revision_of, split
-from towerforge_trainer.tasks.model.rl.augmentation import reflected
+from towerforge_trainer.tasks.model.rl.augmentation import random_stretch, reflected
 from towerforge_trainer.tasks.model.rl.scoring import scores_of, step_of
 from towerforge_trainer.tasks.model.rl.targets import PictureTarget, Target, Targets, origin_of
 from towerforge_trainer.tasks.model.search import picture_fitting, shape_fitting
@@ -29,14 +36,19 @@ from towerforge_trainer.tasks.model.synthetic.pictures import Style, draw, pictu
 from towerforge_trainer.training.reward_client import Usage
 from towerforge_trainer.training.task import Rollout, RolloutRequest
 
-_MUTATION_ROUNDS = 50
+_MUTATION_ROUNDS = 10
+# What a part takes from a sample's reward, so that programs stay short.
+_PART_COST = 0.003
 
 
 class State(NamedTuple):
     name: str
     target: Target
     picture: Floats
-    prompt: Prompt | None = None
+    prompt: Program | None = None
+    """A model's header is known, so it is given here, and learned by imitation."""
+    render: Floats | None = None
+    """Of the prompt's parts, in a revision."""
     symmetry: int = 0
     """That the target was put through before its picture was drawn."""
     retried: Episode | None = None
@@ -56,15 +68,14 @@ def play(
     shown = [*states[1:], states[0]] if settings.shuffle_targets else states
     inputs = inputs_of(
         [each.picture for each in shown],
-        [each.prompt and each.prompt.render for each in states],
+        [each.render for each in states],
         policy.device,
     )
-    prompts = [each.prompt and each.prompt.program for each in states]
-    groups = policy.sample(policy.encoder(inputs), settings.group_size, generator_from(rng), prompts=prompts)
+    seen, prompts = policy.encoder(inputs), [each.prompt for each in states]
+    groups = policy.sample(seen, settings.group_size, generator_from(rng), TEMPERATURE, prompts)
 
     upright = [
-        [each.reflected(inverse_of(state.symmetry)) for each in group]
-        for state, group in zip(states, groups, strict=True)
+        [_for_the_target(each, state) for each in group] for state, group in zip(states, groups, strict=True)
     ]
     scores = scores_of(
         zip(upright, (state.target for state in states), strict=True), request.reward_client, usage
@@ -94,8 +105,8 @@ def play(
         )
 
     programs = Programs.of(groups, policy.device)
-    played = assess(policy, inputs, programs)
-    given = [len(prompt.parts) if prompt else 0 for prompt in prompts]
+    played, shaped = assess(policy, seen, programs), rewards - _PART_COST * programs.lengths
+    given = [len(prompt.to_bytes()) if prompt else 0 for prompt in prompts]
     mask = chosen_tokens(given, played.log_likelihood.shape[-1], policy.device).expand_as(
         played.log_likelihood
     )
@@ -105,7 +116,7 @@ def play(
         "diversity": fmean(len({each.to_bytes() for each in group}) / len(group) for group in groups),
     }
     return ModelRollout(
-        experience=Experience(played, rewards, torch.zeros_like(rewards), [-1] * len(states), mask),
+        experience=Experience(played, shaped, torch.zeros_like(rewards), [-1] * len(states), mask),
         metrics=metrics,
         usage=usage,
         failures=Counter(score.error.kind for group in scores for score in group if score.error),
@@ -116,8 +127,8 @@ def play(
     )
 
 
-def assess(policy: ModelPolicy, inputs: Tensor, programs: Programs) -> Assessment:
-    log_likelihood, entropy = policy.likelihoods(seen := policy.encoder(inputs), programs)
+def assess(policy: ModelPolicy, seen: Tensor, programs: Programs) -> Assessment:
+    log_likelihood, entropy = policy.likelihoods(seen, programs, TEMPERATURE)
     return Assessment(log_likelihood, entropy.sum(dim=-1).mean(dim=-1), policy.value(seen))
 
 
@@ -136,17 +147,33 @@ def _state(name: str, target: Target, retried: Episode | None, rng: random.Rando
     best = retried and Program.from_bytes(retried.best.tokens)
     best = best if best and len(best.parts) > 1 else None
     if isinstance(target, PictureTarget):
-        return State(
-            name, target, picture_of(target.cutout), best and revision_of(best, rng), retried=retried
-        )
-    symmetry, view, prompt = rng.randrange(8), random_view(rng), None
-    mesh = reflected(target.mesh, symmetry)
-    camera = Camera.framing(mesh, view)
+        prompt, render = revision_of(best, rng) if best else (None, None)
+        return State(name, target, picture_of(target.cutout), prompt, render, retried=retried)
+    mesh = reflected(target.mesh, symmetry := rng.randrange(8))
+    width, _, depth = _size_of(mesh)
+    mesh = mesh._replace(triangles=mesh.triangles * random_stretch(width == depth, rng)).normalised()
+    header = np.concatenate([random_view(rng), _size_of(mesh)])
+    camera = Camera.framing(mesh, header)
+    prompt, render = Program(header, np.empty((0, PART_COLUMNS), np.int64)), None
     if best:
         kept = split(best.reflected(symmetry), rng)[0]
-        kept.header[:WIDTH] = view
-        prompt = Prompt.of(kept, camera)
-    return State(name, target, draw(mesh, camera, Style.random(rng), rng).picture, prompt, symmetry, retried)
+        prompt, render = Prompt.of(kept._replace(header=header).repaired(), camera)
+    picture = draw(mesh, camera, Style.random(rng), rng).picture
+    return State(name, target, picture, prompt, render, symmetry, retried)
+
+
+def _for_the_target(program: Program, state: State) -> Program:
+    """Undoes the turn and the stretch that a model was shown with."""
+    if isinstance(state.target, PictureTarget):
+        return program
+    turned = program.reflected(inverse_of(state.symmetry))
+    turned.header[WIDTH:] = _size_of(state.target.mesh)
+    return turned.repaired()
+
+
+def _size_of(mesh: Mesh) -> Tokens:
+    low, high = mesh.bounds()
+    return size_tokens(high - low)
 
 
 def _mutated(state: State, program: Program, reward: float, rng: np.random.Generator) -> Program:
@@ -159,6 +186,4 @@ def _mutated(state: State, program: Program, reward: float, rng: np.random.Gener
             picture_fitting.Fit(program), small, _MUTATION_ROUNDS, rng, program.header
         )
         return fit.program.largest_first()
-    low, high = state.target.mesh.bounds()
-    resized = program._replace(header=np.concatenate([program.header[:WIDTH], size_tokens(high - low)]))
-    return shape_fitting.fitted(resized, state.target.mesh, _MUTATION_ROUNDS, rng)
+    return shape_fitting.fitted(program, state.target.mesh, _MUTATION_ROUNDS, rng)

@@ -11,7 +11,7 @@ from towerforge import Client
 from towerforge.meshes.mesh import Floats
 from towerforge_trainer.algorithms.sampling import generator_from
 from towerforge_trainer.tasks.model.language.program import Program
-from towerforge_trainer.tasks.model.policy import ModelPolicy
+from towerforge_trainer.tasks.model.policy import TEMPERATURE, ModelPolicy
 from towerforge_trainer.tasks.model.prompts import Prompt, revision_of
 from towerforge_trainer.tasks.model.search import picture_fitting
 from towerforge_trainer.tasks.model.search.comparison import Attempt, Comparison
@@ -21,7 +21,6 @@ from towerforge_trainer.tasks.model.supervised import inputs_of
 from towerforge_trainer.tasks.model.synthetic.pictures import picture_of
 
 _MOST_SAMPLES = 512
-_TEMPERATURE = 0.7
 _FIRST_ROUNDS, _MOST_ROUNDS = 3, 256
 """Of mutations before each render. They double as the number of programs halves."""
 _CONSENSUS_WEIGHT = 0.5
@@ -45,7 +44,7 @@ def answer(
     """
     picture, comparison = picture_of(cutout), Comparison(cutout, client)
     count, fixed = min((budget + 1) // 2, _MOST_SAMPLES), len(prompts[0].program.parts) if prompts else 0
-    programs = sampled(policy, picture, prompts[:count] or [None], count, rng, _TEMPERATURE * (budget > 1))
+    programs = sampled(policy, picture, prompts[:count] or [None], count, rng, TEMPERATURE * (budget > 1))
     if budget == 1:
         return comparison.attempts(programs, fixed)[0], 1
 
@@ -85,7 +84,7 @@ def sampled(
     prompts: Sequence[Prompt | None],
     count: int,
     rng: random.Random,
-    temperature: float = _TEMPERATURE,
+    temperature: float = TEMPERATURE,
 ) -> list[Program]:
     """Each prompt gets an equal share of `count`."""
     renders = [prompt and prompt.render for prompt in prompts]

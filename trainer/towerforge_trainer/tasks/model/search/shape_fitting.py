@@ -34,7 +34,8 @@ _DEPTH_TOLERANCE, _COLOR_TOLERANCE = 1.3, 15
 _COLOR_SHARE = 0.35
 # What a part must add to the score, and what more if it is unusual or off-centre. So programs stay regular
 # enough to learn.
-_PART_COST, _IRREGULAR_COST = 0.007, 0.001
+_PART_COST, _IRREGULAR_COST = 0.015, 0.003
+_LEAST_GAIN = 0.002
 _MUTATIONS_IN_A_ROUND = 32
 
 
@@ -119,7 +120,7 @@ def _climb(
                 for _ in range(1 + (rng.random() < 0.25)):
                     mutate(mutant, is_square, templates.spans, rng, False)
                 score = _draw(mutant, size, target, canvas, templates, False)
-                if score > own:
+                if score > own + _LEAST_GAIN:
                     trial[index], own = mutant, score
         score = _draw_all(trial, -1, size, target, canvas, templates)
         if score > best:

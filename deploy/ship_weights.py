@@ -1,4 +1,4 @@
-"""Makes the view reader or the map reader of a finished run the one that is shipped: `ship_reader.py RUN`."""
+"""Makes the network of a finished run the one that is shipped for its task: `ship_weights.py RUN`."""
 
 import shutil
 import sys
@@ -6,10 +6,15 @@ from pathlib import Path
 
 from towerforge_trainer.tasks.level.reader import weights as view_weights
 from towerforge_trainer.tasks.map import pipeline as map_reader
+from towerforge_trainer.tasks.model import weights as model_weights
 from towerforge_trainer.training import checkpoints
 from towerforge_trainer.training.progress import Progress
 
-_FOLDERS = {("level", "reader"): view_weights.SHIPPED, ("map", "standard"): map_reader.SHIPPED}
+_FOLDERS = {
+    ("level", "reader"): view_weights.SHIPPED,
+    ("map", "standard"): map_reader.SHIPPED,
+    ("model", "standard"): model_weights.SHIPPED,
+}
 
 
 def main(run: Path) -> None:
@@ -18,7 +23,7 @@ def main(run: Path) -> None:
         checkpoint is None
         or (folder := _FOLDERS.get((checkpoint.settings.task, checkpoint.settings.model.policy))) is None
     ):
-        sys.exit(f"{run} holds no reader")
+        sys.exit(f"{run} holds no network of a kind that is shipped")
     # Matrices are nearly all of the file, and half precision halves it.
     weights = {
         name: tensor.half() if tensor.ndim > 1 else tensor
