@@ -28,8 +28,12 @@ def part(solid, repeat):
 
 
 def distance(one, other):
-    one, other = one.reshape(-1, 3), other.reshape(-1, 3)
-    return max(KDTree(one).query(other)[0].max(), KDTree(other).query(one)[0].max())
+    """From the corners of one to those of the other, which may have more."""
+    return KDTree(other.reshape(-1, 3)).query(one.reshape(-1, 3))[0].max()
+
+
+def area(triangles):
+    return np.linalg.norm(np.cross(*(triangles[:, 1:] - triangles[:, :1]).swapaxes(0, 1)), axis=1).sum()
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +52,7 @@ def test_every_solid_and_repeat_is_drawn_as_it_is_meshed(client):
     for program, render in zip(programs, renders, strict=True):
         expected = mesh_of(program)
         assert distance(render.mesh.triangles - (0, 0.5, 0), expected.triangles) < 0.004, program
+        assert area(render.mesh.triangles) == pytest.approx(area(expected.triangles), rel=0.03), program
         assert (render.mesh.colors == expected.colors[0]).all()
 
 

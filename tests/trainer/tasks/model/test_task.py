@@ -45,8 +45,8 @@ def models(tmp_path):
 
 
 @pytest.mark.parametrize("rule", ["grpo", "ppo"])
-def test_rl_on_models_changes_the_policy_and_keeps_the_best_programs(models, client, store, tmp_path, rule):
-    changes = f"trainer.targets={models}", f"training.rl.rule={rule}", "training.memory.batch_size=0"
+def test_the_learning_rule_alone_changes_the_policy(models, client, store, tmp_path, rule):
+    changes = f"trainer.targets={models}", f"training.rl.rule={rule}", "training.memory.episodes=0"
     run = run_in(tmp_path / "run", *TINY, *changes, "training.rl.batch_size=3", "training.rl.entropy_bonus=0")
     with steps_of(run, client, store) as steps:
         next(steps)

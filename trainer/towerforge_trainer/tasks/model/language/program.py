@@ -14,7 +14,8 @@ Tokens = NDArray[np.int64]
 STEPS = 48
 """Numbers are whole, from 0 to this."""
 MIDDLE = STEPS // 2
-MAX_PARTS = 16
+MAX_PARTS = 12
+"""So that the longest program has under 10,000 characters."""
 
 AZIMUTH, ELEVATION, PERSPECTIVE, WIDTH, HEIGHT, DEPTH = range(HEADER_COLUMNS := 6)
 SHAPE, SIDES, DIRECTION, REPEAT, Y0, Y1, X0, X1, Z0, Z1, RED, GREEN, BLUE = range(PART_COLUMNS := 13)
