@@ -1,8 +1,9 @@
 PYTHON ?= python3
+PRECISION ?= bfloat16
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test test-unit setup lint format generated promise skins reader map-reader constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-ranking bench-pages bench-load bench-calibration bench-ablation bench-memory bench-scaling
+.PHONY: demo test test-unit setup lint format generated promise skins reader map-reader model-agent constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-models bench-ranking bench-pages bench-load bench-calibration bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo $(FLAGS)
@@ -60,6 +61,12 @@ map-reader: setup
 	$(BIN)/towerforge train --profile maps --set trainer.art=$(ART) --out runs/map-reader
 	$(BIN)/python deploy/ship_weights.py runs/map-reader
 
+model-agent: setup
+	$(BIN)/towerforge train --profile model-supervised --set training.precision=$(PRECISION) --out runs/model-supervised
+	$(BIN)/towerforge train --profile model --set training.precision=$(PRECISION) --set training.rl.steps=560 \
+	  --model runs/model-supervised --targets $(MODELS) --out runs/model
+	$(BIN)/python deploy/ship_weights.py runs/model
+
 # Pins what is installed. CUDA's libraries follow from torch's own pins, and differ between platforms.
 constraints:
 	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia-|cuda-|triton)' > constraints.txt
@@ -112,6 +119,9 @@ bench-reading: setup
 
 bench-maps: setup
 	$(BIN)/python -m benchmarks.reading.maps $(MAPS)
+
+bench-models: setup
+	$(BIN)/python -m benchmarks.models $(MODELS) $(TEST) --without tile snow
 
 bench-ranking: setup
 	$(BIN)/python -m benchmarks.ranking $(PAGES)

@@ -92,7 +92,7 @@ def sheet(programs: Sequence[str], targets: Sequence[bytes], client: Client) -> 
     """Evenly spaced targets, each with its answer on the right."""
     chosen = np.linspace(0, len(targets) - 1, min(_SHOWN, len(targets))).astype(int)
     image = Image.new("RGB", (2 * _IN_A_ROW * _SHOWN_SIDE, -(-len(chosen) // _IN_A_ROW) * _SHOWN_SIDE))
-    for side, sources in enumerate((targets, programs)):
+    for side, sources in enumerate((list[str | bytes](targets), list[str | bytes](programs))):
         renders = client.render([sources[index] for index in chosen], size=_SHOWN_SIDE, quality="fine")
         for place, render in enumerate(renders):
             row, column = divmod(2 * place + side, 2 * _IN_A_ROW)
@@ -103,7 +103,8 @@ def sheet(programs: Sequence[str], targets: Sequence[bytes], client: Client) -> 
 def row_of(name: str, results: Results, first: Results | None = None) -> list[str]:
     f_score, removed = estimate(results["shape"]), ""
     if first and first is not results:
-        gain = estimate(np.subtract(results["shape"], first["shape"]) / (1 - fmean(first["shape"])))
+        gains = np.subtract(results["shape"], first["shape"]) / (1 - fmean(first["shape"]))
+        gain = estimate(gains.tolist())
         removed = f"{gain.mean:.0%} ({gain.low:.0%} to {gain.high:.0%})"
     return [
         name,

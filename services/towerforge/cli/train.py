@@ -145,12 +145,14 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
         output.print_json(summary)
         return
     is_reader = summary.get("policy") == "reader"
-    is_continued = is_reader or (summary["task"] == "model" and not summary["warm_start"]["steps"])
+    is_continued = is_reader or not summary["warm_start"]["steps"]
     if is_reader and (rl := summary["rl"])["episodes"]:
         _print_practice(rl)
     headline = summary.get("headline_text", summary["headline"])
     output.results.print(f"{title_of(headline)}, out of {summary['held_out_levels']:,}:")
     for stage, measures in summary["held_out"].items():
+        if stage != "untrained" and not summary[stage]["steps"]:
+            continue
         name = "at first" if stage == "untrained" and is_continued else _STAGES[stage]
         output.results.print(f"  {name:<11}{measures[summary['headline']]:>7.1%}")
     for kind, which in _OWN_PICTURES.items():

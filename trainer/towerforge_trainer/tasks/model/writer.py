@@ -19,7 +19,7 @@ from towerforge_trainer.tasks.model.revision.source import Source
 from towerforge_trainer.tasks.model.search.answer import answer, sampled
 from towerforge_trainer.tasks.model.synthetic.pictures import picture_of
 
-MIN_BUDGET, DEFAULT_BUDGET = 1, 192
+MIN_BUDGET, DEFAULT_BUDGET = 1, 128
 # Parts whose colours are closer than this, in CIELAB, share a material.
 _SAME_COLOR = 7
 _PROMPTS = 8

@@ -17,7 +17,7 @@ from towerforge_trainer.tasks.model.synthetic.pictures import picture_of
 
 # Without generated programs among them, the policy would forget what the targets lack.
 _GENERATED_FOR_EACH = 0.4
-# Beside the policy gradient. Mutated programs are hard to predict, and at full weight make first choices worse.
+# Beside the policy gradient. Mutated programs are hard to predict, and at full weight make answers worse.
 _WEIGHT = 0.2
 
 

@@ -1,7 +1,7 @@
 """Hill climbing by mutations, towards a picture.
 
 Mutations are screened here, on a small shaded view, at tens of thousands a second. Only the program that
-results is rendered. One view says little of depth, so mutations keep symmetries, and each step costs a little.
+results is rendered. One view says little of depth, so mutations keep symmetries, and each has a small cost.
 """
 
 from typing import NamedTuple
@@ -34,7 +34,12 @@ from towerforge_trainer.tasks.model.synthetic.pictures import Style
 SIDE = 48
 _MUTATIONS_IN_A_ROUND = 24
 _STAGE = np.array([*Style().light, Style().ambient, Style().sky], np.float32)
-PARAMS = np.array([0.07, 0.45, 0.006, 0.001, 0.0002, 0.0002, 0.3, 0.15, 0.12, 0.0])
+# A pixel that both cover earns 1, less this share for a wrong colour. It loses half of that at this distance.
+_COLOR_SHARE, _COLOR_TOLERANCE = np.float32(0.45), np.float32(0.07)
+# What a part must add to the score, what more if it is irregular, and what a step of a token must.
+_PART_COST, _IRREGULAR_COST, _STEP_COST = 0.006, 0.001, 0.0002
+_HEADER_SHARE = 0.3
+_NOTHING = float(FAR)
 
 
 class _Canvas(NamedTuple):
@@ -54,14 +59,12 @@ class _Canvas(NamedTuple):
     """This and the rest are room to draw one part in."""
     own_faces: Faces
     triangles: Floats
-    P: NDArray[np.float64]
 
 
 class Fit(NamedTuple):
     program: Program
     light: Floats = _STAGE
     """An estimate of the picture's."""
-    score: float = 0
 
 
 def fitted(
@@ -76,20 +79,19 @@ def fitted(
     straight = np.dstack([picture[..., :3] / np.maximum(picture[..., 3:], 1e-3), picture[..., 3]])
     header, room = start.program.header.copy(), np.empty((MAX_PART_TRIANGLES, 3, 3), np.float32)
     canvas = _Canvas(
-        straight,
-        np.zeros((5, 3), np.float32),
-        start.light.copy(),
-        start.program.size,
-        flat,
-        flat.copy(),
-        np.zeros(3),
-        both,
-        np.empty(both.shape, np.int32),
-        room,
-        PARAMS,
+        picture=straight,
+        camera=np.zeros((5, 3), np.float32),
+        light=start.light.copy(),
+        size=start.program.size,
+        depth=flat,
+        earned=flat.copy(),
+        totals=np.zeros(3),
+        own_depth=both,
+        own_faces=np.empty(both.shape, np.int32),
+        triangles=room,
     )
-    parts, score = _climb(header, start.program.parts.copy(), likely, fixed, canvas, TEMPLATES, rounds, rng)
-    return Fit(Program(header, parts), canvas.light, score)
+    parts = _climb(header, start.program.parts.copy(), likely, fixed, canvas, TEMPLATES, rounds, rng)
+    return Fit(Program(header, parts), canvas.light)
 
 
 @njit(cache=True, nogil=True)
@@ -102,10 +104,9 @@ def _climb(
     templates: Templates,
     rounds: int,
     rng: np.random.Generator,
-) -> tuple[Tokens, float]:
-    P = canvas.P
+) -> Tokens:
     for round_ in range(rounds):
-        if round_ == 0 or rng.random() < P[6]:
+        if round_ == 0 or rng.random() < _HEADER_SHARE:
             _climb_header(header, parts, likely, fixed, canvas, templates, rng)
             continue
         best, is_square = _draw_all(parts, -1, canvas, templates), header[WIDTH] == header[DEPTH]
@@ -114,9 +115,9 @@ def _climb(
         trial, changed = parts.copy(), [chosen]
         if kind < 0.1 and count > fixed + 1:
             trial, changed = parts[np.arange(count) != chosen], [fixed + below(rng, count - fixed - 1)]
-        elif kind < 0.1 + P[7] and count < MAX_PARTS and not fixed:
+        elif kind < 0.25 and count < MAX_PARTS and not fixed:
             trial, changed = np.vstack((parts, _box_at_an_error(canvas, rng))), [count]
-        elif kind < 0.1 + P[7] + P[8] and count < MAX_PARTS:
+        elif kind < 0.37 and count < MAX_PARTS:
             trial, changed = split(parts, chosen, LOW[1], rng), [count, chosen]
         for index in changed:
             repair(trial[index], is_square, templates.spans)
@@ -129,13 +130,14 @@ def _climb(
                 for _ in range(1 + (rng.random() < 0.2)):
                     mutate(mutant, is_square, templates.spans, rng, True)
                 score = (
-                    _draw(mutant, canvas, templates, False) - P[4] * np.abs(mutant[:RED] - first[:RED]).sum()
+                    _draw(mutant, canvas, templates, False)
+                    - _STEP_COST * np.abs(mutant[:RED] - first[:RED]).sum()
                 )
                 if score > own:
                     trial[index], own = mutant, score
         if _draw_all(trial, -1, canvas, templates) > best:
             parts = trial
-    return parts, _whole(header, parts, likely, canvas, templates)
+    return parts
 
 
 @njit(cache=True, nogil=True)
@@ -167,7 +169,7 @@ def _climb_header(
 @njit(cache=True, nogil=True)
 def _whole(header: Tokens, parts: Tokens, likely: Tokens, canvas: _Canvas, templates: Templates) -> float:
     _frame(header, parts, canvas, templates)
-    return _draw_all(parts, -1, canvas, templates, True) - canvas.P[5] * np.abs(header - likely).sum()
+    return _draw_all(parts, -1, canvas, templates) - _STEP_COST * np.abs(header - likely).sum()
 
 
 @njit(cache=True, nogil=True)
@@ -175,22 +177,16 @@ def _frame(header: Tokens, parts: Tokens, canvas: _Canvas, templates: Templates)
     """Sets the size and the camera, as `Camera.framing` would."""
     canvas.size[:] = header[WIDTH:] / STEPS
     azimuth, elevation, perspective = view_of(header)
-    canvas.camera[:3], canvas.camera[3] = (
-        axes_of(azimuth, elevation),
-        np.sqrt((canvas.size**2).sum()) / 2 / perspective,
-    )
+    canvas.camera[:3] = axes_of(azimuth, elevation)
+    canvas.camera[3] = np.sqrt((canvas.size**2).sum()) / 2 / perspective
     canvas.camera[4, :2], canvas.camera[4, 2] = 0, 1
-    top = left = FAR
-    bottom = right = -FAR
+    top = left = _NOTHING
+    bottom = right = -_NOTHING
     for part in parts:
         triangles = canvas.triangles[: place(part, canvas.size, templates, canvas.triangles)]
         own = _project(triangles, canvas.camera)
-        top, bottom, left, right = (
-            min(top, own[0]),
-            max(bottom, own[1]),
-            min(left, own[2]),
-            max(right, own[3]),
-        )
+        top, bottom = min(top, own[0]), max(bottom, own[1])
+        left, right = min(left, own[2]), max(right, own[3])
     canvas.camera[4, 0], canvas.camera[4, 1] = (top + bottom - SIDE) / 2, (left + right - SIDE) / 2
     canvas.camera[4, 2] = FILL * SIDE / max(bottom - top, right - left)
 
@@ -198,31 +194,26 @@ def _frame(header: Tokens, parts: Tokens, canvas: _Canvas, templates: Templates)
 @njit(cache=True, nogil=True)
 def _project(triangles: Floats, camera: Floats) -> tuple[float, float, float, float]:
     """In place, to row, column and depth. Returns the top, bottom, left and right."""
-    top = left = FAR
-    bottom = right = -FAR
+    top = left = _NOTHING
+    bottom = right = -_NOTHING
     for face in range(len(triangles)):
         for corner in range(3):
             x, y, z = triangles[face, corner, 0], triangles[face, corner, 1], triangles[face, corner, 2]
             towards = camera[2, 0] * x + camera[2, 1] * y + camera[2, 2] * z
             shrink = camera[3, 0] / (camera[3, 0] - towards)
-            row = (
-                -(camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] * z) * shrink - camera[4, 0]
-            ) * camera[4, 2] + np.float32(SIDE / 2)
-            column = ((camera[0, 0] * x + camera[0, 2] * z) * shrink - camera[4, 1]) * camera[
-                4, 2
-            ] + np.float32(SIDE / 2)
-            triangles[face, corner, 0], triangles[face, corner, 1], triangles[face, corner, 2] = (
-                row,
-                column,
-                -towards * shrink,
-            )
+            up = camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] * z
+            across = camera[0, 0] * x + camera[0, 2] * z
+            row = (-up * shrink - camera[4, 0]) * camera[4, 2] + np.float32(SIDE / 2)
+            column = (across * shrink - camera[4, 1]) * camera[4, 2] + np.float32(SIDE / 2)
+            triangles[face, corner, 0], triangles[face, corner, 1] = row, column
+            triangles[face, corner, 2] = -towards * shrink
             top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
     return top, bottom, left, right
 
 
 @njit(cache=True, nogil=True)
 def _box_at_an_error(canvas: _Canvas, rng: np.random.Generator) -> Tokens:
-    """Where the picture is poorly matched: on the model if that covers the pixel, or else as deep as its axis."""
+    """At a pixel that is poorly matched: on the model if that covers it, or else as deep as its axis."""
     row = column = 0
     for _ in range(200):
         row, column = below(rng, SIDE), below(rng, SIDE)
@@ -244,9 +235,7 @@ def _box_at_an_error(canvas: _Canvas, rng: np.random.Generator) -> Tokens:
 
 
 @njit(cache=True, nogil=True)
-def _draw_all(
-    parts: Tokens, omitted: int, canvas: _Canvas, templates: Templates, unused: bool = False
-) -> float:
+def _draw_all(parts: Tokens, omitted: int, canvas: _Canvas, templates: Templates) -> float:
     canvas.depth[:], canvas.earned[:], canvas.totals[:] = FAR, 0, 0
     canvas.totals[1] = canvas.picture[..., 3].sum()
     score = 0.0
@@ -258,27 +247,18 @@ def _draw_all(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _draw(part: Tokens, canvas: _Canvas, templates: Templates, keep: bool) -> float:
-    """The canvas's score with the part, which stays on it if `keep`. If not, its colour moves towards the best."""
+    """The canvas's score with the part, which stays on it if `keep`, and else gets a better colour."""
     triangles = canvas.triangles[: place(part, canvas.size, templates, canvas.triangles)]
     normals, shades = normals_of(triangles), np.zeros(len(triangles), np.float32)
     top, bottom, left, right = _project(triangles, canvas.camera)
     rasterise(triangles, 2, canvas.own_depth, canvas.own_faces)
     # A face that points at the camera is always as bright as on the stage, so the light leaves colours alone.
     exposure = _light_on(canvas.camera[2], _STAGE) / _light_on(canvas.camera[2], canvas.light)
-    red, green, blue = (
-        np.float32(part[RED] / STEPS),
-        np.float32(part[RED + 1] / STEPS),
-        np.float32(part[RED + 2] / STEPS),
-    )
+    color = part[RED:].astype(np.float32) / np.float32(STEPS)
     earned, covered, sums = canvas.totals[0], canvas.totals[1], np.zeros(4, np.float32)
-    picture, own_depth, depths, earnings, faces = (
-        canvas.picture,
-        canvas.own_depth,
-        canvas.depth,
-        canvas.earned,
-        canvas.own_faces,
-    )
-    tolerance, share = np.float32(canvas.P[0] ** 2), np.float32(canvas.P[1])
+    picture, depths, earnings = canvas.picture, canvas.depth, canvas.earned
+    own_depth, faces = canvas.own_depth, canvas.own_faces
+    tolerance = _COLOR_TOLERANCE * _COLOR_TOLERANCE
     for row in range(max(int(top) - 1, 0), min(int(bottom) + 1, SIDE)):
         for column in range(max(int(left) - 1, 0), min(int(right) + 1, SIDE)):
             depth, own_depth[0, row, column] = own_depth[0, row, column], FAR
@@ -288,20 +268,18 @@ def _draw(part: Tokens, canvas: _Canvas, templates: Templates, keep: bool) -> fl
             if shades[face] == 0:
                 shades[face] = (exposure * _light_on(normals[face], canvas.light)) ** (1 / 2.2)
             shade, alpha = shades[face], picture[row, column, 3]
-            error = (
-                (red * shade - picture[row, column, 0]) ** 2
-                + (green * shade - picture[row, column, 1]) ** 2
-                + (blue * shade - picture[row, column, 2]) ** 2
-            )
+            error = np.float32(0)
+            for channel in range(3):
+                error += (color[channel] * shade - picture[row, column, channel]) ** 2
             match = alpha * tolerance / (tolerance + error)
             for channel in range(3):
                 sums[channel] += match * shade * picture[row, column, channel]
             sums[3] += match * shade * shade
-            credit = (1 - share) * alpha + share * match
+            credit = alpha + _COLOR_SHARE * (match - alpha)
             earned, covered = earned + credit - earnings[row, column], covered + (depths[row, column] == FAR)
             if keep:
                 depths[row, column], earnings[row, column] = depth, credit
-    cost = canvas.totals[2] + canvas.P[2] + canvas.P[3] * irregularity(part)
+    cost = canvas.totals[2] + _PART_COST + _IRREGULAR_COST * irregularity(part)
     if keep:
         canvas.totals[0], canvas.totals[1], canvas.totals[2] = earned, covered, cost
     elif sums[3] > 0:

@@ -80,7 +80,7 @@ def rasterised(mesh: Mesh, camera: Camera, side: int) -> tuple[Floats, Faces]:
 def picture_of(cutout: np.typing.NDArray[np.uint8], side: int = SIDE) -> Floats:
     """A picture from `cut_out`, as the policy sees it."""
     small = Image.fromarray(cutout).convert("RGBa").resize((side, side), Image.Resampling.BOX)
-    return np.divide(small, 255, dtype=np.float32)
+    return np.divide(np.asarray(small), 255, dtype=np.float32)
 
 
 def _shaded(mesh: Mesh, camera: Camera, faces: Faces, style: Style, rng: random.Random) -> Floats:
