@@ -95,7 +95,7 @@ class Inference:
         return pb.EvaluateRunResponse(
             checkpoint=checkpoint.name,
             held_out_set=f"{task.held_out_set or name}-{result.digest[:12]}",
-            levels=count,
+            levels=len(result.measures[task.headline]),
             estimates=[
                 pb.Estimate(name=name, **estimate(values)._asdict())
                 for name, values in result.measures.items()

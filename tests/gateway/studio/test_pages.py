@@ -93,7 +93,7 @@ def test_from_starting_a_run_to_rating_its_episodes(services, visit):
     user.button("Failed").click()
     page.get_by_role("slider").first.press("Home")
     page.reload()
-    expect(page.get_by_alt_text("Untrained: the agent's work")).to_be_visible()
+    expect(page.get_by_alt_text("At the start: the agent's work")).to_be_visible()
     expect(page.locator(".episodes img").nth(23)).to_be_visible()
     user.check_layout("runs-two")
 

@@ -25,7 +25,7 @@ def summarise(task: Task[Any, Any], progress: Progress) -> dict[str, Any]:
             for stage in get_args(Stage)
             if (evaluations := progress.evaluations_of(stage))
         },
-        "held_out_levels": settings.evaluation.levels,
+        "held_out_levels": task.held_out_count(),
         "reward_weights": progress.reward_weights[-1],
         "earlier_reward_weights": progress.reward_weights[:-1],
         "warm_start": {

@@ -60,7 +60,7 @@ class Evaluation(BaseModel):
     @property
     def title(self) -> str:
         if self.stage == "untrained":
-            return "Untrained"
+            return "At the start"
         return f"{'RL' if self.stage == 'rl' else 'Warm start'}, step {self.step:,}"
 
     @property

@@ -174,6 +174,10 @@ class Task(ABC, Generic[P, R]):
         """Called once its episodes are in replay. It may add to the rollout's events and usage."""
         return
 
+    def held_out_count(self) -> int:
+        """How many problems a run is measured on."""
+        return self.training.evaluation.levels
+
     def mistakes(self, program: str, target: str) -> Mistakes:
         """For the report's pictures."""
         return Mistakes(int(program != target))

@@ -10,6 +10,7 @@ import trimesh
 from PIL import Image
 
 from tests.support.language_model import endpoint
+from tests.support.marks import slow
 from tests.support.services import ROOT
 from tests.support.training import run_in, saved_episodes, steps_of, summary_of, train
 from towerforge.errors import InputError
@@ -44,7 +45,7 @@ def models(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("rule", ["grpo", "ppo"])
+@pytest.mark.parametrize("rule", ["ppo", *slow("grpo")])
 def test_the_learning_rule_alone_changes_the_policy(models, client, store, tmp_path, rule):
     changes = f"trainer.targets={models}", f"training.rl.rule={rule}", "training.memory.episodes=0"
     run = run_in(tmp_path / "run", *TINY, *changes, "training.rl.batch_size=3", "training.rl.entropy_bonus=0")
@@ -61,6 +62,8 @@ def test_a_run_from_the_shipped_policy_reports_before_and_after(models, client, 
     shape = f"training.model.width={width}", f"training.model.layers={layers}", "training.warm_start.steps=0"
     train(run_in(out := tmp_path / "run", *TINY, *shape, f"trainer.targets={models}"), client, store)
     assert summary_of(out)["held_out"]["untrained"]["f_score"] > 0.7
+    # Of the first two files, one is damaged.
+    assert summary_of(out)["held_out_levels"] == 1
     report = (out / "report.html").read_text()
     assert "Before RL" in report and "After RL" in report and "new THREE.Mesh(" in report
     assert len(episodes := saved_episodes(out)) == 2 and all(each.best.reward > 0.7 for each in episodes)
@@ -82,6 +85,7 @@ def test_a_folder_with_nothing_readable_is_refused(client, store, tmp_path):
         Targets(tmp_path, 8, 0).any(client)
 
 
+@pytest.mark.slow
 def test_the_games_models_all_differ_and_none_is_left_out(client):
     beyond = game_models.program_of(game_models.NAMES[0]).replace(
         "Model(0)", f"Model({len(game_models.NAMES)})"

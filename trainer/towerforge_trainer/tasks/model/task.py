@@ -131,11 +131,12 @@ class ModelTask(Task[ModelPolicy, ModelRollout]):
             return evaluation.evaluate(
                 policy, {name: generated_target(name) for name in names}, reward_client
             )
-        # A folder of fewer than five has none to spare.
-        loaded = self.targets.load(
-            (self.targets.held_out or self.targets.trained)[:count], reward_client.client
-        )
+        loaded = self.targets.load(self.targets.measured[:count], reward_client.client)
         return evaluation.evaluate(policy, loaded or self.targets.any(reward_client.client), reward_client)
+
+    def held_out_count(self) -> int:
+        readable = self.targets.measured[: super().held_out_count()] - self.targets.unreadable.keys()
+        return max(len(readable), 1)
 
     def mistakes(self, program: str, target: str) -> Mistakes:
         return Mistakes(0)

@@ -59,6 +59,8 @@ class Targets:
         names = _names_in(folder) if folder else game_models.NAMES
         self.held_out = _held_out(names, min(most_held_out, len(names) // _ONE_HELD_OUT_OF))
         self.trained = sorted(set(names) - set(self.held_out))
+        self.measured = self.held_out or self.trained
+        """A folder of fewer than five has none to spare."""
         self.name_of = {origin_of(name): name for name in self.trained}
         self.unreadable: dict[str, str] = {}
         """With the cause."""
