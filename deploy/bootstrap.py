@@ -82,6 +82,10 @@ def main() -> None:
             say("downloading the reward's and the map reader's weights, unless they are cached")
             run([PYTHON, "-m", "towerforge_reward.fetch_weights"])
             run([PYTHON, "-m", "towerforge_trainer.tasks.map.fetch_weights"])
+    with step(VENV / ".stamp-search", "constraints.txt") as needed:
+        if needed:
+            say("compiling the model agent's search")
+            run([PYTHON, "-m", "towerforge_trainer.tasks.model.search.precompile"])
 
 
 def choose_python() -> None:

@@ -222,6 +222,7 @@ def test_eval_measures_any_checkpoint_with_intervals(own, trained):
         own.trainer.design(NAME, 1, "0", 0.5, (0, 0))
 
 
+@pytest.mark.slow
 def test_smoke_goes_through_every_service(tmp_path):
     result = towerforge("train", "--smoke", "--profile=testing", "--json", cwd=tmp_path)
     summary = json.loads(result.stdout)

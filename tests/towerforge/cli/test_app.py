@@ -19,7 +19,7 @@ EXAMPLE = ROOT / "examples/river-crossing.js"
         (["config", "--set", "reward.batch_size=0"], "reward.batch_size must be"),
         (
             ["config", "--profile", "prod"],
-            "allowed: adapt, design, development, maps, production, reader, testing",
+            "allowed: adapt, design, development, maps, model",
         ),
         (["render", EXAMPLE, "--out", "out", "--size", "9999"], "from 16 to 4096"),
         (["build", "a.png", "--out", "out", "--model", "runs/none"], "is not a trained run"),

@@ -11,6 +11,7 @@ from towerforge.errors import UnavailableError
 EXAMPLE = ROOT / "examples/river-crossing.js"
 
 
+@pytest.mark.slow
 def test_score_starts_its_own_services_without_any_weights_and_says_so_once(tmp_path, client, monkeypatch):
     for variable in ("TORCH_HOME", "HF_HOME", "HF_HUB_CACHE"):
         monkeypatch.setenv(variable, str(tmp_path))

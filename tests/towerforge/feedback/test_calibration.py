@@ -51,6 +51,7 @@ def test_the_posterior_finds_hidden_weights_despite_wrong_answers():
     assert many.std(axis=0).max() < few.std(axis=0).max() / 3
 
 
+@pytest.mark.slow
 def test_a_few_simulated_ratings_raise_the_held_out_agreement(client, tmp_path):
     store, rated, hidden = RatingStore(tmp_path), episode_samples("rated", 8), {"color": 1, "playable": 0.5}
     raters.rate(client, store, rated, hidden, 1)

@@ -212,6 +212,7 @@ def test_the_kits_own_term_counts(city, town):
     assert score.terms["zoning"] == 0.5 and 0.9 < score.reward < 1
 
 
+@pytest.mark.slow
 def test_a_run_trains_and_builds_on_the_kit_and_on_no_other(city, town, copied, tmp_path):
     # A batch of 8 has a retry, and at this learning rate the agent stays untrained.
     rl = ("training.rl.batch_size=8", "training.rl.learning_rate=1e-9", "training.episode_steps=1")

@@ -38,7 +38,7 @@ def test_a_task_in_a_new_folder_learns_to_write_tokens(client, store, tmp_path, 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        (["training.task=levels"], "must be one of design, level, map; got 'levels'"),
+        (["training.task=levels"], "must be one of design, level, map, model; got 'levels'"),
         (["training.task=design", "training.model.policy=random"], "has no policy 'random'; it has standard"),
         (["training.task=design", "training.preset=fast"], "keeps the preset `design`"),
     ],

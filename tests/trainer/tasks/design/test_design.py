@@ -31,6 +31,7 @@ def test_any_answers_give_a_program(size, seed):
     assert level.size == size and level.waves and {"spawn", "base"} <= {o.kind for o in level.objects}
 
 
+@pytest.mark.slow
 def test_the_reward_teaches_design_and_generate_uses_it(stack, client, store, tmp_path):
     recipe = [
         "training.board=8x8",

@@ -200,6 +200,7 @@ def same_weights(one, other):
     )
 
 
+@pytest.mark.slow
 def test_adapting_to_unlabelled_views_improves_the_reading_of_others(client, store, tmp_path):
     views = [
         replace(generate_level(f"adapt/{n}", (8, 8), (14, 16)), camera=Camera(20, 45, 19)) for n in range(9)
