@@ -23,10 +23,10 @@ from towerforge import Client, load_model
 from towerforge.files.disk import write_atomically
 from towerforge.media.gltf import SUFFIXES
 from towerforge.media.pictures import Pixels
-from towerforge_trainer.reporting.intervals import estimate
+from towerforge.stats.intervals import estimate
 from towerforge_trainer.tasks.model.cutout import cut_out
+from towerforge_trainer.tasks.model.pictures import picture_of
 from towerforge_trainer.tasks.model.rl.targets import family_of
-from towerforge_trainer.tasks.model.synthetic.pictures import picture_of
 from towerforge_trainer.tasks.model.weights import SHIPPED, load_policy
 from towerforge_trainer.tasks.model.writer import DEFAULT_BUDGET, write_model
 

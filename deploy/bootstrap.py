@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
+COMPILED = ("services/towerforge", "trainer")
+"""The folders that have functions for numba."""
 PYTHON = str(VENV / "bin/python")
 # What the pinned packages have wheels for. torch and torchvision set all but the oldest Python.
 MINOR_VERSIONS, EXCLUDED_VERSION = range(11, 15), [3, 14, 1]
@@ -82,8 +84,15 @@ def main() -> None:
             say("downloading the reward's and the map reader's weights, unless they are cached")
             run([PYTHON, "-m", "towerforge_reward.fetch_weights"])
             run([PYTHON, "-m", "towerforge_trainer.tasks.map.fetch_weights"])
-    with step(VENV / ".stamp-search", "constraints.txt") as needed:
+    sources = sorted(
+        str(path.relative_to(ROOT)) for folder in COMPILED for path in (ROOT / folder).rglob("*.py")
+    )
+    compiled = [name for name in sources if b"@njit" in (ROOT / name).read_bytes()]
+    with step(VENV / ".stamp-search", "constraints.txt", *compiled) as needed:
         if needed:
+            # numba keeps a function's code when one that it calls in another file has changed or moved.
+            for cached in (path for folder in COMPILED for path in (ROOT / folder).rglob("*.nb[ci]")):
+                cached.unlink()
             say("compiling the model agent's search")
             run([PYTHON, "-m", "towerforge_trainer.tasks.model.search.precompile"])
 

@@ -42,6 +42,8 @@ _BASE64 = WithJsonSchema({"type": "string", "contentEncoding": "base64"})
 File = Annotated[bytes, BeforeValidator(_decode_base64), _BASE64]
 """In a request: base64, bare or as a data URL."""
 Encoded = Annotated[str, _BASE64]
+_Side = Annotated[int, Field(ge=limits.MIN_BOARD_SIDE, le=limits.MAX_BOARD_SIDE)]
+Grid = tuple[_Side, _Side]
 Name = Annotated[str, Field(max_length=1024)]
 Seed = Annotated[int, Field(ge=0, lt=2**32, description="Starts the program's random numbers.")]
 Time = Annotated[

@@ -19,13 +19,14 @@ from towerforge.settings import Settings
 # The studio's timeouts are short, since a person is waiting.
 _REWARD_SECONDS = 30
 _TRAINER_SECONDS = 4
+_NO_TRAINER = "this gateway has no trainer; set trainer.address"
 
 
 class Upstream:
     """Its clients are closed with `resources`."""
 
     def __init__(self, settings: Settings, reward_address: str, resources: AsyncExitStack) -> None:
-        self.settings = settings
+        self.settings, self.reward_address = settings, reward_address
         self.reward = AsyncClient(reward_address, **credentials(settings))
         resources.push_async_exit(self.reward)
         self.pins = Pins()
@@ -40,8 +41,20 @@ class Upstream:
     def trainer(self, quick: bool = False) -> TrainerClient:
         """`quick` is for the studio's calls that return at once."""
         if not self.settings.trainer.address:
-            raise ConflictError("this gateway has no trainer; set trainer.address")
+            raise ConflictError(_NO_TRAINER)
         return self._quick_trainer if quick else self._trainer
+
+    @property
+    def trainer_address(self) -> str:
+        if not self.settings.trainer.address:
+            raise ConflictError(_NO_TRAINER)
+        return self.settings.trainer.address
+
+    @property
+    def orchestrator(self) -> str:
+        if not self.settings.orchestrator.address:
+            raise ConflictError("this gateway has no orchestrator to ask; set orchestrator.address")
+        return self.settings.orchestrator.address
 
 
 async def _upstream(request: Request) -> Upstream:

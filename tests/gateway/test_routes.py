@@ -113,6 +113,32 @@ def test_a_run_is_started_watched_fetched_and_built_with(services, http):
         http, "build", run="my rün", picture=in_base64(services.client.render([PROGRAM], size=48)[0].png())
     )
     assert parse_program(built["program"]).size == tuple(built["level"]["size"]) == (6, 6)
+    evaluation = post(http, "runs/my rün/evaluate", levels=3)
+    assert evaluation["levels"] == 3
+    assert all(each["low"] <= each["mean"] <= each["high"] for each in evaluation["measures"].values())
+    changed = http.post("/v1/runs/my rün/change", json={"settings": ["training.rl.entropy_bonus=0"]})
+    designed = http.post("/v1/runs/my rün/design", json={"grid": [8, 8]})
+    assert (changed.status_code, designed.status_code) == (409, 400) and "task=design" in designed.text
+
+
+def test_the_stack_s_replicas_queue_and_settings_can_be_read(http):
+    replicas = {each["role"]: each for each in http.get("/v1/replicas").json()["replicas"]}
+    assert (replicas["reward"]["state"], replicas["redis"]["address"]) == ("serving", "")
+    assert http.get("/v1/queue").json().keys() == {"jobs", "wait_seconds"}
+    for service in ("reward", "trainer"):
+        reply = http.get("/v1/settings", params={"service": service})
+        assert reply.json()["settings"]["renderer.cache_mb"] == "64" and TOKEN not in reply.text
+
+
+def test_every_rpc_that_is_not_internal_has_a_route(http):
+    paths = http.get("/openapi.json").json()["paths"].values()
+    operations = {operation["operationId"] for path in paths for operation in path.values()}
+    protos = "".join(file.read_text() for file in (ROOT / "protos").rglob("*.proto"))
+    public = re.sub(r"(?s)Internal to a stack\.\nservice .*?\n}", "", protos)
+    rpcs = {re.sub(r"\B([A-Z])", r"_\1", name).lower() for name in re.findall(r"rpc (\w+)\(", public)}
+    renamed = {"get_terms": "list_terms", "watch_run": "get_run", "fetch_files": "get_run_file"}
+    renamed["build_level"] = "build"
+    assert len(rpcs) >= 17 and {renamed.get(name, name) for name in rpcs} <= operations
 
 
 @pytest.mark.parametrize(

@@ -6,21 +6,30 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
+def completion(text, finish_reason="stop", **fields):
+    message = {"role": "assistant", "content": text, **fields}
+    choices = [{"index": 0, "message": message, "finish_reason": finish_reason}]
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    about = {"id": "1", "object": "chat.completion", "created": 0, "model": "scripted"}
+    return json.dumps({**about, "choices": choices, "usage": usage}).encode()
+
+
 @contextmanager
 def endpoint(answer):
-    """`answer` gets each request, and returns a completion's text, or the raw bytes or status to send."""
+    """`answer` gets each request, and returns a text, a body, a status, or a status, headers and a body."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             reply = answer({**request, "path": self.path, "key": self.headers["Authorization"]})
-            if isinstance(reply, str):
-                reply = json.dumps(
-                    {"choices": [{"message": {"role": "assistant", "content": reply}}]}
-                ).encode()
-            self.send_response(reply if isinstance(reply, int) else 200)
+            reply = completion(reply) if isinstance(reply, str) else reply
+            reply = (reply, {}, b"") if isinstance(reply, int) else reply
+            status, headers, body = (200, {}, reply) if isinstance(reply, bytes) else reply
+            self.send_response(status)
+            for header in {"Content-Type": "application/json", **headers}.items():
+                self.send_header(*header)
             self.end_headers()
-            self.wfile.write(b"" if isinstance(reply, int) else reply)
+            self.wfile.write(body)
 
         def log_message(self, *_):
             pass

@@ -16,6 +16,7 @@ from towerforge.levels.level import checked_size
 from towerforge.rpc import wire
 from towerforge.settings import Settings
 from towerforge.settings.training import Training
+from towerforge.stats.intervals import estimate
 from towerforge.v1 import trainer_pb2 as pb
 from towerforge_trainer.algorithms.sampling import generator_from
 from towerforge_trainer.building.playability import DEFAULT_DIFFICULTY
@@ -23,7 +24,6 @@ from towerforge_trainer.building.predictor import Predictor
 from towerforge_trainer.building.request import Request
 from towerforge_trainer.building.response import respond
 from towerforge_trainer.modeling import response as model_response
-from towerforge_trainer.reporting.intervals import estimate
 from towerforge_trainer.runs.folder import RunFolder
 from towerforge_trainer.runs.reward import stored_reward
 from towerforge_trainer.tasks.design.policy import Designer, sample_designs
@@ -92,13 +92,14 @@ class Inference:
         count, name = request.levels or task.training.evaluation.levels, f"{task.training.task}-1"
         with torch.no_grad():
             result = task.evaluate(policy, reward_client, "held-out", count, in_depth=True)
+        estimates = {name: estimate(values) for name, values in result.measures.items()}
         return pb.EvaluateRunResponse(
             checkpoint=checkpoint.name,
             held_out_set=f"{task.held_out_set or name}-{result.digest[:12]}",
             levels=len(result.measures[task.headline]),
             estimates=[
-                pb.Estimate(name=name, **estimate(values)._asdict())
-                for name, values in result.measures.items()
+                pb.Estimate(name=name, mean=each.mean, low=each.low, high=each.high)
+                for name, each in estimates.items()
             ],
             proxy=checkpoint.progress.proxy or reward_client.uses_proxy_renderer(),
         )

@@ -10,7 +10,7 @@ from typing import TypeVar
 import structlog
 
 from towerforge.client.configured import client_of
-from towerforge.errors import InputError, TowerforgeError
+from towerforge.errors import InputError
 from towerforge.limits import MIB
 from towerforge.rpc import wire
 from towerforge.rpc.channels import is_serving, open_async_channel
@@ -54,7 +54,7 @@ class _Servicer(rpc.TrainerServiceServicer):
         try:
             if not (self._was_asked or self._manager.is_training):
                 await asyncio.to_thread(self._inference.warm_up)
-        except TowerforgeError as error:
+        except Exception as error:  # noqa: BLE001 (ending here would repeat after every restart)
             log.warning(f"could not prepare for the first request: {error}")
 
     async def _in_thread(self, method: Callable[[Request], Reply], request: Request) -> Reply:

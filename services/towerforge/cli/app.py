@@ -7,6 +7,7 @@ import sys
 import typer
 
 from towerforge.cli import (
+    bench,
     build,
     calibrate,
     config,
@@ -16,6 +17,7 @@ from towerforge.cli import (
     export,
     game,
     generate,
+    mcp,
     model,
     rate,
     render,
@@ -48,6 +50,8 @@ for command in (
     game.balance,
     export.export,
     dataset.dataset,
+    bench.bench,
+    mcp.mcp,
     rate.rate,
     calibrate.calibrate,
     stack.up,

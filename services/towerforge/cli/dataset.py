@@ -1,168 +1,171 @@
 """`towerforge dataset`."""
 
-import importlib.util
-import json
-import random
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import re
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from towerforge.cli.arguments import options
+from towerforge.cli.setup.extras import require_extra
 from towerforge.cli.terminal import output
-from towerforge.errors import InputError, TowerforgeError
-from towerforge.files.disk import FileSet, make_folder, read_bytes, write_atomically
-from towerforge.files.text import decode_text, parse_json, searchable_text
+from towerforge.errors import InputError, quote
+from towerforge.limits import MAX_DATASET_LEVELS, MAX_DATASET_TASKS
 
 if TYPE_CHECKING:
-    from towerforge.client import Client, RenderOptions
-    from towerforge.levels import Level
+    from towerforge.freeform.generator import Kind
+    from towerforge.freeform.task import Tasks
+    from towerforge.settings import Settings
 
-_FORMAT = 1
-_RECORD = "dataset.json"
-_MAX_SAMPLES = 1_000_000
-_PNG_END = b"IEND\xaeB`\x82"
-_BATCH = 32
-_BATCHES_AT_ONCE = 4
-
-
-class _Plan(NamedTuple):
-    """The options that, with a sample's number, determine the sample."""
-
-    seed: int
-    grid: tuple[int, int]
-    size: tuple[int, int]
-    views: int
-
-    def record(self, count: int) -> str:
-        return json.dumps({"format": _FORMAT, **self._asdict(), "count": count}) + "\n"
-
-    def level(self, number: int) -> "Level":
-        from towerforge.levels import generate_level
-
-        return generate_level(f"dataset/{self.seed}/{number}", self.grid)
-
-    def render_options(self, number: int) -> "RenderOptions":
-        from towerforge.rpc.render_options import Orbit
-
-        rng = random.Random(f"views/{self.seed}/{number}")
-        turns = [360 * (view + rng.random()) / self.views for view in range(self.views)]
-        cameras = [Orbit(azimuth, rng.uniform(20, 75)) for azimuth in turns]
-        return {
-            "size": self.size,
-            "cameras": cameras,
-            "outputs": ("depth", "ids") if cameras else (),
-            "cache": False,
-        }
+_GENERATED: Mapping[str, "list[Kind]"] = {
+    "objects": ["object"],
+    "scenes": ["scene"],
+    "mixed": ["object", "scene"],
+}
+_OPTIONS = {
+    "levels": ("--count", "--grid", "--views"),
+    **dict.fromkeys(_GENERATED, ("--count", "--grades", "--test-share")),
+    "bench-v1": (),
+    "folder": ("--from", "--test-share"),
+}
+_LEVELS, _FREEFORM = "Levels", "Free-form tasks"
 
 
 def dataset(
     *,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets the tables, and a folder for each sample.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets the tables, and each sample's files.")],
+    kind: Annotated[
+        Literal["levels", "objects", "scenes", "mixed", "bench-v1"] | None,
+        typer.Option(help="All but levels, the default, are free-form. bench-v1 is the frozen set."),
+    ] = None,
     count: Annotated[
-        int, typer.Option(metavar="N", help="How many samples.", min=1, max=_MAX_SAMPLES)
-    ] = 1000,
-    seed: Annotated[int, typer.Option(metavar="S", help="Another seed gives other levels.")] = 0,
-    grid: Annotated[str, typer.Option(metavar="12x12", help="The board.")] = "12x12",
-    size: Annotated[str, typer.Option(metavar="PIXELS", help="A side, or WIDTHxHEIGHT.")] = "256",
+        int | None,
+        typer.Option(metavar="N", help="How many to generate. Default: 1000.", min=1, max=MAX_DATASET_LEVELS),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="S", help="Another seed gives other samples.")] = 0,
+    size: Annotated[
+        str, typer.Option(metavar="PIXELS", help="A side; for levels also WIDTHxHEIGHT.")
+    ] = "256",
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="DIR", help="Your programs, GLBs or pictures.", rich_help_panel=_FREEFORM
+        ),
+    ] = None,
+    grades: Annotated[
+        str | None,
+        typer.Option(
+            metavar="1..5", help="One difficulty, or a range. Default: all.", rich_help_panel=_FREEFORM
+        ),
+    ] = None,
+    test_share: Annotated[
+        float | None,
+        typer.Option(metavar="0..1", help="How much to hold out. Default: 0.1.", rich_help_panel=_FREEFORM),
+    ] = None,
+    grid: Annotated[
+        str | None, typer.Option(metavar="12x12", help="The board. Default: 12x12.", rich_help_panel=_LEVELS)
+    ] = None,
     views: Annotated[
-        int, typer.Option(metavar="N", help="Further views, all with depth, ids and cameras.", min=0, max=64)
-    ] = 0,
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Further views, with depth, ids and cameras.",
+            min=0,
+            max=64,
+            rich_help_panel=_LEVELS,
+        ),
+    ] = None,
     shared: options.Shared,
 ) -> None:
-    """Write prompts, pictures and programs for TRL, verl and OpenRLHF. The same command resumes."""
-    from towerforge.cli.setup import services
-    from towerforge.client.requests import render_requests
+    """Write prompts, pictures and programs for training and `bench`. The same command resumes."""
     from towerforge.settings.command_checks import refuse_unused
 
-    if importlib.util.find_spec("pyarrow") is None:
-        raise TowerforgeError("this needs pyarrow: install Towerforge with its `dataset` extra")
-    from towerforge.integrations.dataset import tables
-
+    require_extra("dataset", "pyarrow")
+    chosen = kind or ("folder" if source else "levels")
+    given = {"--from": source, "--count": count, "--grades": grades, "--test-share": test_share}
+    for name, value in (given | {"--grid": grid, "--views": views}).items():
+        if value is not None and name not in _OPTIONS[chosen]:
+            with_what = "--from" if chosen == "folder" else f"--kind {chosen}"
+            raise InputError(f"{name} has no effect with {with_what}")
     resolved = shared.resolve()
     if (settings := resolved.settings).kit:
         refuse_unused(resolved, ("kit",), "a dataset is always of the built-in kit")
         output.notify("note", "a dataset is always of the built-in kit, whatever the setting `kit` says")
-    plan = _Plan(seed, options.pair("--grid", grid), options.pair("--size", size), views)
-    # Refuses bad options before anything is written.
-    render_requests([plan.level(0)], plan.render_options(0))
-    make_folder(out)
-    count = _check_folder(out, plan, count)
 
-    if missing := [number for number in range(count) if not _is_complete(out, number, plan)]:
-        step = 1 if views else _BATCH
-        batches = [missing[start : start + step] for start in range(0, len(missing), step)]
-        pool = ThreadPoolExecutor(_BATCHES_AT_ONCE)
-        with services.client_for(settings, ["renderer"]) as client, output.progress_bars() as bars:
-            bar = bars.add_task("Drawing", total=count, completed=count - len(missing), note="")
-            try:
-                for done in pool.map(lambda numbers: _draw(client, out, plan, numbers), batches):
-                    bars.advance(bar, done)
-            finally:
-                pool.shutdown(cancel_futures=True)
-    with output.messages.status("Writing the tables"), FileSet() as outputs:
-        samples = (tables.Sample(n, plan.level(n), _folder(out, n) / "level.png") for n in range(count))
-        files = tables.write(outputs, out, samples)
-        outputs.write(out / _RECORD, plan.record(count))
-    summary = {"count": count, "new": len(missing), "files": list(map(str, files))}
-    output.print_result(shared.as_json, summary, f"{count:,} samples, {len(missing):,} of them new", *files)
+    shape = options.pair("--size", size)
+    if chosen == "levels":
+        from towerforge.cli.dataset_writers import levels
+
+        plan = levels.Plan(seed, options.pair("--grid", grid or "12x12"), shape, views or 0)
+        return levels.write(plan, count or 1000, out, settings, shared.as_json)
+
+    require_extra("dataset", "scipy", "numba")
+    if shape[0] != shape[1]:
+        raise InputError("--size takes one number for free-form tasks, which are scored as squares")
+    share = 1.0 if chosen == "bench-v1" else 0.1 if test_share is None else test_share
+    if not 0 <= share <= 1:
+        raise InputError(f"--test-share must be from 0 to 1, not {share}")
+    tasks, recorded = _tasks(chosen, source, out, count or 1000, grades, seed)
+    return _write(
+        tasks, out, shape[0], share, {"kind": chosen, "seed": seed, **recorded}, settings, shared.as_json
+    )
 
 
-def _check_folder(out: Path, plan: _Plan, count: int) -> int:
-    """A folder holds the samples of one plan, and never fewer than its tables had before."""
-    path, wanted = out / _RECORD, json.loads(plan.record(count))
-    if path.exists():
-        try:
-            found = dict(cast(Any, parse_json(decode_text(read_bytes(path, 4096)))))
-            count = min(max(count, int(found.pop("count"))), _MAX_SAMPLES)
-        except InputError as error:
-            raise InputError(f"{path} is damaged: {error}") from None
-        except (ValueError, TypeError, KeyError, OverflowError) as error:
-            raise InputError(f"{path} is damaged: {error!r}") from None
-        if any(found.get(key, value) != value for key, value in wanted.items()):
-            raise InputError(
-                f"{out} was begun with {json.dumps(found)}; give the same options, or another --out"
-            )
-    elif taken := [file for pattern in ("samples", "text.*", "vision.*") for file in out.glob(pattern)]:
-        raise InputError(f"{taken[0]} is not from `towerforge dataset`; choose another --out")
-    else:
-        write_atomically(path, plan.record(0))
-    return count
+def _tasks(
+    kind: str, source: Path | None, out: Path, count: int, grades: str | None, seed: int
+) -> tuple["Tasks", dict[str, Any]]:
+    """With what determines them, besides the kind and the seed."""
+    from towerforge.freeform import folder, frozen, generator, task
+
+    if kind == frozen.NAME:
+        return frozen.tasks(), {}
+    if source and source.resolve() == out.resolve():
+        raise InputError("--out must be another folder than --from")
+    tasks = folder.TaskFolder(source, nested=True, without=out) if source else None
+    if (len(tasks) if tasks else count) > MAX_DATASET_TASKS:
+        raise InputError(f"a dataset has at most {MAX_DATASET_TASKS:,} free-form tasks")
+    if tasks:
+        digest = ""
+        for name in tasks:
+            # The writer reports those that cannot be read.
+            with suppress(InputError):
+                digest = task.digest_of(digest, name, (each := tasks[name]).target, each.description)
+        return tasks, {"files": digest}
+
+    match = re.fullmatch(r"\s*([1-5])\s*(?:(?:\.\.|-)\s*([1-5])\s*)?", grades or "1..5")
+    if not match or not (chosen := list(range(int(match[1]), int(match[2] or match[1]) + 1))):
+        raise InputError(f"--grades takes a grade from 1 to 5, or a range like 1..3, not {quote(grades)}")
+    return generator.Generated(_GENERATED[kind], chosen, count, seed), {"grades": chosen}
 
 
-def _folder(out: Path, number: int) -> Path:
-    return out / "samples" / f"{number:06}"
+def _write(
+    tasks: "Tasks",
+    out: Path,
+    size: int,
+    share: float,
+    recorded: dict[str, Any],
+    settings: "Settings",
+    as_json: bool,
+) -> None:
+    from towerforge.cli.dataset_writers.freeform import FreeformWriter
+    from towerforge.cli.setup import services
+    from towerforge.rpc.render_options import RenderSpec
 
-
-def _is_complete(out: Path, number: int, plan: _Plan) -> bool:
-    """The program is written last. One that someone has edited is never replaced."""
-    from towerforge.levels import print_program
-
-    folder = _folder(out, number)
-    if not (program := folder / "level.js").is_file():
-        return False
-    if searchable_text(program.read_bytes()).splitlines() != print_program(plan.level(number)).splitlines():
-        raise InputError(
-            f"{program} is not what this command makes; move it away to have the sample drawn again"
+    RenderSpec(size, size).checked()
+    writer = FreeformWriter(tasks, out, size, share, recorded)
+    with services.client_for(settings, ["renderer"]) as client:
+        writer.draw(client)
+    with output.messages.status("Writing the tables"):
+        summary = writer.write(recorded["seed"])
+    lines = [f"{summary['train']:,} tasks to train on and {summary['test']:,} to test on"]
+    if groups := summary["near_duplicates"]:
+        lines.append(
+            f"{sum(map(len, groups)):,} near-duplicates, in {len(groups):,} groups, stay on one side"
         )
-    names = ["level.png", "level.txt", *(["level.scene.json"] if plan.views else [])]
-    has_files = all((folder / name).is_file() for name in names)
-    return has_files and (folder / "level.png").read_bytes().endswith(_PNG_END)
-
-
-def _draw(client: "Client", out: Path, plan: _Plan, numbers: Sequence[int]) -> int:
-    from towerforge.cli.files import render_files
-    from towerforge.integrations.dataset.prompts import describe
-    from towerforge.levels import print_program
-
-    levels = list(map(plan.level, numbers))
-    for number, level, render in zip(
-        numbers, levels, client.render(levels, **plan.render_options(numbers[0])), strict=True
-    ):
-        with FileSet() as files:
-            render_files.write(files, render, _folder(out, number), "level")
-            files.write(_folder(out, number) / "level.txt", describe(level) + "\n")
-            files.write(_folder(out, number) / "level.js", print_program(level))
-    return len(numbers)
+    output.print_result(as_json, summary, *lines, *summary["files"])
+    if summary["test"] < share * summary["count"] / 2:
+        output.warn("few tasks are held out, because most are near-duplicates of each other")
+    if writer.failures:
+        raise typer.Exit(InputError.exit_status)

@@ -45,12 +45,12 @@ def evaluate(
 
 
 def print_evaluation(result: "EvaluateRunResponse", as_json: bool) -> None:
+    from towerforge.client.trainer import evaluation_data
+
     if result.proxy:
         output.warn(output.PROXY_WARNING)
     if as_json:
-        measures = {e.name: {"mean": e.mean, "low": e.low, "high": e.high} for e in result.estimates}
-        about = {name: getattr(result, name) for name in ("checkpoint", "held_out_set", "levels")}
-        output.print_json({**about, "proxy": result.proxy, "measures": measures})
+        output.print_json(evaluation_data(result))
         return
     output.results.print(f"{result.checkpoint} on {result.levels:,} levels of the set {result.held_out_set}")
     rows = [(e.name, f"{e.mean:.3f}", f"{e.low:.3f} to {e.high:.3f}") for e in result.estimates]

@@ -13,8 +13,6 @@ from towerforge.errors import InputError
 
 if TYPE_CHECKING:
     from towerforge.client import Score, ScoreOptions
-    from towerforge.settings import Settings
-    from towerforge.settings.loading import Resolved
 
 
 def score(
@@ -48,11 +46,11 @@ def score(
     from towerforge.cli.files import inputs
     from towerforge.cli.files.level_reader import LevelReader
     from towerforge.cli.setup import services
+    from towerforge.cli.setup.reward_options import reward_options, without_unused_network
     from towerforge.media.gltf import is_model
     from towerforge.rpc.render_options import RenderSpec
 
-    names = terms.lower().replace(",", " ").split()
-    if not (target or names or preset):
+    if not (target or terms.strip(", ") or preset):
         raise InputError("give --target, or with --terms or --preset name terms that need none")
     resolved = shared.resolve()
     RenderSpec(256, 256, **drawing.for_client()).checked()
@@ -70,7 +68,7 @@ def score(
                 if len(candidates) == 1:
                     raise
                 report.fail(index, InputError(str(error).removeprefix(f"{path}: ")))
-    asked |= {"terms": names, "preset": preset.lower(), "weights": _weights(resolved, preset)}
+    asked |= reward_options(resolved, terms, preset)
     asked["group"] = uuid.uuid4().hex
     if difficulty is not None:
         asked["difficulty"] = difficulty
@@ -79,7 +77,7 @@ def score(
     if read:
         sources = *read.values(), wanted, asked["baseline"]
         has_program = any(isinstance(s, str) or (isinstance(s, bytes) and is_model(s)) for s in sources)
-        settings = _without_unused_network(resolved.settings, asked)
+        settings = without_unused_network(resolved.settings, asked)
         with services.client_for(settings, services.SCORING if has_program else ["reward"]) as client:
             scores = client.score(list(read.values()), wanted, **asked)
     if difficulty is not None and any(not (each.error or "difficulty" in each.terms) for each in scores):
@@ -119,29 +117,3 @@ def _show_alone(result: "Score", path: Path, as_json: bool) -> None:
             output.print_table(["term", "value", "share"], rows)
     if result.error:
         raise InputError(f"{path}: {result.error}")
-
-
-def _weights(resolved: "Resolved", preset: str) -> dict[str, float]:
-    """The service's own are not sent, so that it may use its stand-in for LPIPS."""
-    from towerforge.client.settings import settings_at
-    from towerforge.settings.given_weights import WEIGHTS, weights_given
-    from towerforge.settings.loading import Layer
-
-    if preset:
-        return weights_given(resolved, Layer.COMMAND_LINE)
-    weights, address = weights_given(resolved), resolved.settings.reward.address
-    if not (weights and address):
-        return {}
-    theirs = settings_at(address, resolved.settings)
-    return {name: weight for name, weight in weights.items() if theirs[WEIGHTS + name] != str(weight)}
-
-
-def _without_unused_network(settings: "Settings", asked: "ScoreOptions") -> "Settings":
-    """A service that the command starts would otherwise load LPIPS first."""
-    from towerforge.settings import presets, with_changes
-
-    used = asked["terms"]
-    if asked["preset"] and not used:
-        used = [*presets.Presets(settings.data_dir).all().get(asked["preset"], ()), *asked["weights"]]
-    unused = used and "lpips" not in used and settings.reward.all_weights.keys() - {"lpips"}
-    return with_changes(settings, ["reward.weights.lpips=0"]) if unused else settings

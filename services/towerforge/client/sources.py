@@ -9,7 +9,7 @@ from PIL import Image
 from towerforge.errors import InputError
 from towerforge.levels import Level, print_program
 from towerforge.media.gltf import is_model
-from towerforge.media.pictures import Pixels
+from towerforge.media.pictures import Pixels, media_type
 from towerforge.rpc import arrays, wire
 from towerforge.rpc.arrays import Array
 from towerforge.v1 import picture_pb2, reward_pb2
@@ -38,6 +38,12 @@ def named_source(source: Source | None) -> reward_pb2.Source | None:
     if isinstance(source, str) and re.fullmatch(wire.HASH, source):
         return reward_pb2.Source(hash=source)
     return None if source is None else source_message(source)
+
+
+def data_url(content: bytes) -> str:
+    """For a GLB or a picture file."""
+    kind = "model/gltf-binary" if is_model(content) else media_type(content)
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def from_base64(text: str) -> bytes:

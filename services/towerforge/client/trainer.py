@@ -186,6 +186,13 @@ def run_data(run: pb.Run) -> dict[str, Any]:
     return {"name": run.name, "state": word_of(pb.RunState, run.state), **details, "proxy": run.proxy}
 
 
+def evaluation_data(result: pb.EvaluateRunResponse) -> dict[str, Any]:
+    """An evaluation as plain values, for JSON."""
+    measures = {e.name: {"mean": e.mean, "low": e.low, "high": e.high} for e in result.estimates}
+    about = {name: getattr(result, name) for name in ("checkpoint", "held_out_set", "levels", "proxy")}
+    return {**about, "measures": measures}
+
+
 def build_data(built: pb.BuildLevelResponse) -> dict[str, Any]:
     """What a build says about its level, as plain values."""
     return {

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from towerforge.errors import InputError, ProgramError, quote
 from towerforge.feedback.rating import Rating
+from towerforge.files.spreadsheets import csv_lines, unescaped
 from towerforge.files.text import decode_text, parse_json
 from towerforge.limits import MAX_PROGRAM_BYTES, MIB
 
@@ -25,11 +26,6 @@ Row = tuple[str, Any]
 
 _COLUMNS = ("format", "id", "rater", "time", "run", "choice", "stars", "note", "target", "first", "second")
 _TEXTS = ("note", "target", "first", "second")
-# An apostrophe counts as a formula's start too, so that the one in front can always be taken off again.
-_SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20']"
-# A spreadsheet that expects semicolons or tabs ignores our quotes, and so finds cells inside our cells.
-_FORMULA = rf'\A{{0}}(?=\s*{_SIGN}|[\t\r])|(?<=[;\t\n]){{0}}(?=[ "]*{_SIGN})'
-_UNESCAPED, _ESCAPED = re.compile(_FORMULA.format("")), re.compile(_FORMULA.format("'"))
 # It may come after a title, and has the one column that every rating needs.
 _HEADER = re.compile(r'^(?:.*[,;\t])?[ "]*first[ "]*(?:[,;\t]|$)', re.IGNORECASE | re.MULTILINE)
 _MAX_TITLE_CHARACTERS = 4096
@@ -41,11 +37,7 @@ def write(ratings: Iterable[Rating], kind: Kind) -> bytes:
     rows = ({column: dump[column] for column in _COLUMNS} for dump in dumps)
     if kind == "jsonl":
         return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
-    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(_COLUMNS)
-    writer.writerows(map(_escaped, row.values()) for row in rows)
-    # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
-    return text.getvalue().encode("utf-8-sig")
+    return b"".join(csv_lines(_COLUMNS, (row.values() for row in rows)))
 
 
 def read(data: bytes) -> list[Rating]:
@@ -53,10 +45,6 @@ def read(data: bytes) -> list[Rating]:
     text = decode_text(data)
     is_json = re.match(r"\s*(?:[\[{]|/[/*])", text)
     return [_rating(*row) for row in (_json_rows(text) if is_json else _csv_rows(text))]
-
-
-def _escaped(cell: object) -> object:
-    return _UNESCAPED.sub("'", cell) if isinstance(cell, str) else cell
 
 
 def _json_rows(text: str) -> Iterator[Row]:
@@ -93,7 +81,7 @@ def _csv_rows(text: str) -> Iterator[Row]:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise InputError(f"line {line}: there are more cells than the header has")
             if any(map(str.strip, cells)):
-                restored = (_ESCAPED.sub("", cell) for cell in cells)
+                restored = (unescaped(cell) for cell in cells)
                 yield f"line {line}", dict(zip(header, restored, strict=False))
             line = before + reader.line_num + 1
     except csv.Error as error:

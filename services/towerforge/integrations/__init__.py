@@ -1,1 +1,1 @@
-"""The reward for training frameworks: modules `trl`, `verl` and `gymnasium`. OpenRLHF calls the gateway."""
+"""Adapters: `trl`, `verl`, `openenv` and `gymnasium`. OpenRLHF calls the gateway."""

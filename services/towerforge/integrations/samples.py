@@ -1,11 +1,14 @@
 """Targets, answers and difficulties, in the forms in which datasets and frameworks hand them over."""
 
+import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from towerforge.client.scores import ScoreOptions
-from towerforge.client.sources import Source
+from towerforge.client.sources import Source, from_base64
 from towerforge.errors import InputError, quote
 from towerforge.files.disk import read_bytes
 from towerforge.limits import MAX_MESSAGE_BYTES
@@ -23,6 +26,17 @@ def target_of(label: Any) -> Source:
     if label is None or (isinstance(label, str) and not label.strip()):
         raise InputError("a sample has no target")
     return label
+
+
+def content_of(label: Any) -> str | bytes:
+    """The program, or the content of the GLB or the picture, in a label."""
+    target = target_of(label)
+    if isinstance(target, Image.Image):
+        target.save(file := io.BytesIO(), "PNG")
+        return file.getvalue()
+    if not isinstance(target, str | bytes):
+        raise InputError(f"a target must be a program, a data URL or an image, not a {type(target).__name__}")
+    return from_base64(target) if isinstance(target, str) and target.startswith("data:") else target
 
 
 def difficulty_of(value: Any, options: ScoreOptions) -> ScoreOptions:

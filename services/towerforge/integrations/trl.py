@@ -1,4 +1,4 @@
-"""A reward function for TRL's `GRPOTrainer` and `RLOOTrainer`."""
+"""A reward function for TRL's `GRPOTrainer` and `RLOOTrainer`, and the multi-turn `EnvironmentFactory`."""
 
 import itertools
 import uuid
@@ -14,9 +14,10 @@ from towerforge.client.scores import Group
 from towerforge.client.sources import named_source
 from towerforge.errors import InputError, UnavailableError, unknown
 from towerforge.integrations.samples import THINK, answer_of, difficulty_of, target_of
+from towerforge.integrations.trl_environment import EnvironmentFactory
 from towerforge.programs.reasoning import reasoning_opened_by
 
-__all__ = ["Reward"]
+__all__ = ["EnvironmentFactory", "Reward"]
 
 
 class Reward:

@@ -61,6 +61,11 @@ def may_be_transparent(data: bytes) -> bool:
         return image.has_transparency_data
 
 
+def media_type(data: bytes) -> str:
+    with _opened(data) as image:
+        return Image.MIME[image.format or ""]
+
+
 def decode_with_alpha(data: bytes) -> tuple[Pixels, Pixels | None]:
     """The colours as stored, whatever the EXIF data says, and alpha as `[height, width]` if there is any."""
     with _opened(data) as image:

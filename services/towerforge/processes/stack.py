@@ -32,7 +32,7 @@ EXTRA_MODULES = {
     "orchestrator": "structlog",
     "renderer": "playwright",
     "reward": "lpips",
-    "trainer": "jinja2",
+    "trainer": "tensorboard",
     "gateway": "fastapi",
 }
 

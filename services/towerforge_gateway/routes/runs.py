@@ -1,24 +1,17 @@
-"""Training runs, and building levels with them. The trainer's client blocks, so these run in threads."""
+"""Training runs. The trainer's client blocks, so these run in threads."""
 
 import mimetypes
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Response
 from pydantic import Field
 
-from towerforge import limits
-from towerforge.client.trainer import Hints, Stroke, Tool, TrainerClient, build_data, run_data
-from towerforge.levels import parse_program
-from towerforge.v1.trainer_pb2 import BuildLevelResponse
-from towerforge_gateway.json_types import Assets, Body, Encoded, File, Name, encoded_all, level_data
+from towerforge.client.trainer import evaluation_data, run_data
+from towerforge_gateway.json_types import Body, Grid, Name
 from towerforge_gateway.upstream import Trainer
 
 router = APIRouter(tags=["runs"])
 
-_Side = Annotated[int, Field(ge=limits.MIN_BOARD_SIDE, le=limits.MAX_BOARD_SIDE)]
-_Fraction = Annotated[float, Field(ge=0, le=1)]
-_Point = tuple[_Fraction, _Fraction]
-_Polylines = list[list[tuple[float, float]]]
 _InPath = Annotated[str, Path(max_length=1024)]
 
 
@@ -44,85 +37,47 @@ class StartRequest(Body):
     """Each as KEY=VALUE. Only keys under `training.` and `reward.weights.` are taken."""
 
 
-class BuildHints(Body):
-    """Points are `[x, y]`, in fractions of the whole picture from its top left corner."""
-
-    start: _Point | None = None
-    end: _Point | None = None
-    through: list[_Point] = Field([], max_length=limits.MAX_HINT_POINTS)
-    """In the order in which enemies pass them."""
-    crop: tuple[_Fraction, _Fraction, _Fraction, _Fraction] | None = None
-    """Left, top, right and bottom of the part that holds the board."""
+class ChangeRequest(Body):
+    settings: list[Name] = Field(max_length=256, examples=[["training.rl.entropy_bonus=0.01"]])
+    """Each as KEY=VALUE: the learning rate, entropy bonus, preset, reward weights or log level."""
 
 
-class BuildStroke(Body):
-    tool: Tool
-    points: list[tuple[float, float]] = Field(min_length=1, max_length=limits.MAX_STROKE_POINTS)
-    """`[x, y]` in fractions of the board, in the order in which they were drawn."""
+class EvaluateRequest(Body):
+    checkpoint: Name = ""
+    """A file's name in the run's `checkpoints`. Empty: the latest."""
+    levels: int = Field(0, ge=0, lt=2**32)
+    """Up to 4,096. 0: as many as the run itself was measured on."""
 
 
-class BuildRequest(Body):
-    picture: File | None = None
-    """Needed unless there are `strokes` or a `level`."""
-    hints: BuildHints = BuildHints()
-    """What you know about the road in `picture`."""
-    strokes: list[BuildStroke] = Field([], max_length=limits.MAX_STROKES)
-    """A drawing, in place of a picture. It needs `grid` or `start`."""
-    level: str = Field("", max_length=limits.MAX_PROGRAM_BYTES)
-    """A level program, where nothing needs to be read. `picture`, if given, shows its board from above."""
-    backdrop: bool | None = None
-    """Whether the picture becomes the level's ground. Unset: for a map it does, but not with `start`."""
-    assets: Assets = Field({}, description="The backdrops that `level` and `start` name.")
-    run: Name | None = None
-    """Unset: the reader that is shipped."""
-    grid: tuple[_Side, _Side] | None = None
-    """Columns and rows. Unset: inferred."""
-    budget: int = Field(limits.BUILD_RENDERS, ge=0, le=limits.MAX_BUILD_RENDERS)
-    """The most renders that the search may use."""
-    difficulty: float | None = Field(None, ge=0, le=1)
-    """Unset: 0.5, except that a `start` which is still playable keeps its waves."""
-    start: str = Field("", max_length=limits.MAX_PROGRAM_BYTES)
-    """A level program to edit towards the picture."""
-    files: bool = False
+class Estimate(Body):
+    """A mean, with its 95% confidence interval."""
 
-    def send_to(self, trainer: TrainerClient) -> BuildLevelResponse:
-        options: dict[str, Any] = dict(self) | {
-            "run": self.run or "",
-            "hints": Hints(**dict(self.hints)),
-            "strokes": [Stroke(stroke.tool, stroke.points) for stroke in self.strokes],
-        }
-        return trainer.build(**options)
+    mean: float
+    low: float
+    high: float
 
 
-class Built(Body):
-    program: str
-    level: dict[str, Any]
-    """The content of its level.json."""
-    as_read: str
-    """The program before `changes`."""
-    kind: Literal["view", "map", "sketch", "other"]
-    """`other` if the picture does not look like a level."""
-    confidence: float
-    """How likely it is that the main route is right from end to end. For a copy run, the reward."""
-    routes_in_picture: _Polylines
-    """Each route that enemies walk, as `[x, y]` fractions of the picture or the drawing."""
-    gaps: _Polylines
-    """The stretches of those routes where no road was seen."""
-    assets: dict[str, Encoded]
-    """The level's backdrop, if it has one, under the name that `program` gives it."""
-    renders: int
-    """How many candidate programs were drawn."""
-    playable: bool
-    difficulty: float | None
-    changes: list[str]
-    """What was changed to make it playable."""
-    warnings: list[str]
-    unplayable: str | None
-    """Why it is not playable."""
+class Evaluation(Body):
+    checkpoint: str
+    held_out_set: str
+    """Results are comparable where this is equal."""
+    levels: int
+    measures: dict[str, Estimate]
     proxy: bool
-    """Whether the proxy renderer had a part in it."""
-    files: dict[str, Encoded]
-    """If they were asked for: those that `towerforge build` writes."""
+
+
+class DesignRequest(Body):
+    count: int = Field(1, ge=1, lt=2**32)
+    """Up to 256."""
+    seed: Name = ""
+    """The same seed and count give the same levels."""
+    difficulty: float = Field(0.5, ge=0, le=1)
+    grid: Grid | None = None
+    """Columns and rows. Unset: as the run was trained."""
+
+
+class Designs(Body):
+    programs: list[str]
 
 
 @router.get("/runs")
@@ -159,15 +114,20 @@ def get_run_file(name: _InPath, path: _InPath, trainer: Trainer) -> Response:
     )
 
 
-@router.post("/build")
-def build(request: BuildRequest, trainer: Trainer) -> Built:
-    """Turns a sketch, a map or a screenshot into a playable level."""
-    built = request.send_to(trainer)
-    return Built(
-        program=built.program,
-        level=level_data(parse_program(built.program)),
-        as_read=built.as_read,
-        files=encoded_all(dict(sorted(built.files.items()))),
-        assets=encoded_all(built.assets),
-        **build_data(built),
-    )
+@router.post("/runs/{name}/change")
+def change_run(name: _InPath, request: ChangeRequest, trainer: Trainer) -> Run:
+    """Changes the run under way. All of the settings are taken, or none."""
+    return Run(**run_data(trainer.change(name, request.settings)))
+
+
+@router.post("/runs/{name}/evaluate")
+def evaluate_run(name: _InPath, request: EvaluateRequest, trainer: Trainer) -> Evaluation:
+    """Measures a checkpoint on the held-out set."""
+    return Evaluation(**evaluation_data(trainer.evaluate(name, request.checkpoint, request.levels)))
+
+
+@router.post("/runs/{name}/design")
+def design_levels(name: _InPath, request: DesignRequest, trainer: Trainer) -> Designs:
+    """Has a run of the design task write levels. They come as written, so some may be unplayable."""
+    grid = request.grid or (0, 0)
+    return Designs(programs=trainer.design(name, request.count, request.seed, request.difficulty, grid))

@@ -14,8 +14,6 @@ from towerforge.levels import level_from_json, print_program
 from towerforge.media import gltf, pictures
 from towerforge.media.assets import check_assets
 
-# UTF-16, or JSON's indentation, makes a file larger than the program in it.
-MAX_TEXT_BYTES = 4 * limits.MAX_PROGRAM_BYTES
 _PICTURE_START = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF|BM....\0\0|II[*+]\0|MM\0[*+]|\0\0..ftyp", re.DOTALL
 )
@@ -29,7 +27,7 @@ def read_program(path: Path) -> str:
         return print_program(level)
     if is_model_file(path):
         raise InputError("this is a 3D model, not a program; `towerforge render` and `score` take one")
-    data = read_bytes(path, MAX_TEXT_BYTES)
+    data = read_bytes(path, limits.MAX_TEXT_BYTES)
     if _PICTURE_START.match(data):
         raise InputError("this is a picture, not a program; `towerforge build` turns one into the other")
     text = decode_text(data)

@@ -18,6 +18,7 @@ from towerforge.files.disk import read_bytes
 from towerforge.files.text import decode_text, searchable_text
 from towerforge.levels import Level, level_from_json, parse_program, print_program
 from towerforge.levels.level import checked_backdrop
+from towerforge.limits import MAX_TEXT_BYTES
 from towerforge.media import gltf, pictures
 from towerforge.media.backdrops import drawable_backdrop
 from towerforge.settings import Settings
@@ -61,9 +62,9 @@ class LevelReader(ExitStack):
             if tiled.is_tiled_file(path):
                 return self._from_map(path, _read_map(path), with_waves)
             if path.suffix.lower() == ".json":
-                level = level_from_json(decode_text(read_bytes(path, inputs.MAX_TEXT_BYTES)))
+                level = level_from_json(decode_text(read_bytes(path, MAX_TEXT_BYTES)))
             else:
-                level = self._level_of(inputs.read_program(path))
+                level = self.level_of(inputs.read_program(path))
             return LevelFile(level, *_backdrops_beside(path, [level.backdrop] if level.backdrop else []))
 
     def read_program(self, path: Path) -> ProgramFile:
@@ -89,7 +90,7 @@ class LevelReader(ExitStack):
                 )
         return inputs.read_either(path)
 
-    def _level_of(self, source: str) -> Level:
+    def level_of(self, source: str) -> Level:
         try:
             return parse_program(source)
         except ProgramError as error:

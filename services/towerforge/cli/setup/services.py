@@ -60,6 +60,16 @@ def client_for(settings: Settings, roles: Sequence[Role]) -> Iterator[Client]:
         yield client
 
 
+@contextmanager
+def scoring_stack(settings: Settings) -> Iterator[Settings]:
+    """Settings whose `reward.address` is served: as given, or else by services started here."""
+    if settings.reward.address:
+        yield settings
+        return
+    with local_stack(settings, SCORING) as stack:
+        yield with_changes(stack.client_settings, [f"reward.address={stack.address_of('reward')}"])
+
+
 def trainer_roles(settings: Settings) -> list[Role]:
     return ["redis", "trainer"] if settings.reward.address else [*SCORING, "trainer"]
 

@@ -35,10 +35,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         results.print("  ".join(map(str.ljust, line, widths)).rstrip(), style=None if number else "bold")
 
 
+def printable(text: str) -> str:
+    """Text may quote a program or a file's name, which must not get to control the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
 def notify(label: str, message: str) -> None:
-    # A message may quote a program, which must not get to control the terminal.
-    printable = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", message)
-    messages.print(Text.assemble((f"{label}: ", "bold red" if label == "error" else "yellow"), printable))
+    messages.print(
+        Text.assemble((f"{label}: ", "bold red" if label == "error" else "yellow"), printable(message))
+    )
 
 
 def warn(message: str) -> None:

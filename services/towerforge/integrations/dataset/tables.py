@@ -2,7 +2,8 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,73 +11,90 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from towerforge.files.disk import FileSet
-from towerforge.integrations.dataset.prompts import INSTRUCTIONS, describe
-from towerforge.levels import Level, print_program
+from towerforge.limits import MIB
 
 Row = dict[str, Any]
 
 # With this note in a Parquet file, the `datasets` library gives the column as Pillow images.
 _IMAGES = {"huggingface": json.dumps({"info": {"features": {"images": [{"_type": "Image"}]}}})}
 _ROWS_IN_A_GROUP = 256
+_TARGET_BYTES_IN_A_GROUP = 32 * MIB
 
 
 class Sample(NamedTuple):
     number: int
-    level: Level
+    instructions: str
+    text_request: str
+    """Without one, the sample is only in the vision table."""
+    picture_request: str
     picture: Path
+    target: str
+    """A program, or a data URL."""
+    solution: str | None
+    columns: Mapping[str, str] = {}
 
 
-def write(files: FileSet, folder: Path, samples: Iterable[Sample]) -> list[Path]:
-    """Holds one group of rows in memory at a time."""
-    paths = [folder / name for name in ("text.jsonl", "text.parquet", "vision.parquet")]
+def write(
+    files: FileSet, folder: Path, samples: Iterable[Sample], prefix: str = "", with_text: bool = True
+) -> list[Path]:
+    """There must be a sample. Holds one group of rows in memory at a time."""
+    paths = [folder / f"{prefix}{name}" for name in ("text.jsonl", "text.parquet", "vision.parquet")]
     groups = _in_groups(samples)
     first = next(groups)
-    text_schema = pa.Table.from_pylist([_text_row(first[0])]).schema
-    vision_schema = pa.Table.from_pylist([_vision_row(first[0])]).schema.with_metadata(_IMAGES)
-    with (
-        files.open(paths[0]) as lines,
-        files.open(paths[1]) as text_file,
-        files.open(paths[2]) as vision_file,
-        pq.ParquetWriter(text_file, text_schema) as text,
-        pq.ParquetWriter(vision_file, vision_schema) as vision,
-    ):
+    example = first[0]._replace(solution="")
+    text_schema = pa.Table.from_pylist([_text_row(example)]).schema
+    vision_schema = pa.Table.from_pylist([_vision_row(example)]).schema.with_metadata(_IMAGES)
+    with ExitStack() as opened:
+
+        def parquet(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+            return opened.enter_context(pq.ParquetWriter(opened.enter_context(files.open(path)), schema))
+
+        if with_text:
+            lines, text = opened.enter_context(files.open(paths[0])), parquet(paths[1], text_schema)
+        vision = parquet(paths[2], vision_schema)
         for group in itertools.chain([first], groups):
-            rows = list(map(_text_row, group))
-            lines.writelines(f"{json.dumps(row)}\n".encode() for row in rows)
-            text.write_table(pa.Table.from_pylist(rows, text_schema))
+            if with_text and (rows := [_text_row(sample) for sample in group if sample.text_request]):
+                lines.writelines(f"{json.dumps(row)}\n".encode() for row in rows)
+                text.write_table(pa.Table.from_pylist(rows, text_schema))
             vision.write_table(pa.Table.from_pylist(list(map(_vision_row, group)), vision_schema))
-    return paths
+    return paths if with_text else paths[2:]
 
 
 def _text_row(sample: Sample) -> Row:
-    return _row(sample, f"Write this level. {describe(sample.level)}")
+    return _row(sample, sample.text_request)
 
 
 def _vision_row(sample: Sample) -> Row:
     """TRL places the picture by itself. verl and OpenRLHF need a mark where it goes."""
-    columns, rows = sample.level.size
-    request = f"Write the level in this picture. The board has {columns} columns and {rows} rows."
     image = {"bytes": sample.picture.read_bytes(), "path": f"{sample.number:06}.png"}
-    return _row(sample, request) | {"marked_prompt": _prompt(f"<image>{request}"), "images": [image]}
+    marked = _prompt(sample, f"<image>{sample.picture_request}")
+    return _row(sample, sample.picture_request) | {"marked_prompt": marked, "images": [image]}
 
 
 def _row(sample: Sample, request: str) -> Row:
-    program = print_program(sample.level)
+    answer = {"role": "assistant", "content": f"```js\n{sample.solution}```"}
     return {
-        "prompt": _prompt(request),
-        "completion": [{"role": "assistant", "content": f"```js\n{program}```"}],
-        "target": program,
+        "prompt": _prompt(sample, request),
+        "completion": None if sample.solution is None else [answer],
+        "target": sample.target,
         "data_source": "towerforge",
-        "reward_model": {"style": "rule", "ground_truth": program},
+        "reward_model": {"style": "rule", "ground_truth": sample.target},
         "extra_info": {"index": sample.number},
+        **sample.columns,
     }
 
 
-def _prompt(request: str) -> list[dict[str, str]]:
-    return [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": request}]
+def _prompt(sample: Sample, request: str) -> list[dict[str, str]]:
+    return [{"role": "system", "content": sample.instructions}, {"role": "user", "content": request}]
 
 
 def _in_groups(samples: Iterable[Sample]) -> Iterator[list[Sample]]:
-    remaining = iter(samples)
-    while group := list(itertools.islice(remaining, _ROWS_IN_A_GROUP)):
+    group, size = list[Sample](), 0
+    for sample in samples:
+        group.append(sample)
+        size += len(sample.target)
+        if len(group) == _ROWS_IN_A_GROUP or size > _TARGET_BYTES_IN_A_GROUP:
+            yield group
+            group, size = [], 0
+    if group:
         yield group

@@ -22,7 +22,7 @@ from towerforge.levels import (
 from towerforge.levels.level_json import level_to_data
 from towerforge.limits import MIN_RENDER_SIDE
 from towerforge_gateway.json_types import Body, Error, File, data_url, encoded_all
-from towerforge_gateway.routes.runs import BuildRequest
+from towerforge_gateway.routes.building import BuildRequest
 from towerforge_gateway.studio.statement_effects import effects_of
 from towerforge_gateway.upstream import Reward, Trainer
 

@@ -9,15 +9,15 @@ import torch
 from scipy.spatial import KDTree
 
 from towerforge.levels.kit import KIT
+from towerforge.models.generator import random_program
+from towerforge.models.meshing import mesh_of
+from towerforge.models.printer import print_program
+from towerforge.models.program import MAX_PARTS, REPEAT, REPEATS, Program, inverse_of
+from towerforge.models.shapes import EXISTS, SHAPES
 from towerforge.settings.training import ModelSettings
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.printer import print_program
-from towerforge_trainer.tasks.model.language.program import MAX_PARTS, REPEAT, REPEATS, Program, inverse_of
-from towerforge_trainer.tasks.model.language.shapes import EXISTS, SHAPES
 from towerforge_trainer.tasks.model.policy import ModelPolicy, Programs
 from towerforge_trainer.tasks.model.revision.source import Source
 from towerforge_trainer.tasks.model.rl.augmentation import reflected
-from towerforge_trainer.tasks.model.synthetic.objects import random_program
 
 HEADER = np.array([0, 0, 0, 40, 48, 40])
 SOLIDS = np.argwhere(EXISTS)

@@ -15,13 +15,13 @@ from tests.support.services import ROOT
 from tests.support.training import run_in, saved_episodes, steps_of, summary_of, train
 from towerforge.errors import InputError
 from towerforge.meshes.surface import Surface, compare
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.program import Program
+from towerforge.models.generator import random_program
+from towerforge.models.meshing import mesh_of
+from towerforge.models.program import Program
 from towerforge_trainer.tasks.model.rl import game_models
 from towerforge_trainer.tasks.model.rl.proposals import candidates_in, messages_for
 from towerforge_trainer.tasks.model.rl.targets import Targets, family_of
 from towerforge_trainer.tasks.model.search import shape_fitting
-from towerforge_trainer.tasks.model.synthetic.objects import random_program
 from towerforge_trainer.tasks.model.weights import load_policy
 
 TINY = [

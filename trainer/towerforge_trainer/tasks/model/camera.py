@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from towerforge import Pose
 from towerforge.meshes.mesh import Floats, Mesh
+from towerforge.models.program import STEPS, Tokens
 from towerforge_trainer.tasks.model.cutout import FILL
-from towerforge_trainer.tasks.model.language.program import STEPS, Tokens
 
 # A picture cannot tell which side is the front. So of four azimuths a quarter turn apart, one is in range.
 _LEAST = np.array([-10, 0, 0.02])

@@ -8,14 +8,14 @@ from collections.abc import Mapping
 import torch
 
 from towerforge.meshes.mesh import Floats
+from towerforge.models.printer import print_program
+from towerforge.models.program import Program
 from towerforge_trainer.tasks.model.camera import Camera, view_tokens
-from towerforge_trainer.tasks.model.language.printer import print_program
-from towerforge_trainer.tasks.model.language.program import Program
+from towerforge_trainer.tasks.model.pictures import Style, draw, picture_of
 from towerforge_trainer.tasks.model.policy import ModelPolicy
 from towerforge_trainer.tasks.model.rl.scoring import scores_of
 from towerforge_trainer.tasks.model.rl.targets import PictureTarget, Target
 from towerforge_trainer.tasks.model.supervised import inputs_of
-from towerforge_trainer.tasks.model.synthetic.pictures import Style, draw, picture_of
 from towerforge_trainer.training.reward_client import RewardClient, Usage
 from towerforge_trainer.training.task import EvaluationResult
 

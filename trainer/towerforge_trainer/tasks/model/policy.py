@@ -9,11 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from towerforge.levels import Kit
-from towerforge.settings.training import ModelSettings
-from towerforge_trainer.algorithms.sampling import draw
-from towerforge_trainer.tasks.model.language import program as columns
-from towerforge_trainer.tasks.model.language.grammar import END, allowed_in_header, allowed_in_part
-from towerforge_trainer.tasks.model.language.program import (
+from towerforge.models import program as columns
+from towerforge.models.program import (
     HEADER_COLUMNS,
     MAX_PARTS,
     PART_COLUMNS,
@@ -27,6 +24,9 @@ from towerforge_trainer.tasks.model.language.program import (
     Z1,
     Program,
 )
+from towerforge.settings.training import ModelSettings
+from towerforge_trainer.algorithms.sampling import draw
+from towerforge_trainer.tasks.model.grammar import END, allowed_in_header, allowed_in_part
 from towerforge_trainer.tasks.model.network.decoder import Look, PartLayer, TokenLayer, attend
 from towerforge_trainer.tasks.model.network.encoder import Encoder
 

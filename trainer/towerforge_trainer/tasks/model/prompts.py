@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from towerforge.meshes.mesh import Floats
+from towerforge.models.meshing import mesh_of
+from towerforge.models.program import Program
 from towerforge_trainer.tasks.model.camera import Camera
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.program import Program
-from towerforge_trainer.tasks.model.synthetic.pictures import Style, draw
+from towerforge_trainer.tasks.model.pictures import Style, draw
 
 
 class Prompt(NamedTuple):

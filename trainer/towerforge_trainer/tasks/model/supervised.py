@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from towerforge.meshes.mesh import Floats, Mesh
-from towerforge_trainer.tasks.model.camera import Camera
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.program import HEADER_COLUMNS, RED, Program
+from towerforge.models.generator import random_program
+from towerforge.models.meshing import mesh_of
+from towerforge.models.program import HEADER_COLUMNS, RED, WIDTH, Program
+from towerforge_trainer.tasks.model.camera import Camera, random_view
+from towerforge_trainer.tasks.model.pictures import POINTS_SIDE, Style, draw
 from towerforge_trainer.tasks.model.policy import ModelPolicy, Programs
 from towerforge_trainer.tasks.model.prompts import Prompt, split
-from towerforge_trainer.tasks.model.synthetic.objects import random_program
-from towerforge_trainer.tasks.model.synthetic.pictures import POINTS_SIDE, Style, draw
 
 _REVISION_SHARE = 0.15
 _HEADER_WEIGHT, _COLOR_WEIGHT, _POINTS_WEIGHT = 3, 0.3, 100
@@ -35,7 +35,9 @@ class Example(NamedTuple):
 
 
 def generated_example(rng: random.Random) -> Example:
-    return example_of(random_program(rng), rng)
+    program = random_program(rng)
+    program.header[:WIDTH] = random_view(rng)
+    return example_of(program, rng)
 
 
 def example_of(program: Program, rng: random.Random, target: Mesh | None = None) -> Example:

@@ -11,10 +11,10 @@ from torch import Tensor
 from towerforge import Client
 from towerforge.errors import InputError
 from towerforge.media.pictures import Pixels
+from towerforge.models.program import Program
 from towerforge.v1.replay_pb2 import Episode
 from towerforge_trainer.algorithms.experience import Assessment
 from towerforge_trainer.tasks.model import evaluation
-from towerforge_trainer.tasks.model.language.program import Program
 from towerforge_trainer.tasks.model.policy import ModelPolicy, Programs
 from towerforge_trainer.tasks.model.rl import imitation, proposals, rollout
 from towerforge_trainer.tasks.model.rl.rollout import ModelRollout

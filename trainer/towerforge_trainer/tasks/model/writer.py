@@ -9,15 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 from towerforge import Client, Pose
 from towerforge.errors import InputError
 from towerforge.meshes.mesh import lab_of
+from towerforge.models.meshing import mesh_of
+from towerforge.models.printer import print_parts, print_program
+from towerforge.models.program import RED, Program, color_bytes
 from towerforge_trainer.tasks.model.camera import Camera
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.printer import print_parts, print_program
-from towerforge_trainer.tasks.model.language.program import RED, Program, color_bytes
+from towerforge_trainer.tasks.model.pictures import picture_of
 from towerforge_trainer.tasks.model.policy import ModelPolicy
 from towerforge_trainer.tasks.model.revision.context import Context
 from towerforge_trainer.tasks.model.revision.source import Source
 from towerforge_trainer.tasks.model.search.answer import answer, sampled
-from towerforge_trainer.tasks.model.synthetic.pictures import picture_of
 
 MIN_BUDGET, DEFAULT_BUDGET = 1, 128
 # Parts whose colours are closer than this, in CIELAB, share a material.

@@ -100,7 +100,7 @@ def test_a_silent_or_absent_model_does_not_hold_training_up(client, store, tmp_p
         (401, "answered 401"),
         (b"<html>", "not a chat completion"),
         (b'{"choices": []}', "not a chat"),
-        (b" " * 2**21, "longer than"),
+        (b" " * 2**23, "longer than"),
     ],
     ids=["refused", "page", "empty", "huge"],
 )

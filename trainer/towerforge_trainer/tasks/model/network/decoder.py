@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from towerforge.models.program import STEPS
 from towerforge_trainer.algorithms.attention import HEAD_WIDTH, attention
-from towerforge_trainer.tasks.model.language.grammar import END, OPTIONS
-from towerforge_trainer.tasks.model.language.program import STEPS
+from towerforge_trainer.tasks.model.grammar import END, OPTIONS
 
 Look = Callable[[Tensor], Tensor]
 """Attends to the picture: from queries to results of the same shape."""

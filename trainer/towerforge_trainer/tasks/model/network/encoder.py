@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from towerforge_trainer.algorithms.attention import Block
-from towerforge_trainer.tasks.model.synthetic.pictures import POINTS_SIDE, SIDE
+from towerforge_trainer.tasks.model.pictures import POINTS_SIDE, SIDE
 
 CHANNELS = 8
 """The picture's RGBA, and the last render's, which is 0 unless the policy revises."""

@@ -8,10 +8,9 @@ import numpy as np
 from towerforge import Client
 from towerforge.errors import InputError
 from towerforge.meshes.mesh import Floats, Mesh
-from towerforge_trainer.tasks.model.camera import Camera
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.printer import number
-from towerforge_trainer.tasks.model.language.program import (
+from towerforge.models.meshing import mesh_of
+from towerforge.models.printer import number
+from towerforge.models.program import (
     HEIGHT,
     MAX_PARTS,
     MIDDLE,
@@ -26,6 +25,7 @@ from towerforge_trainer.tasks.model.language.program import (
     Tokens,
     size_tokens,
 )
+from towerforge_trainer.tasks.model.camera import Camera
 from towerforge_trainer.tasks.model.prompts import Prompt
 from towerforge_trainer.tasks.model.revision.source import Source
 from towerforge_trainer.tasks.model.search import shape_fitting

@@ -5,8 +5,8 @@ import random
 import numpy as np
 
 from towerforge.meshes.mesh import Floats, Mesh
+from towerforge.models.program import RED, STEPS, WIDTH, Program, size_tokens
 from towerforge_trainer.tasks.model.camera import random_view
-from towerforge_trainer.tasks.model.language.program import RED, STEPS, WIDTH, Program, size_tokens
 
 
 def reflected(mesh: Mesh, symmetry: int) -> Mesh:

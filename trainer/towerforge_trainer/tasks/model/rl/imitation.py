@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from towerforge import Client
+from towerforge.models.meshing import mesh_of
+from towerforge.models.program import Program
 from towerforge.v1.replay_pb2 import Episode
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.program import Program
+from towerforge_trainer.tasks.model.pictures import picture_of
 from towerforge_trainer.tasks.model.policy import ModelPolicy
 from towerforge_trainer.tasks.model.rl.augmentation import varied
 from towerforge_trainer.tasks.model.rl.targets import ModelTarget, Target, Targets
 from towerforge_trainer.tasks.model.supervised import Example, example_of, generated_example, loss_on
-from towerforge_trainer.tasks.model.synthetic.pictures import picture_of
 
 # Without generated programs among them, the policy would forget what the targets lack.
 _GENERATED_FOR_EACH = 0.4

@@ -7,9 +7,8 @@ import numpy as np
 
 from towerforge.meshes.mesh import Mesh
 from towerforge.meshes.raster import FAR, axis_views
-from towerforge.v1.replay_pb2 import Episode, EpisodeStep
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.program import (
+from towerforge.models.meshing import mesh_of
+from towerforge.models.program import (
     LOW,
     MAX_PARTS,
     PART_COLUMNS,
@@ -23,7 +22,8 @@ from towerforge_trainer.tasks.model.language.program import (
     Tokens,
     color_bytes,
 )
-from towerforge_trainer.tasks.model.language.shapes import SHAPES
+from towerforge.models.shapes import SHAPES
+from towerforge.v1.replay_pb2 import Episode, EpisodeStep
 from towerforge_trainer.tasks.model.rl.scoring import scores_of, step_of
 from towerforge_trainer.tasks.model.rl.targets import ModelTarget
 from towerforge_trainer.training.language_models import Message

@@ -12,12 +12,7 @@ import torch
 from torch import Tensor
 
 from towerforge.meshes.mesh import Floats, Mesh
-from towerforge.settings.training import RlSettings
-from towerforge.v1.replay_pb2 import Episode
-from towerforge_trainer.algorithms.experience import Assessment, Experience
-from towerforge_trainer.algorithms.sampling import generator_from
-from towerforge_trainer.tasks.model.camera import Camera, random_view
-from towerforge_trainer.tasks.model.language.program import (
+from towerforge.models.program import (
     PART_COLUMNS,
     WIDTH,
     Program,
@@ -25,6 +20,12 @@ from towerforge_trainer.tasks.model.language.program import (
     inverse_of,
     size_tokens,
 )
+from towerforge.settings.training import RlSettings
+from towerforge.v1.replay_pb2 import Episode
+from towerforge_trainer.algorithms.experience import Assessment, Experience
+from towerforge_trainer.algorithms.sampling import generator_from
+from towerforge_trainer.tasks.model.camera import Camera, random_view
+from towerforge_trainer.tasks.model.pictures import Style, draw, picture_of
 from towerforge_trainer.tasks.model.policy import TEMPERATURE, ModelPolicy, Programs
 from towerforge_trainer.tasks.model.prompts import Prompt, revision_of, split
 from towerforge_trainer.tasks.model.rl.augmentation import random_stretch, reflected
@@ -32,7 +33,6 @@ from towerforge_trainer.tasks.model.rl.scoring import scores_of, step_of
 from towerforge_trainer.tasks.model.rl.targets import PictureTarget, Target, Targets, origin_of
 from towerforge_trainer.tasks.model.search import picture_fitting, shape_fitting
 from towerforge_trainer.tasks.model.supervised import chosen_tokens, inputs_of
-from towerforge_trainer.tasks.model.synthetic.pictures import Style, draw, picture_of
 from towerforge_trainer.training.reward_client import Usage
 from towerforge_trainer.training.task import Rollout, RolloutRequest
 

@@ -7,14 +7,14 @@ import numpy as np
 from towerforge import Score
 from towerforge.client.scores import Group
 from towerforge.media.pictures import Pixels
+from towerforge.models.meshing import mesh_of
+from towerforge.models.printer import print_program
+from towerforge.models.program import Program
 from towerforge.v1.replay_pb2 import EpisodeStep
 from towerforge_trainer.tasks.model.camera import Camera
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.printer import print_program
-from towerforge_trainer.tasks.model.language.program import Program
+from towerforge_trainer.tasks.model.pictures import SIDE, picture_of
 from towerforge_trainer.tasks.model.rl.targets import ModelTarget, PictureTarget, Target
 from towerforge_trainer.tasks.model.search.comparison import staged
-from towerforge_trainer.tasks.model.synthetic.pictures import SIDE, picture_of
 from towerforge_trainer.training.reward_client import RewardClient, Usage
 
 _DARK, _LIGHT = (24, 28, 36), (223, 227, 232)

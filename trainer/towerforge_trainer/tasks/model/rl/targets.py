@@ -20,11 +20,11 @@ from towerforge.errors import InputError
 from towerforge.files.disk import read_bytes
 from towerforge.media import gltf, pictures
 from towerforge.meshes.mesh import Mesh
+from towerforge.models.generator import random_program
+from towerforge.models.meshing import mesh_of
+from towerforge.models.printer import print_program
 from towerforge_trainer.tasks.model.cutout import cut_out
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.printer import print_program
 from towerforge_trainer.tasks.model.rl import game_models
-from towerforge_trainer.tasks.model.synthetic.objects import random_program
 
 _ONE_HELD_OUT_OF = 5
 _CACHE_BYTES = 1024 * limits.MIB

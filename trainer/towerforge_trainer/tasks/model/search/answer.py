@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from towerforge import Client
 from towerforge.meshes.mesh import Floats
+from towerforge.models.program import Program
 from towerforge_trainer.algorithms.sampling import generator_from
-from towerforge_trainer.tasks.model.language.program import Program
+from towerforge_trainer.tasks.model.pictures import picture_of
 from towerforge_trainer.tasks.model.policy import TEMPERATURE, ModelPolicy
 from towerforge_trainer.tasks.model.prompts import Prompt, revision_of
 from towerforge_trainer.tasks.model.search import picture_fitting
@@ -18,7 +19,6 @@ from towerforge_trainer.tasks.model.search.comparison import Attempt, Comparison
 from towerforge_trainer.tasks.model.search.consensus import Consensus
 from towerforge_trainer.tasks.model.search.picture_fitting import Fit
 from towerforge_trainer.tasks.model.supervised import inputs_of
-from towerforge_trainer.tasks.model.synthetic.pictures import picture_of
 
 _MOST_SAMPLES = 512
 _FIRST_ROUNDS, _MOST_ROUNDS = 3, 256

@@ -10,12 +10,12 @@ from scipy import ndimage
 
 from towerforge import Client
 from towerforge.meshes.mesh import Floats, Mesh
+from towerforge.models.meshing import triangles_of
+from towerforge.models.printer import print_program
+from towerforge.models.program import RED, STEPS, Program, color_bytes
+from towerforge.models.shapes import TEMPLATES
 from towerforge_trainer.tasks.model.camera import Camera
-from towerforge_trainer.tasks.model.language.meshing import triangles_of
-from towerforge_trainer.tasks.model.language.printer import print_program
-from towerforge_trainer.tasks.model.language.program import RED, STEPS, Program, color_bytes
-from towerforge_trainer.tasks.model.language.shapes import TEMPLATES
-from towerforge_trainer.tasks.model.synthetic.pictures import picture_of, rasterised
+from towerforge_trainer.tasks.model.pictures import picture_of, rasterised
 
 _SIDE = 96
 # No colour token under the stage's light gives exactly this.

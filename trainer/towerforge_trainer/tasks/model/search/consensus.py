@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from towerforge.meshes.raster import FAR, axis_views
 from towerforge.meshes.surface import GRID
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
-from towerforge_trainer.tasks.model.language.program import Program
+from towerforge.models.meshing import mesh_of
+from towerforge.models.program import Program
 
 
 class Consensus:

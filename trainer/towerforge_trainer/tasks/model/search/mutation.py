@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from towerforge_trainer.tasks.model.language.program import (
+from towerforge.models.program import (
     DIRECTION,
     HEIGHT,
     LOW,

@@ -12,10 +12,8 @@ from numpy.typing import NDArray
 
 from towerforge.meshes.mesh import Floats
 from towerforge.meshes.raster import FAR, Faces, normals_of, rasterise
-from towerforge_trainer.tasks.model.camera import axes_of, view_of
-from towerforge_trainer.tasks.model.cutout import FILL
-from towerforge_trainer.tasks.model.language.meshing import MAX_PART_TRIANGLES, place
-from towerforge_trainer.tasks.model.language.program import (
+from towerforge.models.meshing import MAX_PART_TRIANGLES, place
+from towerforge.models.program import (
     DEPTH,
     LOW,
     MAX_PARTS,
@@ -27,9 +25,11 @@ from towerforge_trainer.tasks.model.language.program import (
     Tokens,
     repair,
 )
-from towerforge_trainer.tasks.model.language.shapes import TEMPLATES, Templates
+from towerforge.models.shapes import TEMPLATES, Templates
+from towerforge_trainer.tasks.model.camera import axes_of, view_of
+from towerforge_trainer.tasks.model.cutout import FILL
+from towerforge_trainer.tasks.model.pictures import Style
 from towerforge_trainer.tasks.model.search.mutation import below, irregularity, mutate, mutate_header, split
-from towerforge_trainer.tasks.model.synthetic.pictures import Style
 
 SIDE = 48
 _MUTATIONS_IN_A_ROUND = 24

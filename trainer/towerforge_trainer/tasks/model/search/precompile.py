@@ -6,9 +6,9 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 from towerforge.meshes.surface import Surface, compare
-from towerforge_trainer.tasks.model.language.meshing import mesh_of
+from towerforge.models.generator import random_program
+from towerforge.models.meshing import mesh_of
 from towerforge_trainer.tasks.model.search import picture_fitting, shape_fitting
-from towerforge_trainer.tasks.model.synthetic.objects import random_program
 
 
 def _fit_a_picture() -> None:

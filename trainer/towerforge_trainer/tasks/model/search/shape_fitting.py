@@ -13,8 +13,8 @@ from PIL import Image
 
 from towerforge.meshes.mesh import Floats, Mesh, lab_of
 from towerforge.meshes.raster import FAR, Faces, axis_views, rasterise
-from towerforge_trainer.tasks.model.language.meshing import MAX_PART_TRIANGLES, place
-from towerforge_trainer.tasks.model.language.program import (
+from towerforge.models.meshing import MAX_PART_TRIANGLES, place
+from towerforge.models.program import (
     LOW,
     MAX_PARTS,
     PART_COLUMNS,
@@ -24,7 +24,7 @@ from towerforge_trainer.tasks.model.language.program import (
     Tokens,
     repair,
 )
-from towerforge_trainer.tasks.model.language.shapes import TEMPLATES, Templates
+from towerforge.models.shapes import TEMPLATES, Templates
 from towerforge_trainer.tasks.model.search.mutation import below, irregularity, mutate, split
 
 _SIDE = 32

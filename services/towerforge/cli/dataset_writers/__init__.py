@@ -1,0 +1,1 @@
+"""What `towerforge dataset` writes: levels, or free-form tasks."""

@@ -1,0 +1,1 @@
+"""Low-poly models made of a few solids: their syntax tree, geometry, text and generator."""

@@ -1,1 +1,0 @@
-"""The programs that the agent can write: their tokens, grammar, geometry and text."""

@@ -1,1 +1,0 @@
-"""Generated programs and their pictures, for supervised training."""
