@@ -3,7 +3,7 @@ PRECISION ?= bfloat16
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test test-unit setup lint format generated promise skins reader map-reader model-agent constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-models bench-ranking bench-pages bench-load bench-calibration bench-ablation bench-memory bench-scaling
+.PHONY: demo test test-unit setup lint format generated promise skins reader map-reader model-agent constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-models bench-ranking bench-pages bench-answers bench-code-model bench-load bench-calibration bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo $(FLAGS)
@@ -128,6 +128,13 @@ bench-ranking: setup
 
 bench-pages: setup
 	$(BIN)/python -m benchmarks.pages $(PAGES)
+
+bench-answers: setup
+	$(BIN)/python -m benchmarks.answers
+
+# glibc would otherwise give each large tensor's memory back, and fault it in again.
+bench-code-model: setup
+	MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=16000000000 $(BIN)/python -m benchmarks.code_model
 
 bench-load: setup
 	$(BIN)/python -m benchmarks.load

@@ -9,6 +9,7 @@ import json
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,8 @@ from towerforge.integrations.trl import Reward
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_TOKENS = 224
 # The upper half of the layers, so that the backward pass stops there.
-LORA = LoraConfig(
-    r=32, lora_alpha=64, target_modules=r".*layers\.(1[5-9]|2\d)\..*_proj", task_type="CAUSAL_LM"
+LORA = partial(
+    LoraConfig, r=32, lora_alpha=64, target_modules=r".*layers\.(1[5-9]|2\d)\..*_proj", task_type="CAUSAL_LM"
 )
 SUPERVISED_BATCH = 4
 GROUP, GROUPS_IN_A_STEP = 4, 4
@@ -81,7 +82,7 @@ def supervise(rows: Dataset, out: Path) -> None:
         **TRAINING,
     )
     pairs = rows.select_columns(["prompt", "completion"])
-    train(SFTTrainer(load(MODEL), config, train_dataset=pairs, peft_config=LORA), out)
+    train(SFTTrainer(load(MODEL), config, train_dataset=pairs, peft_config=LORA()), out)
 
 
 def reinforce(start: Path, rows: Dataset, steps: int, address: str, out: Path) -> None:
@@ -96,7 +97,7 @@ def reinforce(start: Path, rows: Dataset, steps: int, address: str, out: Path) -
         **TRAINING,
     )
     reward, prompts = Reward(address, preset="fast"), rows.select_columns(["prompt", "target"])
-    train(GRPOTrainer(load(start), reward, config, train_dataset=prompts, peft_config=LORA), out)
+    train(GRPOTrainer(load(start), reward, config, train_dataset=prompts, peft_config=LORA()), out)
 
 
 def write_answers(folder: Path, rows: Dataset, decoding: str, out: Path) -> None:

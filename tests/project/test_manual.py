@@ -42,8 +42,9 @@ SHORTER = {
 # After two steps, an agent makes nothing of a picture, and says so.
 MAY_SEE_NO_LEVEL = re.compile("--model runs/(city|first)|runs build")
 SLOW_COMMAND = re.compile(r"towerforge (demo|train|skin fit|calibrate|runs)\b")
-# `up` never ends, `maps` needs art that the repository lacks, and test_registry.py trains `color`.
-NOT_RUN = re.compile(r"towerforge up\b|runs/maps|runs/color")
+# `up` never ends, `maps` needs art that the repository lacks, test_registry.py trains `color`, and
+# test_asking.py asks a model.
+NOT_RUN = re.compile(r"towerforge up\b|runs/maps|runs/color|--model my-model")
 SAVED_EXAMPLE = re.compile(r"Save this as `(\S+)`:\n\n```\w+\n(.*?)```", re.DOTALL)
 
 

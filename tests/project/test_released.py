@@ -8,6 +8,8 @@ import pytest
 import torch
 
 from tests.support import surface
+from tests.support.cli import run_cli
+from tests.support.language_model import endpoint
 from tests.support.services import ROOT, towerforge
 from towerforge.client.trainer import TrainerClient
 from towerforge.feedback import tables
@@ -166,6 +168,22 @@ def test_a_stopped_run_opens_trains_to_its_end_and_builds(
 
 def test_a_reader(samples):
     assert load_reader(samples / "reader").shape == (32, 1)
+
+
+def test_a_benchmark_goes_on_with_its_tasks_and_saved_answers(stack, tmp_path):
+    shutil.copytree(ROOT / "tests/released/0.2", tmp_path, dirs_exist_ok=True)
+    shared = "--json", "--server", stack.address_of("reward")
+    made = run_cli(
+        "dataset", "--from=tasks/train", "--size=32", "--test-share=0", "--out=again", *shared, cwd=tmp_path
+    )
+    assert json.loads(made.stdout)["train"] == 1
+    assert (tmp_path / "again/dataset.json").read_text() == (tmp_path / "tasks/dataset.json").read_text()
+    with endpoint(lambda _: 401) as url:
+        asking = "--model=m", "--turns=2", "--param=temperature=0", "--url", url
+        (row,) = json.loads(
+            run_cli("bench", "tasks/train", *asking, "--out=bench", *shared, cwd=tmp_path).stdout
+        )
+    assert (row["name"], row["reward"]) == ("m-2-turns", 1)
 
 
 def test_folders_that_commands_go_on_with(samples, stack):

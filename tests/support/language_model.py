@@ -14,6 +14,11 @@ def completion(text, finish_reason="stop", **fields):
     return json.dumps({**about, "choices": choices, "usage": usage}).encode()
 
 
+def _streamed(body):
+    event = body.replace(b'"message":', b'"delta":').replace(b"chat.completion", b"chat.completion.chunk")
+    return 200, {"Content-Type": "text/event-stream"}, b"data: %s\n\ndata: [DONE]\n\n" % event
+
+
 @contextmanager
 def endpoint(answer):
     """`answer` gets each request, and returns a text, a body, a status, or a status, headers and a body."""
@@ -23,6 +28,7 @@ def endpoint(answer):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             reply = answer({**request, "path": self.path, "key": self.headers["Authorization"]})
             reply = completion(reply) if isinstance(reply, str) else reply
+            reply = _streamed(reply) if request.get("stream") else reply
             reply = (reply, {}, b"") if isinstance(reply, int) else reply
             status, headers, body = (200, {}, reply) if isinstance(reply, bytes) else reply
             self.send_response(status)

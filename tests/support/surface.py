@@ -21,6 +21,7 @@ from towerforge_gateway.app import make_app
 RECORD = ROOT / "tests/released/surface.txt"
 CLIENT_MODULES = (
     "towerforge",
+    "towerforge.freeform",
     "towerforge.game",
     "towerforge.integrations.gymnasium",
     "towerforge.integrations.trl",

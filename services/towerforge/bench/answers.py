@@ -13,19 +13,26 @@ _KINDS = PROGRAM_SUFFIXES, (".md", ".markdown"), (".txt", ""), gltf.SUFFIXES, pi
 
 
 class AnswerFolder:
-    """Of files with one stem, the answer is the code, else the text, else the model, else the picture."""
+    """Of files with one stem, the answer is the code, else the text, else the model, else the picture.
 
-    def __init__(self, path: Path) -> None:
+    Where pictures stand beside other answers, they are prompts or screenshots, and none is an answer.
+    """
+
+    def __init__(self, path: Path, takes_pictures: bool = True) -> None:
         self.path = path
         self.name = _text(Path(os.path.abspath(path)).name)  # noqa: PTH100 (a link keeps its own name)
-        self._files = by_stem(path, files_in(path))
+        groups = by_stem(path, files_in(path))
+        is_mixed = any(0 < len(_without_pictures(files)) < len(files) for files in groups.values())
+        if is_mixed or not takes_pictures:
+            groups = by_stem(path, _without_pictures(files_in(path)))
+        self._files = groups
         self._folders = {key_of(each.name): each for each in path.iterdir() if each.is_dir()}
 
     def file_for(self, task: str) -> Path | None:
         """It may also be in a folder of the task's name, where `towerforge model` puts it."""
         files = self._files.get(key_of(task))
         if not files and (inner := self._folders.get(key_of(task))):
-            files = list(files_in(inner))
+            files = _without_pictures(files_in(inner))
         chosen = first_kind(files or (), _KINDS) or files or []
         if len(chosen) > 1:
             raise InputError(f"{_text(chosen[0].name)} and {_text(chosen[1].name)} could both be the answer")
@@ -41,6 +48,10 @@ def labels_of(folders: Sequence[AnswerFolder]) -> list[str]:
     names = Counter(folder.name for folder in folders)
     labels = [folder.name if names[folder.name] == 1 else _text(str(folder.path)) for folder in folders]
     return [label if labels.count(label) == 1 else f"{label} ({n})" for n, label in enumerate(labels, 1)]
+
+
+def _without_pictures(files: Iterable[Path]) -> list[Path]:
+    return [file for file in files if file.suffix.lower() not in pictures.SUFFIXES]
 
 
 def _text(name: str) -> str:

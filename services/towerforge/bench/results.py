@@ -67,7 +67,7 @@ class Scorer:
     def _result(self, task: Task, folder: AnswerFolder) -> Result:
         try:
             if not (file := folder.file_for(task.name)):
-                return Result(cause="missing", message="there is no file with the target's stem")
+                return Result(cause="missing", message="no answer has the target's stem")
             answer = read_source(file)
         except InputError as error:
             return Result(cause="unreadable", message=str(error))

@@ -42,7 +42,7 @@ class BenchRunner:
         self._is_frozen = frozen.equals(self._tasks)
         # The frozen set's own order, in which any first few are a fair sample.
         self._names = list(itertools.islice(frozen.tasks() if self._is_frozen else self._tasks, limit))
-        self._folders = list(map(AnswerFolder, answers))
+        self._folders = [AnswerFolder(path, takes_pictures=not self._is_frozen) for path in answers]
         self._endpoints = {self._folder(asking.row_name(each.model)): each for each in asking.endpoints()}
         runs = [None if each == _SHIPPED else Path(each) for each in dict.fromkeys(asking.agents or ())]
         self._agents = {self._folder(f"agent-{_model_run(run) if run else _SHIPPED}"): run for run in runs}

@@ -11,6 +11,7 @@ import scipy.stats
 from tests.support.cli import run_cli
 from tests.support.freeform import BLUE_BALL, BOX, BROKEN, WIDER_BOX, fenced, folder_of, solid
 from towerforge import Client
+from towerforge.bench.answers import AnswerFolder
 from towerforge.freeform import frozen
 
 CONE = solid("ConeGeometry(1, 2)", "green")
@@ -61,6 +62,13 @@ def test_folders_come_in_their_known_order_with_the_rewards_of_score(bench, clie
     page = (tmp_path / "out/report.html").read_text()
     links = re.findall(r'(?:src|href)="([^#"][^"]*)"', page)
     assert page.count("<img") == 3 + 7 and all((tmp_path / "out" / link).is_file() for link in links)
+
+
+@pytest.mark.unit
+def test_a_prompt_left_beside_the_answers_is_not_taken_for_one(tmp_path):
+    folder_of(tmp_path, {"a.png": "", "b.png": ""})
+    assert AnswerFolder(tmp_path).file_for("b") and not AnswerFolder(tmp_path, False).file_for("b")
+    assert not AnswerFolder(folder_of(tmp_path, {"a.md": BOX})).file_for("b")
 
 
 def test_only_new_answers_and_another_reward_are_scored_again(bench, tmp_path):

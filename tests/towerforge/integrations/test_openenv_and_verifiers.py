@@ -1,4 +1,4 @@
-"""The multi-turn environment under OpenEnv and verifiers, each installed from its extra in a new environment."""
+"""The multi-turn environment under OpenEnv and verifiers, each installed anew from its extra."""
 
 import json
 import os
