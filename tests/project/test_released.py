@@ -3,14 +3,15 @@
 import json
 import shutil
 import subprocess
+from unittest.mock import patch
 
 import pytest
 import torch
 
 from tests.support import surface
 from tests.support.cli import run_cli
-from tests.support.language_model import endpoint
 from tests.support.services import ROOT, towerforge
+from towerforge.client.chat import ChatEndpoint
 from towerforge.client.trainer import TrainerClient
 from towerforge.feedback import tables
 from towerforge.feedback.store import RatingStore
@@ -178,8 +179,14 @@ def test_a_benchmark_goes_on_with_its_tasks_and_saved_answers(stack, tmp_path):
     )
     assert json.loads(made.stdout)["train"] == 1
     assert (tmp_path / "again/dataset.json").read_text() == (tmp_path / "tasks/dataset.json").read_text()
-    with endpoint(lambda _: 401) as url:
-        asking = "--model=m", "--turns=2", "--param=temperature=0", "--url", url
+    asking = (
+        "--model=m",
+        "--turns=2",
+        "--param=temperature=0",
+        "--url=http://127.0.0.1:8000/v1",
+        "--preset=fast",
+    )
+    with patch.object(ChatEndpoint, "complete", side_effect=AssertionError("a saved answer was asked again")):
         (row,) = json.loads(
             run_cli("bench", "tasks/train", *asking, "--out=bench", *shared, cwd=tmp_path).stdout
         )

@@ -10,7 +10,7 @@ from towerforge.bench import conversations
 from towerforge.bench.conversations import Conversation, Turn
 from towerforge.bench.retries import RetryingEndpoint
 from towerforge.client.chat import ChatEndpoint
-from towerforge.errors import DeniedError, InputError, NotFoundError
+from towerforge.errors import DeniedError, InputError, NotFoundError, UnavailableError
 from towerforge.freeform import Environment, Task
 from towerforge.freeform.task import digest_of
 from towerforge.integrations.samples import THINK
@@ -24,10 +24,24 @@ class Asker:
     """A refusal is a result, and is asked again next time. An outage raises UnavailableError."""
 
     def __init__(
-        self, endpoint: ChatEndpoint, environment: Environment, folder: Path, note: Callable[[str], None]
+        self,
+        endpoint: ChatEndpoint,
+        environment: Environment,
+        fingerprint: str,
+        folder: Path,
+        note: Callable[[str], None],
     ) -> None:
         self._chat, self._environment, self._folder = RetryingEndpoint(endpoint, note), environment, folder
-        options = [endpoint.model, endpoint.parameters, environment.turns, environment.pictures]
+        # With several turns, the reward is part of what the model was told.
+        reward = fingerprint.partition("-")[0] * (environment.turns > 1)
+        options = [
+            endpoint.url,
+            endpoint.model,
+            endpoint.parameters,
+            environment.turns,
+            environment.pictures,
+            reward,
+        ]
         self._options = json.dumps(options, sort_keys=True)
         self._has_answered = False
         self.refusals: list[str] = []
@@ -73,6 +87,8 @@ class Asker:
         """Whether the model answered."""
         try:
             reply = await self._chat.complete(messages)
+        except UnavailableError as error:
+            raise UnavailableError(f"for {task.name}, {error}") from None
         except (DeniedError, NotFoundError):
             raise
         except InputError as error:

@@ -55,7 +55,7 @@ def resume(folder: Path, name: str, request: str) -> Conversation:
         return Conversation(request=request)
     if found.request != request:
         raise InputError(
-            f"the answer to {name} in {folder} is for another target or other options; choose another --out"
+            f"the answer to {name} in {folder} is for another target, address or options; use another --out"
         )
     if found.done and not (folder / f"{name}.md").exists():
         save(folder, name, found)

@@ -60,6 +60,10 @@ class Scorer:
             write_atomically(self._out / path, encode_png(pixels))
         return path
 
+    def check(self, task: Task) -> None:
+        """Raises InputError if nothing can be scored against the target."""
+        self._client.score([_PROBE], task.target, **self._options)
+
     def results(self, task: Task, folders: Sequence[AnswerFolder]) -> list[Result]:
         """Raises InputError if nothing can be scored against the target."""
         return [_explained(self._result(task, folder), folder.path, task.name) for folder in folders]
@@ -78,7 +82,7 @@ class Scorer:
             (score,) = self._client.score([answer], task.target, **(self._options | _WITH_FRAMES))
         except InputError as error:
             # A term may need a program. The target is at fault if a program fails too.
-            self._client.score([_PROBE], task.target, **self._options)
+            self.check(task)
             return Result(cause="invalid", message=str(error))
         return self._saved(stem, answer, score)
 

@@ -50,9 +50,9 @@ class BenchRunner:
             raise InputError("two models or agents would save their answers in one folder; ask them in turn")
         self.bad_targets: list[str] = []
         for folder in self._folders:
-            if unpaired := folder.unpaired(self._tasks):
-                output.notify("note", f"files with no target: {len(unpaired):,}, such as {unpaired[0]}")
-        output_folder.claim(out, [targets, *answers])
+            if unused := folder.unused(self._tasks):
+                output.notify("note", f"files that answer no target: {len(unused):,}, such as {unused[0]}")
+        output_folder.claim(out, answers if self._tasks is frozen.tasks() else [targets, *answers])
 
     def run(self, settings: Settings, reward: ScoreOptions, is_chosen: bool) -> Comparison:
         """`is_chosen` says that the user asked for that reward, which then replaces the frozen set's."""
@@ -69,8 +69,10 @@ class BenchRunner:
             environment = Environment(
                 client, turns=self._asking.turns, pictures=not self._asking.text, **reward
             )
+            if self._endpoints:
+                self._for_each("Checking", scorer.check)
             for folder, endpoint in self._endpoints.items():
-                self._ask_model(endpoint, environment, folder)
+                self._ask_model(endpoint, environment, scorer.fingerprint, folder)
             for folder, run in self._agents.items():
                 self._ask_agent(run, settings, Environment(client, turns=1, **reward), folder)
             folders = [*self._folders, *map(AnswerFolder, self._endpoints | self._agents)]
@@ -84,7 +86,7 @@ class BenchRunner:
         return output_folder.answers_folder(self._out, name)
 
     def _task_set(self, is_pinned: bool) -> str:
-        if is_pinned:
+        if is_pinned and not self.bad_targets:
             return frozen.NAME + f", first {len(self._names)}" * (len(self._names) < len(self._tasks))
         return digest_of(*(digest_of(name, self._tasks[name].target) for name in sorted(self._names)))[:12]
 
@@ -116,12 +118,14 @@ class BenchRunner:
         self._names = list(done)
         return done
 
-    def _ask_model(self, endpoint: ChatEndpoint, environment: Environment, folder: Path) -> None:
+    def _ask_model(
+        self, endpoint: ChatEndpoint, environment: Environment, fingerprint: str, folder: Path
+    ) -> None:
         if self._asking.text and (
             bare := [name for name in self._names if not self._tasks[name].description]
         ):
-            raise InputError(f"--text needs a description beside each target, and there is no {bare[0]}.txt")
-        asker = Asker(endpoint, environment, folder, lambda text: output.notify("note", text))
+            raise InputError(f"--text needs a description beside each target, and {bare[0]}.txt has none")
+        asker = Asker(endpoint, environment, fingerprint, folder, lambda text: output.notify("note", text))
         try:
             with self._progress("Asking", folder.name) as advance:
                 tasks = map(self._tasks.__getitem__, self._names)

@@ -123,7 +123,7 @@ def _tasks(
         return frozen.tasks(), {}
     if source and source.resolve() == out.resolve():
         raise InputError("--out must be another folder than --from")
-    tasks = folder.TaskFolder(source, nested=True, without=out) if source else None
+    tasks = folder.TaskFolder(source, nested=True) if source else None
     if (len(tasks) if tasks else count) > MAX_DATASET_TASKS:
         raise InputError(f"a dataset has at most {MAX_DATASET_TASKS:,} free-form tasks")
     if tasks:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from towerforge.errors import DeniedError, InputError, NotFoundError, OverloadedError, UnavailableError
+from towerforge.errors import DeniedError, InputError, NotFoundError, OverloadedError, UnavailableError, quote
 from towerforge.limits import MIB
 
 _MAX_REPLY_BYTES = 4 * MIB
@@ -57,9 +57,11 @@ class ChatEndpoint:
         except httpx.HTTPError as error:
             raise UnavailableError(f"its API does not answer: {error!r}") from None
         if not response.is_success:
-            raise self._error_for(response, body)
+            raise self._error_for(response.status_code, response.headers, body)
         try:
-            return _reply_of(json.loads(body))
+            return self._reply_of(json.loads(body), body)
+        except InputError:
+            raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise UnavailableError(
                 f"its API's reply is not a chat completion: {self._quoted(body)}"
@@ -80,17 +82,17 @@ class ChatEndpoint:
                     raise UnavailableError(f"its reply is longer than {_MAX_REPLY_BYTES:,} bytes")
         return response, bytes(body)
 
-    def _error_for(self, response: httpx.Response, body: bytes) -> Exception:
-        status = response.status_code
+    def _error_for(self, status: int, headers: Mapping[str, str], body: bytes) -> Exception:
         message = f"its API answered {status}: {self._quoted(body)}".removesuffix(": ")
         if status == 429:
             limited = RateLimitError(message)
             with suppress(ValueError):
-                limited.seconds = float(response.headers.get("Retry-After", ""))
+                limited.seconds = float(headers.get("Retry-After", ""))
             return limited
         if status >= 500 or status in (408, 409):
             return UnavailableError(message)
-        if status in (400, 413, 422):
+        # Some APIs answer 403 for a request that their moderation stops.
+        if status in (400, 413, 422) or (status == 403 and b"moderation" in body.lower()):
             return InputError(message)
         return DeniedError(message) if status in (401, 402, 403) else NotFoundError(message)
 
@@ -99,17 +101,22 @@ class ChatEndpoint:
         text = text.replace(self.api_key, "***") if self.api_key else text
         return re.sub(r"\s+", " ", text[:_QUOTED_CHARACTERS]).strip()
 
-
-def _reply_of(completion: Any) -> Reply:
-    choice = completion["choices"][0]
-    message = choice["message"]
-    content = message.get("content") or ""
-    parts = [{"text": content}] if isinstance(content, str) else content
-    text = "".join(part.get("text") or "" for part in parts if part.get("type", "text") == "text")
-    return Reply(
-        # JSON can hold half of a surrogate pair, and a file cannot.
-        text.encode(errors="replace").decode(),
-        any(message.get(name) for name in ("reasoning", "reasoning_content")),
-        choice.get("finish_reason") == "length",
-        completion.get("usage"),
-    )
+    def _reply_of(self, completion: Any, body: bytes) -> Reply:
+        """A proxy that has already sent the status 200 puts its failure in the body."""
+        if not completion.get("choices"):
+            raise self._error_for(int(completion["error"]["code"]), {}, body)
+        message, reason = completion["choices"][0]["message"], completion["choices"][0].get("finish_reason")
+        if reason == "error":
+            raise UnavailableError("its API broke off the reply with an error")
+        if reason == "content_filter" or message.get("refusal"):
+            raise InputError(f"its API withheld the reply: {quote(message.get('refusal') or reason)}")
+        content = message.get("content") or ""
+        parts = [{"text": content}] if isinstance(content, str) else content
+        text = "".join(part.get("text") or "" for part in parts if part.get("type", "text") == "text")
+        return Reply(
+            # JSON can hold half of a surrogate pair, and a file cannot.
+            text.encode(errors="replace").decode(),
+            any(message.get(name) for name in ("reasoning", "reasoning_content")),
+            reason == "length",
+            completion.get("usage"),
+        )

@@ -67,9 +67,13 @@ def groups_of(signatures: Mapping[str, Signature]) -> Iterator[list[str]]:
 
 
 def held_out(groups: Iterable[list[str]], share: float, seed: int) -> set[str]:
-    """Whole groups, chosen at random, that together have at most that share of the names, rounded up."""
+    """Whole groups, chosen at random, that together have at most that share of the names, rounded up.
+
+    Only a share of 1 takes all.
+    """
     shuffled = sorted(groups, key=lambda group: digest_of(str(seed), min(group)))
-    wanted, chosen = math.ceil(round(share * sum(map(len, shuffled)), 6)), set[str]()
+    count, chosen = sum(map(len, shuffled)), set[str]()
+    wanted = min(math.ceil(round(share * count, 6)), count - (share < 1))
     for group in shuffled:
         if len(chosen) + len(group) <= wanted:
             chosen.update(group)

@@ -10,31 +10,36 @@ from towerforge import limits
 from towerforge.errors import InputError, errors_prefixed
 from towerforge.files.disk import read_bytes
 from towerforge.files.text import decode_text
-from towerforge.freeform.task import Task
+from towerforge.freeform.task import Task, digest_of
 from towerforge.media import gltf, pictures
 
 PROGRAM_SUFFIXES = (".js", ".mjs", ".jsx", ".ts", ".tsx", ".html", ".htm")
 
 _TARGET_KINDS = PROGRAM_SUFFIXES, gltf.SUFFIXES, pictures.SUFFIXES
+_MAX_NAME_BYTES = 200
 
 
 class TaskFolder(Mapping[str, Task]):
     """Each stem is a task, whose file is read when it is looked up.
 
     Of files with one stem, the target is the program, else the model, else the picture, and `STEM.txt` is the
-    description. A model's textures are not tasks. With `nested`, a name is the path from the folder with
-    dashes for its slashes, and the folder `without` is left out.
+    description. A model's textures are not tasks. With `nested`, a name is the path with dashes for slashes.
     """
 
-    def __init__(self, folder: Path, nested: bool = False, without: Path | None = None) -> None:
-        files = list(files_in(folder, nested, without))
-        textures = _textures(files) if any(_suffix(file) in pictures.SUFFIXES for file in files) else set()
+    def __init__(self, folder: Path, nested: bool = False) -> None:
+        folders = {
+            each: list(files_in(each)) for each in (_folders_in(folder, set()) if nested else [folder])
+        }
+        textures = _textures([file for files in folders.values() for file in files])
         self._files: dict[str, list[Path]] = {}
         self._descriptions: dict[str, list[Path]] = {}
-        for group in by_stem(folder, (file for file in files if file.resolve() not in textures)).values():
-            if targets := first_kind(group, _TARGET_KINDS):
-                self._files[name := name_of(folder, targets[0])] = targets
-                self._descriptions[name] = first_kind(group, [(".txt",)])
+        names: dict[str, str] = {}
+        for inner, files in folders.items():
+            for group in by_stem(file for file in files if file.resolve() not in textures).values():
+                if targets := first_kind(group, _TARGET_KINDS):
+                    name = name_of(*inner.relative_to(folder).parts, targets[0].stem)
+                    self._files.setdefault(name := names.setdefault(key_of(name), name), []).extend(targets)
+                    self._descriptions[name] = first_kind(group, [(".txt",)])
         if not self._files:
             inner = (folder / "test").is_dir() and not nested
             raise InputError(
@@ -73,25 +78,14 @@ def read_source(path: Path) -> str | bytes:
     return decode_text(read_bytes(path, limits.MAX_TEXT_BYTES))
 
 
-def files_in(folder: Path, nested: bool = False, without: Path | None = None) -> Iterator[Path]:
-    """Sorted. Hidden files and installed packages are left out."""
-    try:
-        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    except OSError as error:
-        raise InputError(f"cannot read the folder {folder}: {error.strerror}") from None
-    for path in entries:
-        if path.is_file():
-            yield path
-        elif nested and path.is_dir() and not path.is_symlink() and path.name != "node_modules":
-            yield from (
-                () if without and path.resolve() == without.resolve() else files_in(path, True, without)
-            )
+def files_in(folder: Path) -> Iterator[Path]:
+    return filter(Path.is_file, _entries(folder))
 
 
-def by_stem(folder: Path, files: Iterable[Path]) -> dict[str, list[Path]]:
+def by_stem(files: Iterable[Path]) -> dict[str, list[Path]]:
     groups: dict[str, list[Path]] = {}
     for file in files:
-        groups.setdefault(key_of(name_of(folder, file)), []).append(file)
+        groups.setdefault(key_of(name_of(file.stem)), []).append(file)
     return groups
 
 
@@ -101,9 +95,12 @@ def first_kind(files: Collection[Path], kinds: Iterable[Collection[str]]) -> lis
     return next(filter(None, found), [])
 
 
-def name_of(folder: Path, file: Path) -> str:
-    # A file's name can hold bytes that are no text.
-    return os.fsencode("-".join(file.relative_to(folder).with_suffix("").parts)).decode(errors="replace")
+def name_of(*parts: str) -> str:
+    """Text, which a file's name need not be, and short enough to name a file with any suffix."""
+    name = os.fsencode("-".join(parts)).decode(errors="replace")
+    if len(encoded := name.encode()) <= _MAX_NAME_BYTES:
+        return name
+    return f"{encoded[: _MAX_NAME_BYTES - 25].decode(errors='ignore')}-{digest_of(name)}"
 
 
 def key_of(name: str) -> str:
@@ -115,9 +112,27 @@ def _suffix(path: Path) -> str:
     return path.suffix.lower()
 
 
-def _textures(files: Iterable[Path]) -> set[Path]:
+def _entries(folder: Path) -> list[Path]:
+    """Sorted, and without the hidden ones."""
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"cannot read the folder {folder}: {error.strerror}") from None
+
+
+def _folders_in(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """It and those inside it, but for installed packages and Towerforge's own datasets and benchmarks."""
+    seen.add(folder.resolve())
+    yield folder
+    for inner in filter(Path.is_dir, _entries(folder)):
+        is_output = any((inner / record).exists() for record in ("dataset.json", "bench.json"))
+        if not (is_output or inner.name == "node_modules" or inner.resolve() in seen):
+            yield from _folders_in(inner, seen)
+
+
+def _textures(files: Collection[Path]) -> set[Path]:
     found: set[Path] = set()
-    for model in (file for file in files if _suffix(file) in gltf.SUFFIXES):
+    for model in first_kind(files, [gltf.SUFFIXES]) if first_kind(files, [pictures.SUFFIXES]) else ():
         # A damaged model is reported when its task is looked up.
         with suppress(InputError):
             found.update(map(Path.resolve, gltf.read_model(model).side_files))

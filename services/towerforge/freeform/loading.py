@@ -9,6 +9,5 @@ from towerforge.freeform.task import Tasks
 
 
 def load_tasks(source: str | os.PathLike[str]) -> Tasks:
-    """The tasks in a folder, by name, or the frozen set `bench-v1` if no folder has that name."""
-    is_frozen = os.fspath(source) == frozen.NAME and not Path(source).is_dir()
-    return frozen.tasks() if is_frozen else TaskFolder(Path(source))
+    """The frozen set `bench-v1`, or else the tasks in a folder, by name."""
+    return frozen.tasks() if os.fspath(source) == frozen.NAME else TaskFolder(Path(source))

@@ -30,7 +30,7 @@ def test_models_come_in_their_known_order_despite_rate_limits_and_cut_off_answer
         "thinks": completion(None, "length", reasoning_content=fenced(BOX)),
     }
     faults = [
-        (429, {"Retry-After": "0.3"}, b"slow down"),
+        (429, {"Retry-After": "soon"}, b"slow down"),
         503,
         (200, {"Content-Length": "99"}, b"{"),
         *[429] * 12,
@@ -39,7 +39,7 @@ def test_models_come_in_their_known_order_despite_rate_limits_and_cut_off_answer
 
     def answer(request):
         at_once.append(room.acquire(blocking=False))
-        requests.append((time.monotonic(), request))
+        requests.append(request)
         time.sleep(0.01)
         room.release()
         return faults.pop(0) if faults else replies[request["model"]]
@@ -53,13 +53,22 @@ def test_models_come_in_their_known_order_despite_rate_limits_and_cut_off_answer
             ("cut", 3, {"cut off": 4}),
             ("thinks", 3, {"cut off": 4}),
         ]
-        assert len(requests) == 16 + 15 and all(at_once) and requests[18][0] - requests[0][0] >= 0.3
-        assert {(each["max_tokens"], each["key"]) for _, each in requests} == {(20, None)}
-        assert requests[0][1]["messages"][1]["content"][0]["image_url"]["url"].startswith("data:image/png")
+        assert len(requests) == 16 + 15 and all(at_once)
+        assert {(each["max_tokens"], each["key"]) for each in requests} == {(20, None)}
+        assert requests[0]["messages"][1]["content"][0]["image_url"]["url"].startswith("data:image/png")
 
         (saved := tmp_path / "out/answers/close/box1.md").unlink()
         assert bench(*options, "--param", "max_tokens=20").rows == rows and len(requests) == 31
-        assert "other options" in bench(*options, status=2).stderr and saved.read_text() == replies["close"]
+        for changed in ([], ["--param", "max_tokens=20", "--url", f"{url}/other"]):
+            assert "another target, address or options" in bench(*options, *changed, status=2).stderr
+        assert saved.read_text() == replies["close"]
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_api_asks(bench):
+    replies, times = [(429, {"Retry-After": "0.5"}, b""), completion("cut", "error"), BOX], []
+    with endpoint(lambda _: times.append(time.monotonic()) or replies.pop(0)) as url:
+        assert bench("targets", "--model=m", "--url", url, "--limit=1").rows["m"]["reward"] == 1
+    assert times[1] - times[0] >= 0.5
 
 
 def test_a_conversation_gets_feedback_and_goes_on_after_an_outage(bench, tmp_path, monkeypatch):
@@ -77,16 +86,15 @@ def test_a_conversation_gets_feedback_and_goes_on_after_an_outage(bench, tmp_pat
     assert row["reward"] == pytest.approx(turns[1]["reward"], abs=1e-3) and len(turns) == 3
 
 
-def test_one_refusal_is_a_result_and_is_asked_again(bench):
-    refused = {"Box 2."}
-
-    def answer(request):
-        return (400, {}, b"filtered") if request["messages"][1]["content"][-6:] in refused else BOX
-
-    with endpoint(answer) as url:
+def test_a_refusal_is_a_result_and_is_asked_again(bench):
+    refusals = {
+        "Box 1.": (400, {}, b"too long"),
+        "Box 2.": completion(None, "content_filter"),
+        "Box 3.": b'{"error": {"code": 403, "message": "Flagged by moderation"}}',
+    }
+    with endpoint(lambda request: refusals.pop(request["messages"][1]["content"][-6:], BOX)) as url:
         options = "targets", "--model=m", "--url", url, "--text"
-        assert bench(*options).rows["m-text"]["failures"] == {"refused": 1}
-        refused.clear()
+        assert bench(*options).rows["m-text"]["failures"] == {"refused": 3}
         assert bench(*options).rows["m-text"]["reward"] == 1
 
 

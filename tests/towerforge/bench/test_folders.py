@@ -68,7 +68,9 @@ def test_folders_come_in_their_known_order_with_the_rewards_of_score(bench, clie
 def test_a_prompt_left_beside_the_answers_is_not_taken_for_one(tmp_path):
     folder_of(tmp_path, {"a.png": "", "b.png": ""})
     assert AnswerFolder(tmp_path).file_for("b") and not AnswerFolder(tmp_path, False).file_for("b")
-    assert not AnswerFolder(folder_of(tmp_path, {"a.md": BOX})).file_for("b")
+    assert AnswerFolder(folder_of(tmp_path, {"a.json": "{}"})).file_for("a").name == "a.png"
+    nested = AnswerFolder(folder_of(tmp_path, {"a/model.js": BOX}))
+    assert (nested.file_for("a").name, nested.file_for("b")) == ("model.js", None)
 
 
 def test_only_new_answers_and_another_reward_are_scored_again(bench, tmp_path):

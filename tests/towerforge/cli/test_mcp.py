@@ -50,6 +50,7 @@ async def test_an_agent_lists_and_calls_the_tools(stack, tmp_path):
                 for path in (".env", "../outside.js", "link.js", "\0")
             ),
             ("build", {"picture": "sketch.jpg", "out": str(tmp_path)}, "hidden, or outside"),
+            ("render", {"code": BOX, "assets": ["."]}, "hidden, or outside"),
             ("render", {}, "either `code` or `file`"),
             ("score", {"code": BOX, "target": "absent.png"}, "No such file"),
         ]:

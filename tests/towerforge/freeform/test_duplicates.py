@@ -64,5 +64,5 @@ def test_a_split_takes_whole_groups_and_as_many_as_fit(sizes, share, seed):
     groups = [[f"{n}/{m}" for m in range(size)] for n, size in enumerate(sizes)]
     chosen, wanted = held_out(groups, share, seed), share * sum(sizes)
     assert all(chosen >= set(group) or chosen.isdisjoint(group) for group in groups)
-    assert len(chosen) < wanted + 1
-    assert all(len(chosen) + len(group) > wanted for group in groups if group[0] not in chosen)
+    assert len(chosen) < wanted + 1 and (share == 1) == (len(chosen) == sum(sizes))
+    assert all(len(chosen) + len(group) > wanted - 1e-6 for group in groups if group[0] not in chosen)

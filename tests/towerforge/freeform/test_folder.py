@@ -23,7 +23,23 @@ def test_previews_textures_and_notes_are_not_tasks(tmp_path):
     assert tasks["Box"] == Task("Box", BOX, "A box.")
     assert [task.shape(256) for task in tasks.values()] == [(256, 256), (256, 256), (256, 128)]
     assert TaskFolder(tmp_path, nested=True).keys() - tasks.keys() == {"inner-ball"}
-    assert TaskFolder(tmp_path, nested=True, without=tmp_path / "inner").keys() == tasks.keys()
+
+
+def test_nested_folders_are_read_once_and_no_file_is_dropped_silently(tmp_path):
+    files = {
+        "a/b.js": BOX,
+        "a-b.png": PNG,
+        "data/dataset.json": "",
+        "data/c.js": BOX,
+        f"a/{'塔' * 82}.js": BOX,
+    }
+    folder = folder_of(tmp_path / "source", files | {"../linked/d.js": BOX})
+    (folder / "a/loop").symlink_to(folder)
+    (folder / "e").symlink_to(tmp_path / "linked")
+    both, long, linked = tasks = TaskFolder(folder, nested=True)
+    assert (both, len(long.encode()) <= 200, linked) == ("a-b", True, "e-d")
+    with pytest.raises(InputError, match="would be the same task"):
+        tasks[both]
 
 
 @pytest.mark.parametrize(

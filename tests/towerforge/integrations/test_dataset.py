@@ -104,6 +104,10 @@ def test_free_form_tasks_load_as_tables_and_as_folders_and_resume(address, clien
     (tmp_path / f"pictures/{task.name}.png").write_bytes(b"")
     run()
     assert (tmp_path / "test-vision.parquet").read_bytes() == before
+    record = (path := tmp_path / "dataset.json").read_text()
+    path.write_text(record.replace('"count": 8', '"count": 7'))
+    assert "would change its split" in run(status=2).stderr
+    path.write_text(record)
     (tmp_path / f"test/{task.name}.js").write_text("// mine")
     for options, cause in ((["--count=9"], "was begun with"), ([], "not what this command makes")):
         assert cause in run(*options, status=2).stderr
@@ -120,7 +124,7 @@ def test_a_users_folder_keeps_copies_on_one_side_and_reports_bad_files(address, 
     for _ in range(2):
         summary = json.loads(run_cli("dataset", *options, cwd=tmp_path, status=2).stdout)
         assert (summary["near_duplicates"], list(summary["failures"])) == (
-            [["a-box", "b-box", "box"]],
+            [["box", "a-box", "b-box"]],
             ["bad"],
         )
     assert list(load_tasks(tmp_path / "data/test")) == ["ball"] and not list(tmp_path.glob("data/*text*"))

@@ -33,10 +33,9 @@ class FreeformWriter:
         self._signatures: dict[str, duplicates.Signature] = {}
         self.failures: dict[str, str] = {}
         make_folder(out)
-        if (
-            record.recorded_count(out, self._options, ("pictures", "train", "test", "train-*", "test-*"))
-            is None
-        ):
+        outputs = "pictures", "train", "test", "train-*", "test-*"
+        self._recorded = record.recorded_count(out, self._options, outputs)
+        if self._recorded is None:
             write_atomically(out / record.NAME, record.text_of(self._options, 0))
 
     def draw(self, client: Client) -> None:
@@ -66,6 +65,11 @@ class FreeformWriter:
         """Returns a summary."""
         if not self._signatures:
             raise InputError("no target can be drawn")
+        if self._recorded and self._recorded != len(self._signatures):
+            raise InputError(
+                f"{self._out} has {self._recorded:,} tasks, and {len(self._signatures):,} can now be drawn, "
+                "which would change its split; choose another --out"
+            )
         groups = list(duplicates.groups_of(self._signatures))
         test = duplicates.held_out(groups, self._test_share, seed)
         sides = {side: [n for n in self._signatures if (n in test) == (side == "test")] for side in _SIDES}

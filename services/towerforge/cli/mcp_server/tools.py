@@ -63,7 +63,7 @@ class Tools(ExitStack):
 
         A snippet has the globals THREE, scene and camera. An exported object gets lights and a camera.
         """
-        client, sent = self._client(), inputs.read_assets(list(map(self._path, assets)))
+        client, sent = self._client(), self._assets(assets)
         source: str | bytes = code
         if path := self._file_or_code(file, code):
             with LevelReader(self._settings) as reader, errors_prefixed(file):
@@ -100,7 +100,7 @@ class Tools(ExitStack):
                 reader.read_either(self._path(target)),
                 reader.read_either(path) if path else code,
             )
-        drawing: Any = {"time": time, "assets": inputs.read_assets(list(map(self._path, assets)))}
+        drawing: Any = {"time": time, "assets": self._assets(assets)}
         (score,) = client.score([source], wanted, preset=preset, **drawing)
         shown = [Task("", each) for each in (wanted, *([] if score.error else [source]))]
         about = {name: getattr(score, name) for name in ("reward", "terms", "shares", "pasted", "console")}
@@ -185,6 +185,12 @@ class Tools(ExitStack):
         if bool(file) == bool(code):
             raise InputError("give either `code` or `file`")
         return self._path(file) if file else None
+
+    def _assets(self, names: Sequence[str]) -> dict[str, bytes]:
+        paths = list(map(self._path, names))
+        for link in (each for path in paths for each in path.rglob("*") if each.is_symlink()):
+            self._path(str(link))
+        return inputs.read_assets(paths)
 
     def _path(self, text: str) -> Path:
         """An agent may be misled, so it gets neither the whole disk nor hidden files, which hold keys."""

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support.language_model import endpoint
 from tests.support.training import run_in, steps_of
-from towerforge import UnavailableError
+from towerforge import TowerforgeError
 from towerforge.levels import Level, Placement, generate_level
 from towerforge.processes.child import free_port
 from towerforge.settings.trainer import Proposer
@@ -105,7 +105,7 @@ def test_a_silent_or_absent_model_does_not_hold_training_up(client, store, tmp_p
     ids=["refused", "page", "empty", "huge"],
 )
 def test_a_bad_reply_is_named(reply, reason):
-    with endpoint(lambda _: reply) as url, pytest.raises(UnavailableError, match=reason):
+    with endpoint(lambda _: reply) as url, pytest.raises(TowerforgeError, match=reason):
         language_model(Proposer(model="any", url=url))([])
 
 
