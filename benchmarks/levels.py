@@ -13,7 +13,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from towerforge.game import playtest, replay
-from towerforge.game.engine import new_engine
+from towerforge.javascript.v8 import new_engine
 from towerforge.levels import Level, parse_program
 from towerforge.levels.level_json import level_to_data
 from towerforge.processes.system import usable_cores

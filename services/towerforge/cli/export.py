@@ -19,7 +19,13 @@ _LARGEST_FILM_SIDE = 1024
 
 def export(
     *,
-    level: options.LevelFile,
+    level: Annotated[
+        Path,
+        typer.Argument(
+            metavar="LEVEL",
+            help="A level.js, a level.json or a Tiled map. For a game with a menu, a folder of them.",
+        ),
+    ],
     out: Annotated[
         Path,
         typer.Option(
@@ -48,6 +54,8 @@ def export(
     RenderSpec(*shape).checked()
     if suffix == ".gif" and max(shape) > _LARGEST_FILM_SIDE:
         raise InputError(f"--size: a GIF may be {_LARGEST_FILM_SIDE:,} pixels a side")
+    if level.is_dir():
+        return _export_campaign(level, out, shared)
     level_writer.refuse_to_overwrite(level, out, printed_too=True)
 
     with shared.level_reader() as reader:
@@ -64,6 +72,27 @@ def export(
         output.warn(f"{level}: {warning}")
     files = level_writer.write_files(out, made, read)
     output.print_result(shared.as_json, {"output": str(out), "files": list(map(str, files))}, *files)
+
+
+def _export_campaign(folder: Path, out: Path, shared: options.Shared) -> None:
+    from towerforge.cli.files.level_folders import levels_in
+    from towerforge.export import formats, sources
+    from towerforge.files.disk import write_atomically
+
+    if out.suffix.lower() != ".html":
+        raise InputError(f"{folder} is a folder, which can be exported only as a game: give --out NAME.html")
+    found, levels = levels_in(folder), []
+    with shared.level_reader() as reader, output.progress_bars() as bars:
+        bar = bars.add_task("Playing", total=len(found), note="")
+        for title, path in found:
+            read = reader.read(path)
+            played = _played(read.level, path)
+            about = formats.title_of(title), played.difficulty
+            levels.append(sources.GameLevel(read.level, sources.best_game(played), read.assets, *about))
+            bars.advance(bar)
+    write_atomically(out, sources.game_page(formats.title_of(out.stem), levels))
+    summary = {"output": str(out), "files": [str(out)], "levels": [str(path) for _, path in found]}
+    output.print_result(shared.as_json, summary, out)
 
 
 def _played(level: "Level", path: Path) -> "Playtest":

@@ -31,8 +31,21 @@ def generate(
     ],
     count: Annotated[int, typer.Option(metavar="N", help="How many levels.")] = 12,
     seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same levels.")] = 0,
-    difficulty: options.Difficulty = 0.5,
-    grid: Annotated[str, typer.Option("--grid", metavar="CELLS", help="A side, or COLUMNSxROWS.")] = "12x12",
+    difficulty: Annotated[
+        str,
+        typer.Option(
+            metavar="D[..D]",
+            help="The share of their lives that the bots should lose. A range, like 0.15..0.85, makes a campaign.",
+        ),
+    ] = "0.5",
+    grid: Annotated[
+        str | None,
+        typer.Option(
+            "--grid",
+            metavar="CELLS",
+            help="A side, or COLUMNSxROWS. Default: 12x12, or in a campaign growing.",
+        ),
+    ] = None,
     theme: Annotated[
         str | None,
         typer.Option(
@@ -45,13 +58,14 @@ def generate(
     ] = None,
     shared: options.Shared,
 ) -> None:
-    """Make playable levels at a difficulty, no two with the same road."""
-    from towerforge.game import generating, overview
+    """Make playable levels at a difficulty, or a campaign that gets harder, no two with the same road."""
+    from towerforge.game import campaign, generating, overview
     from towerforge.levels import generate_level, level_to_json, print_program
     from towerforge.settings.kits import kit_of
 
     settings = shared.resolve(model).settings
-    board, theme = options.pair("--grid", grid), theme and theme.lower()
+    board, theme = options.pair("--grid", grid or "12x12"), theme and theme.lower()
+    first, last = options.number_or_range("--difficulty", difficulty)
     if (kit := kit_of(settings)).file.generator or not kit.file.game:
         if model or theme:
             raise InputError(f"the kit {kit.name} makes its own levels, so --model and --theme do not apply")
@@ -59,12 +73,16 @@ def generate(
         drawn = (generate_level(f"{seed}/{number}", board, kit=kit) for number in range(count))
         generated = ((level, overview.contents(level)) for level in drawn)
     else:
-        made = (
-            _designed(settings, model, count, seed, difficulty, board, theme)
-            if model
-            else generating.generate(count, seed, difficulty=difficulty, size=board, theme=theme)
-        )
-        generated = ((generating.with_kit_props(each.level, kit), overview.statistics(each)) for each in made)
+        if last is not None:
+            if model:
+                raise InputError("--model writes levels of one difficulty, not a campaign")
+            size = board if grid else None
+            made = campaign(count, seed, difficulties=(first, last), size=size, theme=theme, kit=kit)
+        elif model:
+            made = _designed(settings, model, count, seed, first, board, theme)
+        else:
+            made = generating.generate(count, seed, difficulty=first, size=board, theme=theme, kit=kit)
+        generated = ((each.level, overview.statistics(each)) for each in made)
     make_folder(out)
     rows, captioned = {}, []
     shortfall = None
@@ -108,11 +126,20 @@ def _designed(
     theme: str | None,
 ) -> Iterator["Balanced"]:
     from towerforge.cli.setup import services
-    from towerforge.game import generating
+    from towerforge.game import drafts, generating
     from towerforge.levels import parse_program
+    from towerforge.levels.kit import KIT
     from towerforge.levels.level import checked_size, checked_theme
+    from towerforge.settings.kits import kit_of
 
     generating.check_request(count, difficulty)
+    kit = kit_of(settings)
+    if kit.rules["building_sites"] or any(
+        kit.rules[kinds].keys() != KIT.rules[kinds].keys() for kinds in ("towers", "enemies")
+    ):
+        raise InputError(
+            f"--model knows only the built-in towers and enemies, and the kit {kit.name} has its own"
+        )
     name, size = services.run_name(model), checked_size(size)
     appearance: dict[str, Any] = {"theme": checked_theme(theme), "palette": ()} if theme else {}
     with services.trainer_of(settings, model) as trainer:
@@ -120,8 +147,10 @@ def _designed(
             trainer.design(name, _DESIGNED_AT_ONCE, f"{seed}/{n}", difficulty, size)
             for n in itertools.count()
         )
-        written = (replace(parse_program(program), **appearance) for batch in batches for program in batch)
-        yield from generating.select(written, count, difficulty)
+        written = (
+            replace(parse_program(program), **appearance, kit=kit) for batch in batches for program in batch
+        )
+        yield from generating.select(map(drafts.furnished, written), count, difficulty)
 
 
 def _write_new(files: FileSet, path: Path, text: str) -> None:

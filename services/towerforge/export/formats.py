@@ -1,14 +1,13 @@
 """Chooses the export format by the file's suffix."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import PurePath
 
 from towerforge.client import Client
-from towerforge.errors import InputError
 from towerforge.export import rendered, sources
-from towerforge.game.playtesting import Action, Playtest
+from towerforge.game.playtesting import Playtest
 from towerforge.levels import Level, level_to_json
 from towerforge.media.assets import NO_ASSETS
 from towerforge.media.backdrops import drawable_backdrop, find_backdrop
@@ -40,10 +39,10 @@ def export(
     stem, suffix = PurePath(name).stem, PurePath(name).suffix.lower()
     match suffix:
         case ".html":
-            title = os.fsencode(stem).decode(errors="replace")
-            return {name: sources.game_page(level, title, _best_game(playtest()), assets).encode()}
+            only = sources.GameLevel(level, sources.best_game(playtest()), assets)
+            return {name: sources.game_page(title_of(stem), [only]).encode()}
         case ".gif":
-            actions = _best_game(playtest())
+            actions = sources.best_game(playtest())
             return {name: rendered.replay_gif(client(), level, actions, shape, assets)}
         case ".png":
             return {name: rendered.picture(client(), level, shape, assets)}
@@ -57,6 +56,11 @@ def export(
     return export_tiled(level, name, assets)
 
 
+def title_of(stem: str) -> str:
+    """A file's name can hold bytes that are no text."""
+    return os.fsencode(stem).decode(errors="replace")
+
+
 def _module_files(level: Level, name: str, assets: Mapping[str, bytes]) -> dict[str, bytes]:
     files = sources.files_of(level, assets)
     if level.backdrop and files[level.backdrop] != find_backdrop(level.backdrop, assets):
@@ -65,9 +69,3 @@ def _module_files(level: Level, name: str, assets: Mapping[str, bytes]) -> dict[
         files[converted] = files.pop(level.backdrop)
         level = replace(level, backdrop=converted)
     return {name: sources.scene_module(level).encode(), **files}
-
-
-def _best_game(played: Playtest) -> Sequence[Action]:
-    if played.replay is None:
-        raise InputError(f"the level cannot be played: {played.reason}")
-    return played.replay

@@ -1,22 +1,25 @@
 """Exports that are source code: the game as one page, and the scene as one module."""
 
 import base64
+import hashlib
 import html
 import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
+from towerforge.errors import InputError
 from towerforge.game import engine
 from towerforge.game.engine import GAME_FOLDER
-from towerforge.game.playtesting import Action
+from towerforge.game.playtesting import Action, Playtest
 from towerforge.levels import Level
 from towerforge.levels.kit import KIT, THREE_FOLDER
 from towerforge.levels.level_json import format_level_data, level_to_data
 from towerforge.media.assets import NO_ASSETS
-from towerforge.media.backdrops import drawable_backdrop
+from towerforge.media.backdrops import drawable_backdrop, find_backdrop
 from towerforge.programs import bundler
 
 _GAME_MODULE = """// A level as plain Three.js. Render `scene` with `camera`, or add `board` to your own.
@@ -53,13 +56,34 @@ export default stage;
 """
 
 
-def game_page(
-    level: Level, name: str, replay: Sequence[Action], assets: Mapping[str, bytes] = NO_ASSETS.files
-) -> str:
-    """One file that needs no network. `replay` is what the bot plays."""
+class GameLevel(NamedTuple):
+    level: Level
+    replay: Sequence[Action]
+    """What the bot plays."""
+    assets: Mapping[str, bytes] = NO_ASSETS.files
+    title: str = ""
+    """This and the difficulty are for the menu."""
+    difficulty: float = 0
+
+
+def game_page(name: str, levels: Sequence[GameLevel]) -> str:
+    """One file that needs no network. With several levels, it has a menu."""
     licence = (THREE_FOLDER / "LICENSE").read_text(encoding="utf-8")
-    kit, files = _in_html(level.kit.description()), _in_html(_in_base64(game_files_of(level, assets)))
-    script = f"{_player()}.start({_data(level, replay)}, {kit}, {files})"
+    entries, files = [], dict[str, bytes]()
+    for level, replay, assets, title, difficulty in levels:
+        if level.backdrop and len(levels) > 1:
+            # Built levels all give theirs the same name.
+            picture = find_backdrop(level.backdrop, assets)
+            own = hashlib.sha256(picture).hexdigest()[:16] + PurePath(level.backdrop).suffix
+            level, assets = replace(level, backdrop=own), {own: picture}
+        files |= game_files_of(level, assets)
+        data = level_to_data(level)
+        key = hashlib.sha256(json.dumps(data).encode()).hexdigest()[:16]
+        entries.append(
+            {"title": title, "key": key, "level": data, "replay": replay, "difficulty": difficulty}
+        )
+    kits = [kit.description() for kit in dict.fromkeys(each.level.kit for each in levels)]
+    script = f"{_player()}.start({', '.join(map(_in_html, (entries, kits, _in_base64(files))))})"
     parts = {
         "name": html.escape(name),
         "style": f"<style>\n{(GAME_FOLDER / 'player/page.css').read_text(encoding='utf-8')}</style>",
@@ -69,13 +93,19 @@ def game_page(
     return re.sub(r"\{\{(\w+)\}\}", lambda slot: parts[slot[1]], page)
 
 
+def best_game(played: Playtest) -> Sequence[Action]:
+    if played.replay is None:
+        raise InputError(f"the level cannot be played: {played.reason}")
+    return played.replay
+
+
 def scene_module(level: Level) -> str:
     """An ES module that loads `files_of(level)` from beside itself, a GLB with three.js's own addon."""
     loading = ""
     if level.kit != KIT or level.backdrop or _kit_files_of(level):
         loading = f"addKit({json.dumps(level.kit.description())}, import.meta.url);\n"
         loading += "await loadAssets([level], {}, import.meta.url);\n"
-    if any(level.kit.file.model_of(placed.kind) for placed in level.objects):
+    if _model_files_of(level):
         loading = f'// Its models need "three/addons/" in your import map or bundler too.\n{loading}'
     if not level.kit.file.game:
         code = on_global_three("../kit/scene-export.js")
@@ -96,14 +126,26 @@ def files_of(level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> dic
 
 def game_files_of(level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> dict[str, bytes]:
     """`files_of`, and the models of the towers and enemies that a game can bring."""
-    models = {unit.model: level.kit.bundle.files[unit.model] for unit in level.kit.file.units().values()}
+    models = {
+        name: level.kit.bundle.files[name]
+        for name in sorted(level.kit.file.model_files(level.theme, ("towers.", "enemies.")))
+    }
     return models | files_of(level, assets)
 
 
 def _kit_files_of(level: Level) -> dict[str, bytes]:
     kit = level.kit
-    names = {kit.skins[name] for name in level.skins} | {kit.file.model_of(o.kind) for o in level.objects}
-    return {name: kit.bundle.files[name] for name in sorted(filter(None, names))}
+    names = {kit.skins[name] for name in level.skins} | _model_files_of(level)
+    return {name: kit.bundle.files[name] for name in sorted(names)}
+
+
+def _model_files_of(level: Level) -> set[str]:
+    """Of its tiles and objects, and of the spawn and the base that stand at a route's ends."""
+    kinds = {placed.kind for placed in level.objects} | ({"spawn", "base"} if level.routes else set())
+    places = (
+        place % kind for kind in kinds for place in ("objects.%s.", "towers.%s.model", "towers.%s.head")
+    )
+    return level.kit.file.model_files(level.theme, ("tiles.", *places))
 
 
 def encoded_files_of(level: Level, assets: Mapping[str, bytes] = NO_ASSETS.files) -> dict[str, str]:

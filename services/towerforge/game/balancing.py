@@ -5,11 +5,16 @@ from dataclasses import dataclass, replace
 
 from towerforge.errors import InputError, TowerforgeError, quote
 from towerforge.game import engine
+from towerforge.game.drafts import gold_for
 from towerforge.game.repairs import repaired
 from towerforge.levels import Level, Wave
-from towerforge.levels.waves import RULES
+from towerforge.levels.rules import LIMITS
+from towerforge.levels.waves import standard_waves
 
 TOLERANCE = 0.05
+
+# Of the kit's starting gold.
+_GOLD_SHARES = (0.75, 1, 1.5, 2.25, 3.5)
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ def tuned(level: Level, difficulty: float, tolerance: float) -> Balanced | None:
     """Scales the waves' strength until the difficulty is within `tolerance`. None if no scale is playable."""
     if (found := engine.call("tune", level, difficulty, tolerance)) is None:
         return None
-    waves = tuple(Wave(**wave) for wave in found["waves"])
+    waves = tuple(Wave(**wave, kit=level.kit) for wave in found["waves"])
     return Balanced(replace(level, waves=waves), round(float(found["difficulty"]), 4))
 
 
@@ -54,14 +59,12 @@ def check_difficulty(difficulty: float) -> None:
 
 def _variants(level: Level) -> Iterator[Level]:
     """The level with other gold, lives and waves, the smallest change first."""
-    amounts = [
-        level.gold,
-        *sorted({150, 200, 300, 450, 700} - {level.gold}, key=lambda gold: abs(gold - level.gold)),
-    ]
+    others = {gold_for(level.kit, share) for share in _GOLD_SHARES}
+    amounts = [level.gold, *sorted(others - {level.gold}, key=lambda gold: abs(gold - level.gold))]
     yield from (replace(level, gold=gold) for gold in amounts)
     # A few enemies cannot take many lives, however strong they are.
-    more = (*level.waves, *(Wave(**wave) for wave in RULES["waves"]))[: RULES["limits"]["waves"]]
-    for lives in dict.fromkeys([level.lives, RULES["lives"]]):
+    more = (*level.waves, *standard_waves(level.kit))[: LIMITS["waves"]]
+    for lives in dict.fromkeys([level.lives, level.kit.rules["lives"]]):
         yield from (replace(level, waves=more, gold=gold, lives=lives) for gold in amounts)
 
 

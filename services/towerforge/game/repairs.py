@@ -1,10 +1,12 @@
 """Repairs a board so that it can be played, changing as few cells as it can."""
 
 import heapq
+import random
 from collections.abc import Iterator
 from dataclasses import replace
 
 from towerforge.game.engine import check_game
+from towerforge.game.sites import building_sites
 from towerforge.levels import Level, Placement
 from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around
 from towerforge.levels.level import Cell, terrain_rows
@@ -24,7 +26,12 @@ def repaired(level: Level) -> tuple[Level, list[str]]:
     changes = [] if level.routes else [*board.add_ends(), *board.connect()]
     changes += board.move_misplaced()
     terrain = terrain_rows(board.grid, level.size)
-    return replace(level, terrain=terrain, objects=tuple(board.objects.values())), changes
+    level = replace(level, terrain=terrain, objects=tuple(board.objects.values()))
+    if level.kit.rules["building_sites"] and not any(placed.kind == "site" for placed in level.objects):
+        sites = building_sites(level, random.Random(0))
+        level = replace(level, objects=(*level.objects, *sites))
+        changes += [f"added {len(sites)} building sites"] * bool(sites)
+    return level, changes
 
 
 class _Board:
@@ -64,7 +71,7 @@ class _Board:
 
     def move_misplaced(self) -> Iterator[str]:
         for cell, found in list(self.objects.items()):
-            is_tower = self.kit.objects[found.kind].statement == "tower"
+            is_tower = self.kit.objects[found.kind].statement in ("tower", "site")
             if found.kind in ENDS or not (self.grid[cell] == ROAD or (is_tower and self.grid[cell] == WATER)):
                 continue
             del self.objects[cell]

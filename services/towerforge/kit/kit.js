@@ -1,6 +1,10 @@
 /** The kits that programs can name, each described as for Python, and the types that the other modules pass around. */
 
+import { extended } from "./extension.js";
+import { rulesOf } from "./rules.js";
 import builtIn from "./tower-defense.json" with { type: "json" };
+
+/** @import { Economy, EnemyKind, Rules, WrittenTower } from "./rules.js" */
 
 /**
  * @typedef {object} Part One primitive of a model.
@@ -19,10 +23,19 @@ import builtIn from "./tower-defense.json" with { type: "json" };
  * @property {number[]} [span] Columns and rows, from its own cell.
  * @property {number} [shadow]
  * @property {Part[]} [parts]
- * @property {string} [model] A GLB's path.
+ * @property {Model} [model]
  * @property {Part[]} [over_skin] With this it can wear a skin, and then has only these parts.
  *
- * @typedef {{ model: string }} Unit What a kit changes about one of the game's towers or enemies.
+ * @typedef {object} Piece
+ * @property {string} file A GLB's or glTF's path.
+ * @property {number} [scale]
+ * @property {number | number[]} [turn] Degrees about y, or about x, y and z.
+ * @property {number[]} [at] How far it is moved, in cells.
+ *
+ * @typedef {string | Piece} AnyPiece
+ * @typedef {AnyPiece | AnyPiece[]} Model A list is stacked from the ground up.
+ * @typedef {Record<"straight" | "corner" | "split" | "crossing" | "end", AnyPiece>} RoadTiles
+ * @typedef {{ ground: AnyPiece, road: RoadTiles, hill?: AnyPiece, water?: AnyPiece }} Tiles
  * @typedef {{ symbol: string, shape?: string, height?: number, bank?: string }} TerrainKind
  * @typedef {{ from: number, to: number, step?: number }} Amount
  *
@@ -35,8 +48,14 @@ import builtIn from "./tower-defense.json" with { type: "json" };
  * @property {Record<string, Record<string, string> | Amount>} attributes The first value is the default.
  * @property {Record<string, string>} skins Their files, from the kit's folder.
  * @property {Record<string, ObjectKind>} objects
- * @property {Record<string, Unit>} [towers]
- * @property {Record<string, Unit>} [enemies]
+ * @property {Record<string, Partial<WrittenTower>>} [towers]
+ * @property {Record<string, Partial<EnemyKind>>} [enemies]
+ * @property {{ kind: string, count?: number, strength?: number }[]} [waves]
+ * @property {Partial<Economy>} [economy]
+ * @property {boolean} [building_sites]
+ * @property {Tiles} [tiles]
+ * @property {number} [scale] Cells for each unit of the models' lengths.
+ * @property {Record<string, Record<string, string>>} [by_theme] The model files that a theme shows in place of others.
  *
  * @typedef {{ fov?: number, across?: number, down?: number }} Lens
  * @typedef {{ azimuth: number, elevation: number, distance: number } & Lens} View
@@ -62,7 +81,7 @@ import builtIn from "./tower-defense.json" with { type: "json" };
  * @property {Wave[]} waves
  */
 
-/** @typedef {Description & { base: string | URL, terrainBySymbol: Record<string, Terrain> }} Kit */
+/** @typedef {Description & { base: string | URL, rules: Rules, terrainBySymbol: Record<string, Terrain> }} Kit */
 /** @typedef {{ name: string, height: number, bank: string }} Terrain */
 
 /** @type {Map<string, Kit>} */
@@ -82,7 +101,8 @@ export function addKit(description, base) {
   }));
   /** @type {Description} */
   const whole = { themes: { plain: {} }, attributes: {}, skins: {}, ...description };
-  const kit = { ...whole, base, terrainBySymbol: Object.fromEntries(terrain.map((kind) => [kind.symbol, kind])) };
+  const terrainBySymbol = Object.fromEntries(terrain.map((kind) => [kind.symbol, kind]));
+  const kit = { ...whole, base, rules: rulesOf(whole), terrainBySymbol };
   kits.set(kit.name, kit);
   return kit;
 }
@@ -106,14 +126,7 @@ export async function loadKit(url) {
   const response = await fetch(url);
   if (!response.ok) throw new Error(`${url}: status ${response.status}`);
   const own = await response.json();
-  if (!own.extends) return void addKit(own, response.url);
-  const skins = Object.entries(builtIn.skins).map(([name, file]) => [name, new URL(file, import.meta.url).href]);
-  const additions = {
-    attributes: { ...builtIn.attributes, ...own.attributes },
-    skins: { ...Object.fromEntries(skins), ...own.skins },
-    objects: { ...builtIn.objects, ...own.objects },
-  };
-  addKit({ ...builtIn, ...own, ...additions }, response.url);
+  addKit(own.extends ? extended(own) : own, response.url);
 }
 
 /** @param {{ kit?: string }} level */

@@ -4,7 +4,7 @@ import { loadAssets } from "./assets.js";
 import { DEFAULT_ANGLES, fittingDistance } from "./camera.js";
 import { kitOf, valuesOf } from "./kit.js";
 import { cellsUnder, checkedRoute } from "./route.js";
-import rules from "./rules.json" with { type: "json" };
+import { LIMITS } from "./rules.js";
 import { Stage } from "./stage.js";
 
 /** @import { Kit, LevelData, Placement, Route, View, Wave } from "./kit.js" */
@@ -35,7 +35,7 @@ function longHex(color) {
 function checkedAmounts(what, amounts, names) {
   for (const [name, value] of Object.entries(amounts)) {
     oneOf(what, name, names);
-    const [low, high] = Reflect.get(rules.limits, name);
+    const [low, high] = Reflect.get(LIMITS, name);
     const isNumber = Number.isInteger(low) ? Number.isInteger : Number.isFinite;
     if (!(isNumber(value) && value >= low && value <= high))
       throw new RangeError(`${name} must be from ${low} to ${high}`);
@@ -58,7 +58,7 @@ export class Level {
   /** @type {Record<string, string>} */
   #palette = {};
   #theme;
-  #start = { gold: rules.gold, lives: rules.lives };
+  #start;
   /** @type {Wave[]} */
   #waves = [];
   /** @type {Route[]} */
@@ -72,6 +72,7 @@ export class Level {
   constructor({ size = [12, 12], kit } = {}) {
     this.#kit = kitOf({ kit });
     this.#theme = Object.keys(this.#kit.themes)[0];
+    this.#start = { gold: this.#kit.rules.gold, lives: this.#kit.rules.lives };
     Level.#defineStatements(this.#kit);
     if (size.length !== 2 || !size.every((side) => Number.isInteger(side) && side >= 6 && side <= 64)) {
       throw new RangeError("size must be [columns, rows], each from 6 to 64");
@@ -116,10 +117,10 @@ export class Level {
    * @param {{ count?: number, strength?: number }} [amounts]
    */
   wave(kind, amounts = {}) {
-    oneOf("enemy", kind, Object.keys(rules.enemies));
-    if (this.#waves.length === rules.limits.waves)
-      throw new RangeError(`a level takes at most ${rules.limits.waves} waves`);
-    const { count } = Reflect.get(rules.enemies, kind);
+    const { enemies } = this.#kit.rules;
+    oneOf("enemy", kind, Object.keys(enemies));
+    if (this.#waves.length === LIMITS.waves) throw new RangeError(`a level takes at most ${LIMITS.waves} waves`);
+    const { count } = enemies[kind];
     this.#waves.push({ kind, count, strength: 1, ...checkedAmounts("wave option", amounts, ["count", "strength"]) });
     return this;
   }

@@ -24,7 +24,7 @@ export function modelName(kit, placement) {
  */
 export function modelGeometry(kit, placement) {
   const kind = kit.objects[placement.kind];
-  const bare = kit.towers?.[placement.kind] ? [] : kind.parts;
+  const bare = kit.towers?.[placement.kind]?.model ? [] : kind.parts;
   const parts = ((placement.skin ? kind.over_skin : bare) ?? []).flatMap((part) => {
     const color = Reflect.get(kit.attributes[part.color] ?? {}, placement[part.color]) ?? part.color;
     return heightsOf(kit, part, placement).map((height) => partGeometry({ ...part, color }).translate(0, height, 0));

@@ -1,13 +1,14 @@
 /** A lit three.js scene that shows one level at a time, and can show the next without new buffers. */
 
 import * as THREE from "three";
-import { assetMeshOf } from "./assets.js";
+import { assetMeshOf } from "./asset-meshes.js";
 import { backdropMesh, showsBackdrop } from "./backdrop.js";
 import { aim, isOrthographic } from "./camera.js";
 import { kitOf } from "./kit.js";
 import { modelGeometry, modelName, shadowGeometry } from "./models.js";
 import { footOf, shownObjects } from "./shown-objects.js";
 import { TerrainGeometry } from "./terrain.js";
+import { tilesOf } from "./tiles.js";
 
 /** @import { Kit, LevelData, Placement } from "./kit.js" */
 
@@ -23,6 +24,9 @@ export class Stage {
 
   #material = new THREE.MeshLambertMaterial({ vertexColors: true });
   #terrain = new TerrainGeometry();
+  #terrainMesh;
+  /** @type {THREE.Group | null} */
+  #tiles = null;
   #shadows;
   /** @type {THREE.Mesh | undefined} */
   #backdrop;
@@ -37,13 +41,13 @@ export class Stage {
     const sun = new THREE.DirectionalLight("#fff4e0", 2.0);
     sun.position.set(-3, 6, 2.5);
     this.scene.add(this.board, sun, new THREE.AmbientLight("#e4edff", 1.5));
-    this.#add("terrain", new THREE.Mesh(this.#terrain, this.#material));
+    this.#terrainMesh = this.#add("terrain", new THREE.Mesh(this.#terrain, this.#material));
     const shade = new THREE.MeshBasicMaterial({ vertexColors: true, transparent: true, depthWrite: false });
     this.#shadows = this.#add("shadows", new THREE.InstancedMesh(shadowGeometry(), shade, MAX_OBJECTS));
   }
 
   /**
-   * Skins, models and a backdrop show only once `loadAssets` has them.
+   * Skins, models, tiles and a backdrop show only once `loadAssets` has them.
    * @param {LevelData} level
    * @param {number} aspect The picture's width over its height.
    */
@@ -95,9 +99,13 @@ export class Stage {
 
   /** @param {LevelData} level */
   #showAssets(level) {
+    this.#tiles?.removeFromParent().traverse((object) => object instanceof THREE.InstancedMesh && object.dispose());
+    this.#tiles = tilesOf(level);
+    this.#terrainMesh.visible = !this.#tiles;
+    if (this.#tiles) this.board.add(this.#tiles);
     this.#assetMeshes.clear().removeFromParent();
     for (const placement of shownObjects(level)) {
-      const mesh = assetMeshOf(kitOf(level), placement);
+      const mesh = assetMeshOf(level, placement);
       mesh?.position.copy(footOf(placement, level));
       if (mesh) this.board.add(this.#assetMeshes.add(mesh));
     }

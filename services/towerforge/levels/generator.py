@@ -34,9 +34,7 @@ def generate_level(
         return _run_kit_generator(kit, kit.file.generator, seed, (columns, rows))
     if not kit.file.game:
         raise InputError(f'the kit {kit.name} cannot make levels, since it names no "generator"')
-    scenery = _SCENERY_WEIGHTS | {
-        kind: _KIT_SCENERY_WEIGHT for kind in kit.objects if kind not in KIT.objects
-    }
+    scenery = _SCENERY_WEIGHTS | dict.fromkeys(added_scenery(kit), _KIT_SCENERY_WEIGHT)
     least, most = objects or default_object_range(size)
     if not 2 <= least <= most <= columns * rows // 4:
         raise InputError(f"a {columns}×{rows} board takes 2 to {columns * rows // 4} objects, not {objects}")
@@ -54,7 +52,7 @@ def generate_level(
     beside_road = {cell for step in road for cell in around(step)}
     for _ in range(rng.randint(least, most) - len(placed)):
         if rng.random() < _TOWER_PROBABILITY:
-            kind = rng.choice(KIT.kinds_by_statement["tower"])
+            kind = rng.choice(kit.kinds_by_statement["tower"])
             cell = rng.choice([cell for cell in free if cell in beside_road] or free)
         else:
             (kind,) = rng.choices(list(scenery), list(scenery.values()))
@@ -65,6 +63,12 @@ def generate_level(
             options[SKIN] = random.Random(f"{seed}/{cell}").choice([NO_SKIN, *kit.skins])
         placed.append(Placement(kind, *cell, options, kit=kit))
     return Level(terrain_rows(grid, (columns, rows)), placed, kit=kit)
+
+
+def added_scenery(kit: Kit) -> list[str]:
+    """The kinds of object that a kit adds to the game, and that its rules know nothing of."""
+    known = {*KIT.objects, *kit.rules["towers"], *["site"] * kit.rules["building_sites"]}
+    return [kind for kind in kit.objects if kind not in known]
 
 
 def _run_kit_generator(kit: Kit, generator: str, seed: int | str, size: tuple[int, int]) -> Level:

@@ -10,6 +10,7 @@ import re
 import sys
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -18,10 +19,14 @@ from typing import Any, Self
 from towerforge.errors import InputError, errors_prefixed, unknown
 from towerforge.files.disk import read_bytes
 from towerforge.files.text import check_format, decode_text, parse_json
+from towerforge.levels.kit_entries import files_of
+from towerforge.levels.kit_extension import GAME_FIELDS, extended
 from towerforge.levels.kit_file import FORMAT, Amount, KitFile
+from towerforge.levels.rules import Rules, rules_of
 from towerforge.limits import KIB, MAX_ASSET_BYTES
 from towerforge.media.assets import Assets
 from towerforge.media.glb import check_glb
+from towerforge.media.gltf import read_model
 from towerforge.media.skin_file import Skin
 
 KIT_FOLDER = Path(__file__).parent.parent / "kit"
@@ -29,9 +34,6 @@ THREE_FOLDER = KIT_FOLDER.parent / "vendor" / "three"
 DESCRIPTION = "kit.json"
 
 _MAX_FILE_BYTES = 256 * KIB
-_WITH_RULES = ("tower", "resource", "spawn", "base")
-_ADDITIONS = ("attributes", "skins", "objects")
-_UNITS = {"towers": "tower", "enemies": "enemy"}
 
 _importing = threading.RLock()
 
@@ -73,6 +75,10 @@ class Kit:
         for name, kind in self.objects.items():
             kinds.setdefault(kind.statement, []).append(name)
         return kinds
+
+    @cached_property
+    def rules(self) -> Rules:
+        return rules_of(self.description())
 
     def description(self) -> dict[str, Any]:
         """The kit's description, as `addKit` in JavaScript takes it."""
@@ -147,45 +153,34 @@ def _read(path: Path, built_in: bool = False) -> Kit:
     if not isinstance(data, dict):
         raise InputError('a kit is an object with "format", "name", "terrain", "objects" and more')
     check_format(data.get("format"), FORMAT)
-    if not built_in and ("game" in data or ("extends" not in data and data.keys() & _UNITS)):
-        raise InputError(f'only a kit with "extends": "{KIT.name}" has a game, with towers and enemies')
-    file, files = KitFile.of(_extended(data) if "extends" in data else data), {}
+    if not (built_in or "extends" in data) and (field := next((f for f in GAME_FIELDS if f in data), None)):
+        raise InputError(f'only a kit with "extends": "{KIT.name}" has a game, and so "{field}"')
+    file, files = KitFile.of(extended(data, KIT.description()) if "extends" in data else data), {}
     inherited = KIT.bundle.files if "extends" in data else {}
-    for name, kind in file.objects.items() if "extends" in data else ():
-        if name not in KIT.objects and (kind.span != (1, 1) or kind.statement in _WITH_RULES):
-            raise InputError(
-                f'objects.{name}: the game takes new objects only as scenery of one cell, such as a "prop"'
-            )
-    skins = [(f"skins.{name}", skin, Skin.decode) for name, skin in file.skins.items()]
-    models = [(f"objects.{n}.model", kind.model, check_glb) for n, kind in file.objects.items() if kind.model]
-    models += [(f"{place}.model", unit.model, check_glb) for place, unit in file.units().items()]
-    for entry, name, check in (*skins, *models):
-        with errors_prefixed(f"{entry}: {name}"):
-            files[name] = _file_of(path.parent, name, inherited)
-            check(files[name])
+    for name, skin in file.skins.items():
+        with errors_prefixed(f"skins.{name}: {skin}"):
+            files[skin] = _file_of(path.parent, skin, inherited)
+            Skin.decode(files[skin])
+    models = {name: place for place, model in file.models() for name in files_of(model)}
+    models |= {
+        name: f"by_theme.{theme}" for theme, swaps in (file.by_theme or {}).items() for name in swaps.values()
+    }
+    for name, place in models.items():
+        with errors_prefixed(f"{place}: {name}"):
+            files[name] = _model_of(path.parent / name, _file_of(path.parent, name, inherited))
     return Kit(file, files, path.parent.resolve())
 
 
-def _extended(data: dict[str, Any]) -> dict[str, Any]:
-    """The rules know only the built-in terrain and towers, so a kit can add things but change no rule."""
-    own, base, rules = dict(data), KIT.description(), json.loads((KIT_FOLDER / "rules.json").read_bytes())
-    if own.pop("extends") != KIT.name:
-        raise InputError(unknown("kit to extend", data["extends"], [KIT.name]))
-    if fixed := [field for field in ("palette", "themes", "terrain") if field in own]:
-        raise InputError(
-            f'a kit that extends {KIT.name} can add {", ".join(_ADDITIONS)}, but no "{fixed[0]}"'
-        )
-    for field in (field for field in _ADDITIONS if isinstance(own.get(field), dict)):
-        if taken := own[field].keys() & base[field]:
-            advice = (
-                'give its model under "towers"' if min(taken) in rules["towers"] else "choose another name"
-            )
-            raise InputError(f"{field}.{min(taken)} is already in {KIT.name}; {advice}")
-        own[field] = base[field] | own[field]
-    for field in (field for field in _UNITS if isinstance(own.get(field), dict)):
-        if unknowns := own[field].keys() - rules[field]:
-            raise InputError(f"{field}: {unknown(_UNITS[field], min(unknowns), rules[field])}")
-    return base | {"name": None} | own
+def _model_of(path: Path, data: bytes) -> bytes:
+    """A GLB that every renderer can load by itself. One that is so already stays as it is."""
+    with suppress(InputError):
+        check_glb(data)
+        return data
+    # V8 takes a while to import, and few kits need it.
+    from towerforge.media.gltf_compression import decompressed
+
+    check_glb(glb := decompressed(read_model(path).glb))
+    return glb
 
 
 def _file_of(folder: Path, name: str, inherited: Mapping[str, bytes]) -> bytes:

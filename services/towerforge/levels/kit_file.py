@@ -1,11 +1,14 @@
-"""The schema of `kit.json`. `kit/kit.js` has the same types."""
+"""The schema of `kit.json`. `game_entries.py` has the game's part, and `kit/kit.js` the same types."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, model_validator
+from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
 from towerforge.errors import InputError, quote, unknown
+from towerforge.levels.game_entries import Economy, Enemy, StandardWave, Tiles, Tower
+from towerforge.levels.kit_entries import NAME, Entry, File, Model, Name, Scale, Triple, files_of
 from towerforge.limits import MAX_WEIGHT
 
 FORMAT = 1
@@ -17,40 +20,32 @@ GAME_STATEMENTS = ("start", "wave")
 _RESERVED = (*SETTING_STATEMENTS, *GAME_STATEMENTS, "build", "constructor", "remove", "size", "then")
 _MAX_VALUES = 32
 
-_NAME, _COLOR, _CODE = r"^[a-z][a-z0-9_]{0,31}$", r"^#[0-9a-fA-F]{6}$", r"^[^:]+\.py:\w+$"
+_COLOR, _CODE = r"^#[0-9a-fA-F]{6}$", r"^[^:]+\.py:\w+$"
 _KIT_NAME = r"^[a-z][a-z0-9-]{0,31}$"
 _PATTERNS = {
-    _NAME: "a name has up to 32 lower-case letters, digits and underscores",
+    NAME: "a name has up to 32 lower-case letters, digits and underscores",
     _KIT_NAME: "a kit's name has up to 32 lower-case letters, digits and hyphens",
     _COLOR: 'a colour is written like "#5a9440"',
     _CODE: 'code is named like "file.py:name"',
 }
 
-_Name = Annotated[str, Field(pattern=_NAME)]
 _Color = Annotated[str, Field(pattern=_COLOR)]
-_Length = Annotated[float, Field(ge=-360, le=360)]
-_Triple = Annotated[list[_Length], Field(min_length=3, max_length=3)]
 _Span = Annotated[int, Field(ge=1, le=6)]
-_File = Annotated[str, Field(min_length=1, max_length=200)]
 _Code = Annotated[str, Field(pattern=_CODE)]
 
 
-class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, serialize_by_alias=True)
-
-
-class Part(_Entry):
+class Part(Entry):
     shape: Literal["box", "cone", "cylinder", "icosahedron", "octahedron"]
     size: Annotated[list[Annotated[float, Field(ge=0, le=32)]], Field(min_length=1, max_length=4)]
-    at: _Triple
+    at: Triple
     color: str
-    turn: _Triple | None = None
-    scale: _Triple | None = None
+    turn: Triple | None = None
+    scale: Triple | None = None
     repeat: str | None = None
     lift: str | None = None
 
 
-class Amount(_Entry):
+class Amount(Entry):
     """An attribute that is a whole number. Each unit of it is `step` cells high."""
 
     least: int = Field(alias="from", ge=0)
@@ -66,12 +61,12 @@ def _attribute_tag(attribute: object) -> str:
 
 
 _Attribute = Annotated[
-    Annotated[Amount, Tag("[amount]")] | Annotated[dict[_Name, _Color], Tag("[colours]")],
+    Annotated[Amount, Tag("[amount]")] | Annotated[dict[Name, _Color], Tag("[colours]")],
     Discriminator(_attribute_tag),
 ]
 
 
-class TerrainKind(_Entry):
+class TerrainKind(Entry):
     symbol: Annotated[str, Field(pattern=r"^[!#-\[\]-~]$")]
     shape: Literal["area", "path"] = "area"
     """Whether its statement takes two corners or a list of points."""
@@ -79,14 +74,14 @@ class TerrainKind(_Entry):
     bank: _Color = "#7a5a3a"
 
 
-class ObjectKind(_Entry):
-    statement: _Name
+class ObjectKind(Entry):
+    statement: Name
     """The method that places it. A method named after the kind takes no kind argument."""
     attributes: tuple[str, ...] = ()
     span: tuple[_Span, _Span] = (1, 1)
     shadow: Annotated[float, Field(ge=0, le=6)] = 0
     parts: Annotated[list[Part], Field(max_length=64)] = []
-    model: _File | None = None
+    model: Model | None = None
     over_skin: Annotated[list[Part], Field(max_length=64)] | None = None
 
     @property
@@ -95,28 +90,15 @@ class ObjectKind(_Entry):
         return self.attributes if self.over_skin is None else (*self.attributes, SKIN)
 
 
-class Unit(_Entry):
-    """What a kit changes about one of the game's towers or enemies."""
+class GameChanges(Entry):
+    """The fields that only a kit which extends the built-in one can have."""
 
-    model: _File
-
-
-class KitFile(_Entry):
-    """Order matters: the first terrain covers an empty board, and a first theme or value is the default."""
-
-    format: Literal[1]
-    name: Annotated[str, Field(pattern=_KIT_NAME)]
-    game: bool = False
-    palette: dict[_Name, _Color]
-    themes: Annotated[dict[_Name, dict[_Name, _Color]], Field(min_length=1, max_length=32)] = {"plain": {}}
-    terrain: Annotated[dict[_Name, TerrainKind], Field(min_length=1, max_length=32)]
-    attributes: Annotated[dict[_Name, _Attribute], Field(max_length=16)] = {}
-    skins: Annotated[dict[_Name, _File], Field(max_length=32)] = {}
-    objects: Annotated[dict[_Name, ObjectKind], Field(min_length=1, max_length=128)]
-    towers: dict[_Name, Unit] | None = None
-    enemies: dict[_Name, Unit] | None = None
-    generator: _Code | None = None
-    terms: dict[_Code, Annotated[float, Field(ge=0, le=MAX_WEIGHT)]] = {}
+    towers: Annotated[dict[Name, Tower], Field(max_length=32)] | None = None
+    enemies: Annotated[dict[Name, Enemy], Field(max_length=32)] | None = None
+    waves: Annotated[list[StandardWave], Field(min_length=1, max_length=50)] | None = None
+    economy: Economy | None = None
+    building_sites: bool | None = None
+    tiles: Tiles | None = None
 
     @classmethod
     def of(cls, data: object) -> Self:
@@ -132,20 +114,53 @@ class KitFile(_Entry):
             got = f"; got {quote(error['input'])}" if isinstance(error["input"], str | int | float) else ""
             raise InputError(f"{place}: {problem}{got}" if place else problem) from None
 
+
+class KitFile(GameChanges):
+    """Order matters: the first terrain covers an empty board, and a first theme or value is the default."""
+
+    format: Literal[1]
+    name: Annotated[str, Field(pattern=_KIT_NAME)]
+    game: bool = False
+    palette: dict[Name, _Color]
+    themes: Annotated[dict[Name, dict[Name, _Color]], Field(min_length=1, max_length=32)] = {"plain": {}}
+    terrain: Annotated[dict[Name, TerrainKind], Field(min_length=1, max_length=32)]
+    attributes: Annotated[dict[Name, _Attribute], Field(max_length=16)] = {}
+    skins: Annotated[dict[Name, File], Field(max_length=32)] = {}
+    objects: Annotated[dict[Name, ObjectKind], Field(min_length=1, max_length=128)]
+    scale: Scale | None = None
+    """Cells for each unit of the models' lengths."""
+    by_theme: dict[Name, dict[File, File]] | None = None
+    """The model files that a theme shows in place of others."""
+    generator: _Code | None = None
+    terms: dict[_Code, Annotated[float, Field(ge=0, le=MAX_WEIGHT)]] = {}
+
     def values_of(self, option: str) -> list[str] | list[int]:
         if option == SKIN:
             return [NO_SKIN, *self.skins]
         values = self.attributes[option]
         return list(range(values.least, values.most + 1)) if isinstance(values, Amount) else list(values)
 
-    def units(self) -> dict[str, Unit]:
-        """By their place in the file, such as `towers.archer`."""
-        groups = {"towers": self.towers or {}, "enemies": self.enemies or {}}
-        return {f"{group}.{kind}": unit for group, units in groups.items() for kind, unit in units.items()}
+    def models(self) -> Iterator[tuple[str, Model | None]]:
+        """Each with its place in the file, such as `towers.archer.model`."""
+        yield from ((f"objects.{name}.model", kind.model) for name, kind in self.objects.items())
+        yield from ((f"enemies.{name}.model", kind.model) for name, kind in (self.enemies or {}).items())
+        for name, tower in (self.towers or {}).items():
+            yield from (
+                (f"towers.{name}.{field}", getattr(tower, field)) for field in ("model", "head", "shot")
+            )
+            yield from ((f"towers.{name}.upgraded", model) for model in tower.upgraded or ())
+        for name, tile in self.tiles or ():
+            yield from (
+                ((f"tiles.road.{shape}", each) for shape, each in tile)
+                if name == "road"
+                else [(f"tiles.{name}", tile)]
+            )
 
-    def model_of(self, kind: str) -> str | None:
-        """The GLB that an object of this kind shows, unless it wears a skin."""
-        return (self.towers or {}).get(kind, self.objects[kind]).model
+    def model_files(self, theme: str, places: tuple[str, ...]) -> set[str]:
+        """Those that a level of that theme loads, for the models whose places begin so."""
+        swaps = (self.by_theme or {}).get(theme, {})
+        shown = (model for place, model in self.models() if place.startswith(places))
+        return {swaps.get(file, file) for model in shown for file in files_of(model)}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -160,6 +175,12 @@ class KitFile(_Entry):
                 raise ValueError(f"an attribute cannot be called {name}")
             if not 1 <= len(self.values_of(name)) <= _MAX_VALUES + 1:
                 raise ValueError(f"attributes.{name} needs 1 to {_MAX_VALUES} values")
+        used = {file for _, model in self.models() for file in files_of(model)}
+        for theme, swaps in (self.by_theme or {}).items():
+            if theme not in self.themes:
+                raise ValueError(f"by_theme: {unknown('theme', theme, self.themes)}")
+            if unused := swaps.keys() - used:
+                raise ValueError(f"by_theme.{theme}: no model of the kit has the file {quote(min(unused))}")
         if NO_SKIN in self.skins:
             raise ValueError(f"a skin cannot be called {NO_SKIN}")
         statements = [*self.terrain, *{kind.statement for kind in self.objects.values()}]

@@ -11,7 +11,8 @@ from towerforge.levels.checks import checked_name
 from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.kit_file import NO_SKIN, SKIN
 from towerforge.levels.route import Route, cells_under, checked_routes
-from towerforge.levels.waves import RULES, Wave, checked_amount
+from towerforge.levels.rules import LIMITS
+from towerforge.levels.waves import Wave, checked_amount, standard_waves
 from towerforge.limits import MAX_BOARD_SIDE, MIN_BOARD_SIDE
 
 Cell = tuple[int, int]
@@ -112,8 +113,8 @@ class Level:
         *,
         theme: str | None = None,
         waves: Iterable[Wave] = (),
-        gold: int = RULES["gold"],
-        lives: int = RULES["lives"],
+        gold: int | None = None,
+        lives: int | None = None,
         kit: Kit = KIT,
         routes: Iterable[Route] = (),
         backdrop: str | None = None,
@@ -134,10 +135,12 @@ class Level:
         colors = {name: checked_color(name, color, kit) for name, color in dict(palette).items()}
         object.__setattr__(self, "palette", tuple((palette_of(theme, kit) | colors).items()))
         object.__setattr__(self, "theme", theme)
-        object.__setattr__(self, "waves", checked_waves(waves))
-        object.__setattr__(self, "gold", checked_amount("gold", gold))
-        object.__setattr__(self, "lives", checked_amount("lives", lives))
-        if not kit.file.game and (self.waves, gold, lives) != ((), RULES["gold"], RULES["lives"]):
+        object.__setattr__(self, "waves", checked_waves(waves, kit))
+        object.__setattr__(self, "gold", checked_amount("gold", kit.rules["gold"] if gold is None else gold))
+        object.__setattr__(
+            self, "lives", checked_amount("lives", kit.rules["lives"] if lives is None else lives)
+        )
+        if not kit.file.game and (self.waves or not self.has_standard_start):
             raise InputError(f"the kit {kit.name} has no game, and so no waves, gold or lives")
 
     def _mark_routes(self) -> None:
@@ -163,7 +166,11 @@ class Level:
 
     @property
     def played_waves(self) -> tuple[Wave, ...]:
-        return self.waves or tuple(Wave(**wave) for wave in RULES["waves"])
+        return self.waves or standard_waves(self.kit)
+
+    @property
+    def has_standard_start(self) -> bool:
+        return (self.gold, self.lives) == (self.kit.rules["gold"], self.kit.rules["lives"])
 
     @property
     def skins(self) -> list[str]:
@@ -200,9 +207,11 @@ def checked_theme(theme: object, kit: Kit = KIT) -> str:
     return checked_name("theme", theme, kit.themes)
 
 
-def checked_waves(waves: Iterable[Wave]) -> tuple[Wave, ...]:
-    if len(waves := tuple(waves)) > RULES["limits"]["waves"]:
-        raise InputError(f"a level takes at most {RULES['limits']['waves']} waves")
+def checked_waves(waves: Iterable[Wave], kit: Kit) -> tuple[Wave, ...]:
+    if len(waves := tuple(waves)) > LIMITS["waves"]:
+        raise InputError(f"a level takes at most {LIMITS['waves']} waves")
+    for wave in waves:
+        checked_name("enemy", wave.kind, kit.rules["enemies"])
     return waves
 
 

@@ -6,7 +6,7 @@ from towerforge.levels.camera import Camera
 from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.level import Cell, Level, Placement, custom_colors
 from towerforge.levels.route import Route
-from towerforge.levels.waves import RULES, Wave
+from towerforge.levels.waves import Wave
 
 _STEPS = ((1, 0), (0, 1), (0, -1), (-1, 0))
 
@@ -23,7 +23,7 @@ def print_program(level: Level) -> str:
     calls += map(route_call, level.routes)
     kinds = list(level.kit.objects)
     calls += [object_call(o, level.kit) for o in sorted(level.objects, key=lambda o: kinds.index(o.kind))]
-    if (level.gold, level.lives) != (RULES["gold"], RULES["lives"]) or level.waves:
+    if not level.has_standard_start or level.waves:
         calls.append(start_call(level))
     calls += map(wave_call, level.waves)
     kit = "" if level.kit == KIT else f', kit: "{level.kit.name}"'

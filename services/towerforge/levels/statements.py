@@ -96,7 +96,7 @@ class Draft:
         if not 1 <= len(arguments) <= 2:
             raise InputError('write wave("grunt", { count: 10, strength: 1.5 })')
         options = _options("wave option", (*arguments, {})[1], ["count", "strength"])
-        self._waves = checked_waves([*self._waves, Wave(arguments[0], **options)])
+        self._waves = checked_waves([*self._waves, Wave(arguments[0], **options, kit=self.kit)], self.kit)
 
     def painted_by(self, name: str, arguments: tuple[object, ...]) -> list[tuple[range, range]]:
         """The columns and rows of each rectangle that a terrain's statement covers."""

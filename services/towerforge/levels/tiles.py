@@ -1,9 +1,11 @@
 """A level seen from above, as flat tiles: for Tiled and for heat maps."""
 
-from PIL import Image, ImageDraw
+from functools import cache
+
+from PIL import Image, ImageDraw, ImageFont
 
 from towerforge.levels import Level, Placement
-from towerforge.levels.kit import KIT
+from towerforge.levels.kit import KIT, Kit
 
 SIDE = 32
 _SUPERSAMPLING = 4
@@ -12,11 +14,17 @@ _OUTLINE_COLOR = "#20242c"
 Variant = tuple[str, str]
 """An object's kind, and its colour's name if it has one."""
 
-VARIANTS: list[Variant] = [
-    (kind, color)
-    for kind, description in KIT.objects.items()
-    for color in (KIT.colors["color"] if description.attributes else [""])
-]
+
+@cache
+def variants_of(kit: Kit) -> list[Variant]:
+    """The built-in kit's, whether or not this one has them, and then its own."""
+    kinds = KIT.objects | {name: kind for name, kind in kit.objects.items() if name not in KIT.objects}
+    colors = list(KIT.colors["color"])
+    return [
+        (name, color)
+        for name, kind in kinds.items()
+        for color in (colors if "color" in kind.attributes else [""])
+    ]
 
 
 def variant_of(placement: Placement) -> Variant:
@@ -66,7 +74,8 @@ def object_tile(variant: Variant) -> Image.Image:
             shape(4, 72, "#f4f1e8")
             shape(32, 26, "#1f9e95")
         case _:
-            shape(32, 36, "#9a9ea6")
+            shape(8 if color else 32, 48, color or "#c9ccd2")
+            draw.text((64, 64), kind[:2].title(), _OUTLINE_COLOR, ImageFont.load_default(52), anchor="mm")
     return tile.reduce(_SUPERSAMPLING)
 
 

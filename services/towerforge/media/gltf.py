@@ -53,7 +53,7 @@ def is_model(data: bytes) -> bool:
 
 
 def read_model(path: Path) -> ModelFile:
-    document, binary = _parsed(read_bytes(path, MAX_MODEL_BYTES))
+    document, binary = parsed(read_bytes(path, MAX_MODEL_BYTES))
     files, size = set(), len(binary)
     for kind, entry in _external(document):
         with errors_prefixed(f"its {kind} {quote(entry['uri'])}"):
@@ -64,7 +64,7 @@ def read_model(path: Path) -> ModelFile:
         entry["uri"] = f"data:application/octet-stream;base64,{base64.b64encode(content).decode()}"
         if (size := size + len(entry["uri"])) > MAX_MODEL_BYTES:
             raise InputError(TOO_LARGE)
-    if len(glb := _glb_of(document, binary)) > MAX_MODEL_BYTES:
+    if len(glb := glb_of(document, binary)) > MAX_MODEL_BYTES:
         raise InputError(TOO_LARGE)
     return ModelFile(glb, frozenset(files))
 
@@ -73,17 +73,17 @@ def self_contained(data: bytes) -> bytes:
     """A GLB or glTF from a request, as a plain GLB. Raises InputError if it names another file."""
     if len(data) > MAX_MODEL_BYTES:
         raise InputError(TOO_LARGE)
-    document, binary = _parsed(data)
+    document, binary = parsed(data)
     for kind, entry in _external(document):
         raise InputError(
             f"the model needs the {kind} {quote(entry['uri'])}; read it with towerforge.load_model, "
             "or export it with everything embedded"
         )
     # Written anew, so that the browser reads exactly what was checked.
-    return _glb_of(document, binary)
+    return glb_of(document, binary)
 
 
-def _parsed(data: bytes) -> tuple[Json, bytes]:
+def parsed(data: bytes) -> tuple[Json, bytes]:
     """The JSON, and the binary chunk with its header."""
     text, binary = data, b""
     if data.startswith(MAGIC):
@@ -121,7 +121,7 @@ def _external(document: Json) -> list[tuple[str, Json]]:
         raise InputError(_DAMAGED) from None
 
 
-def _glb_of(document: Json, binary: bytes) -> bytes:
+def glb_of(document: Json, binary: bytes) -> bytes:
     try:
         text = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
     except (ValueError, RecursionError):

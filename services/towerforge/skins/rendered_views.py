@@ -21,7 +21,7 @@ _SAMPLES = 4
 _READER = ("glb-model.js", "specular-glossiness.js")
 _GLB_PROGRAM = """import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { readModel } from "./glb-model.js";
-const model = await readModel(await (await fetch("model.glb")).arrayBuffer(), GLTFLoader);
+const model = await readModel(await (await fetch("model.glb")).arrayBuffer(), new GLTFLoader());
 const sun = new THREE.DirectionalLight("#fff4e0", 2);
 sun.position.set(-3, 6, 2.5);
 scene.add(model, sun, new THREE.AmbientLight("#e4edff", 1.5));

@@ -16,7 +16,7 @@ from towerforge.errors import InputError, quote
 from towerforge.game import engine
 from towerforge.levels import Camera, Level, Placement, Route
 from towerforge.levels.checks import checked_name
-from towerforge.levels.kit import KIT
+from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.level import custom_colors
 from towerforge.levels.tiles import SIDE
 from towerforge.media import pictures
@@ -42,8 +42,6 @@ def export_tiled(level: Level, name: str, assets: Mapping[str, bytes] = NO_ASSET
     """
     engine.check_game(level)
     suffix = checked_name("ending", PurePath(name).suffix.lower(), SUFFIXES)
-    if unsupported := [placement.kind for placement in level.objects if placement.kind not in KIT.objects]:
-        raise InputError(f"a Tiled map has tiles only for the built-in kit, and none for a {unsupported[0]}")
     # XML can hold neither control characters nor bytes that are no text.
     stem = re.sub(r"[\x00-\x1f\\]", "-", os.fsencode(PurePath(name).stem).decode(errors="replace"))
     sheet, sheet_name = tileset.sheet_of(level), f"{stem}.tileset.png"
@@ -60,7 +58,7 @@ def export_tiled(level: Level, name: str, assets: Mapping[str, bytes] = NO_ASSET
         size = level.size[0] * SIDE, level.size[1] * SIDE
         files[shown] = pictures.encode_jpeg(pictures.resized(pictures.decode(files[level.backdrop]), size))
         layers.append(_image_layer(level, shown, files[shown]))
-    document = _document(level, layers, _tileset(sheet_name, sheet))
+    document = _document(level, layers, _tileset(sheet_name, sheet, level.kit))
     data = (tmx.write(document) if suffix == ".tmx" else json.dumps(document) + "\n").encode()
     return {name: _with_checksum(data), **files}
 
@@ -81,7 +79,7 @@ def _with_checksum(data: bytes) -> bytes:
 
 def _document(level: Level, image_layers: Sequence[dict[str, Any]], tiles: dict[str, Any]) -> dict[str, Any]:
     routes = level.routes or _road_paths(level)
-    objects = list(map(_tile_object, level.objects))
+    objects = [_tile_object(placement, level.kit) for placement in level.objects]
     lines = [_polyline_object(route, number) for number, route in enumerate(routes, 1)]
     for number, obj in enumerate([*objects, *lines], 1):
         obj |= {"id": number, "rotation": 0, "visible": True}
@@ -146,7 +144,7 @@ def _map_properties(level: Level, routes: Iterable[Route]) -> list[dict[str, obj
     return _properties(values)
 
 
-def _tileset(image: str, sheet: Pixels) -> dict[str, Any]:
+def _tileset(image: str, sheet: Pixels, kit: Kit) -> dict[str, Any]:
     return {
         "firstgid": 1,
         "name": tileset.NAME,
@@ -159,15 +157,15 @@ def _tileset(image: str, sheet: Pixels) -> dict[str, Any]:
         "imagewidth": sheet.shape[1],
         "imageheight": sheet.shape[0],
         "tilecount": sheet.shape[0] // SIDE * tileset.COLUMNS,
-        "tiles": [{"id": number, "type": name} for number, name in enumerate(tileset.TILE_NAMES)],
+        "tiles": [{"id": number, "type": name} for number, name in enumerate(tileset.names_of(kit))],
     }
 
 
-def _tile_object(placement: Placement) -> dict[str, Any]:
-    number = tileset.number_of(placement)
+def _tile_object(placement: Placement, kit: Kit) -> dict[str, Any]:
+    number = tileset.number_of(placement, kit)
     return {
         "name": placement.kind,
-        "type": KIT.objects[placement.kind].statement,
+        "type": kit.objects[placement.kind].statement,
         "gid": 1 + number,
         # Tiled anchors a tile object at its bottom left corner.
         "x": placement.x * SIDE,

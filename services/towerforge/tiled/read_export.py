@@ -11,11 +11,11 @@ from pydantic import Field, Json
 from towerforge import limits
 from towerforge.errors import InputError, errors_prefixed
 from towerforge.levels import Level, Placement, Route, level_from_json
-from towerforge.levels.kit import KIT
+from towerforge.levels.checks import checked_name
+from towerforge.levels.kit import KIT, kit_named
 from towerforge.levels.level import Cell, checked_backdrop, checked_size, painted
 from towerforge.levels.level_json import FORMAT as LEVEL_FORMAT
 from towerforge.levels.route import cells_under
-from towerforge.levels.waves import RULES
 from towerforge.tiled import tileset
 from towerforge.tiled.board import Board, RouteStyle, extent_of
 from towerforge.tiled.document import Layer, Object, Part
@@ -42,8 +42,8 @@ class _Properties(Part):
     format: int = FORMAT
     kit: str = KIT.name
     theme: str = next(iter(KIT.themes))
-    gold: int = RULES["gold"]
-    lives: int = RULES["lives"]
+    gold: int | None = None
+    lives: int | None = None
     waves: Json[Any] = Field(default_factory=list)
     standard_waves: bool = False
     camera: Json[Any] = Field(default_factory=dict)
@@ -80,8 +80,10 @@ def read_export(loaded: LoadedMap, stem: str) -> TiledMap:
 
 def _settings(given: _Properties, size: tuple[int, int]) -> Level:
     """An empty board with what the map's properties say, checked as a `level.json` is."""
-    fields = given.model_dump(include={"kit", "theme", "gold", "lives", "waves", "camera", "palette"})
-    if given.waves == RULES["waves"] and (given.standard_waves or given.format == 1):
+    fields = given.model_dump(
+        include={"kit", "theme", "gold", "lives", "waves", "camera", "palette"}, exclude_none=True
+    )
+    if given.waves == kit_named(given.kit).rules["waves"] and (given.standard_waves or given.format == 1):
         del fields["waves"]
     board = {"format": LEVEL_FORMAT, "size": size, "terrain": Level.empty(size).terrain}
     try:
@@ -108,7 +110,7 @@ def _contents(loaded: LoadedMap, board: Board, level: Level) -> tuple[tuple[str,
                 continue
             if symbol := tileset.symbol_at(number):
                 rows[z][x] = symbol
-            elif variant := tileset.variant_at(number):
+            elif variant := tileset.variant_at(number, level.kit):
                 stamped[x, z] = Placement(
                     variant[0], x, z, {"color": variant[1]} if variant[1] else {}, kit=level.kit
                 )
@@ -118,9 +120,14 @@ def _contents(loaded: LoadedMap, board: Board, level: Level) -> tuple[tuple[str,
 
 def _placement(loaded: LoadedMap, board: Board, level: Level, layer: Layer, obj: Object) -> Placement | None:
     """A tile that was swapped decides the colour, and otherwise the property does."""
-    if (number := _tile_number(loaded, obj.gid)) is not None and (variant := tileset.variant_at(number)):
-        kind, color = variant
-    elif not (obj.gid or obj.polyline or obj.polygon) and obj.name in KIT.objects:
+    number = _tile_number(loaded, obj.gid)
+    # A kit's own tiles get other numbers when the kit gains a kind, so there the name counts for more.
+    is_own = number is not None and number >= len(tileset.names_of(KIT))
+    if is_own and obj.name in level.kit.objects and str(obj.properties.get("exported_tile")) == str(number):
+        kind, color = obj.name, ""
+    elif number is not None and (variant := tileset.variant_at(number, level.kit)):
+        kind, color = checked_name("object kind", variant[0], level.kit.objects), variant[1]
+    elif not (obj.gid or obj.polyline or obj.polygon) and obj.name in level.kit.objects:
         kind, color = obj.name, ""
     else:
         return None

@@ -12,8 +12,9 @@ from PIL import Image, ImageSequence
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.plain_browser import launch_options
+from tests.support.cli import run_cli
 from towerforge.export import rendered
-from towerforge.export.sources import files_of, game_page, scene_module
+from towerforge.export.sources import GameLevel, files_of, game_page, scene_module
 from towerforge.game import balance, playtest, replay
 from towerforge.levels import Level, Placement, Route, Wave, load_kit, parse_program, print_program
 from towerforge.levels.kit import KIT_FOLDER, THREE_FOLDER
@@ -45,7 +46,7 @@ def browser(client):
 @pytest.fixture
 def open_game(browser, level, tmp_path):
     (file := tmp_path / "game.html").write_text(
-        game_page(level, "<b>Fort & {{script}}", playtest(level).replay)
+        game_page("<b>Fort & {{script}}", [GameLevel(level, playtest(level).replay)])
     )
     contexts, troubles = [], []
 
@@ -154,7 +155,7 @@ def test_a_skin_is_in_the_page_and_on_its_tower(browser, level, tmp_path):
     pictures = []
     for skin in ("ember", "frost"):
         dressed = replace(level, objects=(*level.objects, Placement("archer", 0, 0, {"skin": skin})))
-        (file := tmp_path / f"{skin}.html").write_text(game_page(dressed, "Fort", []))
+        (file := tmp_path / f"{skin}.html").write_text(game_page("Fort", [GameLevel(dressed, [])]))
         with browser.new_context(offline=True, viewport={"width": 480, "height": 360}) as context:
             page = context.new_page()
             page.clock.install(time=0)
@@ -197,7 +198,7 @@ def test_a_kit_s_models_are_its_towers_and_enemies(browser, client, dressed, tmp
     assert share_of(PINK, rendered.picture(client, with_tower, (96, 96))) > 0.003
     assert files_of(with_tower).keys() == {"archer.glb"}
 
-    (file := tmp_path / "game.html").write_text(game_page(dressed, "Boxes", []))
+    (file := tmp_path / "game.html").write_text(game_page("Boxes", [GameLevel(dressed, [])]))
     with browser.new_context(offline=True, viewport={"width": 640, "height": 420}) as context:
         page = context.new_page()
         page.clock.install(time=0)
@@ -228,7 +229,9 @@ def share_of(color, png):
 def test_the_largest_board_is_played_on_its_backdrop_with_the_building_sites_marked(browser, tmp_path):
     route = Route([(-3, 2), (30, 20), (66, 60)], 2, smooth=True)
     level = replace(Level.empty((64, 64)), routes=[route], backdrop="map.png")
-    (file := tmp_path / "game.html").write_text(game_page(level, "Map", [], {"map.png": picture_of(PINK)}))
+    (file := tmp_path / "game.html").write_text(
+        game_page("Map", [GameLevel(level, [], {"map.png": picture_of(PINK)})])
+    )
     with browser.new_context(offline=True, **DEVICES["desktop"]) as context:
         page = context.new_page()
         page.clock.install(time=0)
@@ -286,3 +289,30 @@ def test_a_backdrop_loads_in_an_app_of_one_s_own(browser, script, backdrop):
         page = context.new_page()
         page.goto("http://app.invalid/app/index.html")
         assert share_of(PINK, page.locator("canvas").screenshot()) > 0.1
+
+
+def test_a_folder_is_one_game_with_a_menu_that_remembers_a_win(browser, level, tmp_path):
+    easy = replace(level, waves=(Wave("runner", 1),), backdrop="map.png")
+    for name, color in (("level-10", PINK), ("level-0002", BOXES["runner"])):
+        (folder := tmp_path / "levels" / name).mkdir(parents=True)
+        (folder / "level.js").write_text(print_program(replace(easy, gold=color[0])))
+        (folder / "level.json").write_text("out of date")
+        (folder / "map.png").write_bytes(picture_of(color))
+    (tmp_path / "levels/z<b>.js").write_text(print_program(level))
+    run_cli("export", "levels", "--out", "Fort.html", cwd=tmp_path)
+    assert "only as a game" in run_cli("export", "levels", "--out=a.png", cwd=tmp_path, status=2).stderr
+
+    with browser.new_context(offline=True, **DEVICES["phone"]) as context:
+        (page := context.new_page()).goto((tmp_path / "Fort.html").as_uri())
+        expect(page.locator("#cards[aria-busy=false] b")).to_have_text(
+            ["Level 2", "Level 10", "Z<b>"], timeout=60_000
+        )
+        for canvas, color in zip(page.locator("#cards canvas").all(), (BOXES["runner"], PINK), strict=False):
+            assert (np.abs(decode(canvas.screenshot()).astype(int) - color).max(axis=2) < 12).mean() > 0.1
+        page.click("#cards a")
+        for button in ("speed", "speed", "speed", "start"):
+            page.click(f"#{button}")
+        page.click("#next", timeout=60_000)
+        expect(page.locator("#title")).to_have_text("Level 10")
+        page.click("#levels")
+        expect(page.locator("#cards .stars")).to_have_text(["★★★", "☆☆☆", "☆☆☆"])

@@ -8,6 +8,7 @@ import pytest
 from tests.support.levels import CROSSING, board, lane
 from towerforge import InputError
 from towerforge.game import engine, playtest, replay
+from towerforge.javascript.v8 import new_engine
 from towerforge.levels import (
     Level,
     Placement,
@@ -90,7 +91,7 @@ GRUNT_STEP = 0.12
 @pytest.fixture(scope="module")
 def watch():
     """Plays a level without building. Gives each enemy's places, tick by tick, and each shot's target."""
-    javascript = engine.new_engine()
+    javascript = new_engine()
     for name in ("Board", "Game"):
         module = bundler.expression(engine.GAME_FOLDER / f"rules/{name.lower()}.js")
         javascript.eval(f"const {{ {name} }} = {module}")

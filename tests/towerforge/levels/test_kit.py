@@ -16,7 +16,6 @@ from tests.support.training import CPU, replay_of, run_in, summary_of, train
 from towerforge import Client, InputError, ProgramError
 from towerforge.export import rendered
 from towerforge.game import balance, generate, playtest
-from towerforge.game.generating import with_kit_props
 from towerforge.levels import (
     Builder,
     generate_level,
@@ -271,7 +270,7 @@ def test_a_kit_can_add_a_model_and_a_skin_to_the_game(client, tmp_path):
         found for found in made if "ice" in found.skins and "well" in {o.kind for o in found.objects}
     )
     (plain,) = generate(1, size=(18, 18))
-    with_wells = with_kit_props(plain.level, level.kit)
+    with_wells = next(generate(1, size=(18, 18), kit=level.kit)).level
     assert (
         "well" in {o.kind for o in with_wells.objects} and playtest(with_wells).difficulty == plain.difficulty
     )

@@ -16,7 +16,7 @@ from tests.support import strategies
 from tests.support.levels import CROSSING, board
 from tests.support.services import ROOT
 from towerforge import InputError, ProgramError, limits
-from towerforge.game.engine import new_engine
+from towerforge.javascript.v8 import new_engine
 from towerforge.levels import (
     Builder,
     Level,

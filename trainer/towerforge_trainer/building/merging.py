@@ -8,7 +8,7 @@ from PIL import ImageColor
 from towerforge.game.repairs import ENDS
 from towerforge.levels import Level, Placement
 from towerforge.levels.generator import GROUND, HILL, ROAD, WATER
-from towerforge.levels.kit import KIT
+from towerforge.levels.kit import KIT, Kit
 from towerforge.levels.kit_file import SKIN
 from towerforge_trainer.building.prediction import Prediction
 from towerforge_trainer.building.routes.gaps import enemy_routes
@@ -32,6 +32,7 @@ def merge_into(start: Level, prediction: Prediction) -> Prediction:
     """The prediction with its steps as edits of `start`, rotated to match it."""
     if prediction.kind == "other":
         return prediction._replace(steps=[start])
+    prediction = prediction._replace(steps=[_with_towers_of(start.kit, step) for step in prediction.steps])
     if prediction.kind != "view":
         predicted = prediction.steps[-1]
         same = _has_same_road(start, predicted, prediction.is_directed)
@@ -45,6 +46,18 @@ def merge_into(start: Level, prediction: Prediction) -> Prediction:
         steps=[_merge_appearance(_merge_view(start, step), step) for step in steps],
         corners=np.roll(prediction.corners, -quarters, axis=0),
     )
+
+
+def _with_towers_of(kit: Kit, predicted: Level) -> Level:
+    """The readers know the built-in towers, which a kit may have replaced."""
+    if all(placed.kind in kit.objects for placed in predicted.objects):
+        return predicted
+    first = kit.kinds_by_statement["tower"][0]
+    objects = (
+        o if o.kind in kit.objects else Placement(first, *o.cell, o.attributes, kit=kit)
+        for o in predicted.objects
+    )
+    return replace(predicted, objects=tuple(objects), waves=(), kit=kit)
 
 
 def _merge_view(start: Level, predicted: Level) -> Level:
@@ -145,7 +158,7 @@ def _road_points(level: Level) -> Floats:
 
 def _drawn_kind(placed: Placement) -> str:
     """All towers are drawn alike."""
-    return "tower" if placed.kind in KIT.kinds_by_statement["tower"] else placed.kind
+    return "tower" if placed.kind in placed.kit.kinds_by_statement["tower"] else placed.kind
 
 
 def _color_distance(one: str, other: str) -> int:

@@ -1,7 +1,8 @@
 /** The host's own WebGL contexts. They keep their shaders from job to job, so only data may reach them. */
 
 import { Group, Mesh, MeshStandardMaterial, Scene } from "three";
-import { assetMeshOf, loadAssets } from "towerforge/kit/assets.js";
+import { assetMeshOf } from "towerforge/kit/asset-meshes.js";
+import { loadAssets } from "towerforge/kit/assets.js";
 import { backdropMesh, releaseBackdrop, showsBackdrop } from "towerforge/kit/backdrop.js";
 import { keepKits, kitOf } from "towerforge/kit/kit.js";
 import { modelGeometry, modelName } from "towerforge/kit/models.js";
@@ -9,6 +10,7 @@ import { walked } from "towerforge/kit/route.js";
 import { footOf, shownObjects } from "towerforge/kit/shown-objects.js";
 import { Stage } from "towerforge/kit/stage.js";
 import { TerrainGeometry } from "towerforge/kit/terrain.js";
+import { tilesOf } from "towerforge/kit/tiles.js";
 import { LimitError } from "../limit-error.js";
 import { toMesh } from "../outputs/mesh.js";
 import { makeOutputs } from "../outputs/outputs.js";
@@ -163,7 +165,10 @@ export class WarmRenderer {
     const kit = kitOf(level);
     const board = Object.assign(new Group(), { name: "level" });
     if (level.routes) board.userData.routes = level.routes.map(walked);
-    board.add(Object.assign(new Mesh(this.#terrain, this.#material), { name: "terrain", frustumCulled: false }));
+    board.add(
+      tilesOf(level) ??
+        Object.assign(new Mesh(this.#terrain, this.#material), { name: "terrain", frustumCulled: false }),
+    );
     if (showsBackdrop(level)) board.add(backdropMesh(level));
     for (const placement of shownObjects(level)) {
       const [kind, x, z] = [placement.kind, Math.round(placement.x), Math.round(placement.z)];
@@ -172,7 +177,7 @@ export class WarmRenderer {
       this.#models.set(name, geometry);
       const mesh = Object.assign(new Mesh(geometry, this.#material), { name: `${kind}_${x}_${z}` });
       mesh.position.copy(footOf(placement, level));
-      const worn = assetMeshOf(kit, placement);
+      const worn = assetMeshOf(level, placement);
       board.add(
         worn ? mesh.add(Object.assign(worn, { name: `${mesh.name}_${placement.skin ? "skin" : "model"}` })) : mesh,
       );

@@ -7,6 +7,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -134,3 +135,12 @@ def pair(option: str, text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[xX×,]\s*(\d{1,9})\s*)?", text)):
         raise InputError(f"{option} takes a number or two, like 12 or 16x12, not {quote(text)}")
     return int(match[1]), int(match[2] or match[1])
+
+
+def number_or_range(option: str, text: str) -> tuple[float, float | None]:
+    """`0.5` as `(0.5, None)`, and `0.2..0.8` as `(0.2, 0.8)`."""
+    first, sign, last = text.partition("..")
+    with suppress(ValueError):
+        if "..." not in text:
+            return float(first), float(last) if sign else None
+    raise InputError(f"{option} takes a number like 0.5, or a range like 0.15..0.85, not {quote(text)}")

@@ -1,10 +1,12 @@
 /** Shows a game on its scenery: towers, enemies, shots and blasts. It only watches, and changes nothing. */
 
 import * as THREE from "three";
+import { boundsOf, modelMeshOf } from "../../kit/asset-meshes.js";
+import { builtInTowerLike } from "../../kit/rules.js";
 
 /** @import { Enemy, Game, Observer, Tower } from "../rules/game.js" */
 /** @import { Scenery } from "./scenery.js" */
-/** @typedef {(mesh: THREE.Mesh, share: number) => void} Move */
+/** @typedef {(mesh: THREE.Object3D, share: number) => void} Move */
 
 /** @type {Record<string, { color: string, size: number, arc: number }>} */
 const SHOTS = {
@@ -12,6 +14,7 @@ const SHOTS = {
   cannon: { color: "#20242c", size: 0.11, arc: 0.7 },
   mage: { color: "#e08bff", size: 0.12, arc: 0 },
 };
+const FLYING_HEIGHT = 0.7;
 const BALL = new THREE.IcosahedronGeometry(1, 1);
 
 export class Battle {
@@ -20,7 +23,7 @@ export class Battle {
   #towers = new Map();
   /** @type {Map<Enemy, { mesh: THREE.Object3D, bar: THREE.Sprite, from: THREE.Vector3, to: THREE.Vector3, tick: number }>} */
   #enemies = new Map();
-  /** @type {{ mesh: THREE.Mesh, start: number, ticks: number, move: Move }[]} */
+  /** @type {{ mesh: THREE.Object3D, start: number, ticks: number, move: Move }[]} */
   #effects = [];
   /** @type {Map<Tower, number>} */
   #bearings = new Map();
@@ -42,14 +45,21 @@ export class Battle {
   get observer() {
     return {
       shot: (tower, target) => {
-        const { color, size, arc } = SHOTS[tower.kind];
-        const [from, to] = [this.#above(tower, 0.7), this.#above(target, 0.3)];
+        const { color, size, arc } = SHOTS[builtInTowerLike(tower.kind, tower.stats)];
+        const head = this.#towers.get(tower)?.mesh.getObjectByName("head");
+        const from = this.#above(tower, Math.max(0.7, (head?.position.y ?? 0) + 0.2));
+        const to = this.#above(target, 0.3);
         this.#bearings.set(tower, Math.atan2(to.x - from.x, to.z - from.z));
-        this.#effect(color, 1, 0, 2, (mesh, share) => {
+        const own = modelMeshOf(this.#scenery.level, tower.stats.shot);
+        const shot = own ?? this.#ball(color, 1);
+        shot.position.copy(from);
+        shot.lookAt(to);
+        if (!own) shot.scale.setScalar(size);
+        this.#effect(shot, 0, 2, (mesh, share) => {
           mesh.position.lerpVectors(from, to, share).y += 4 * arc * share * (1 - share);
-          mesh.scale.setScalar(size);
         });
-        if (tower.stats.splash) this.#puff("#ff9a3d", to, 2, 0.7 * tower.stats.splash);
+        const { splash } = tower.stats.tiers[tower.tier];
+        if (splash) this.#puff("#ff9a3d", to, 2, 0.7 * splash);
       },
       died: (enemy) => this.#puff("#ffffff", this.#above(enemy, 0.25), 0, 0.32),
       leaked: (enemy) => this.#puff("#ff2a3d", this.#above(enemy, 0.4), 0, 0.95),
@@ -86,7 +96,7 @@ export class Battle {
       const { kind, x, z, tier } = tower;
       const shown = this.#towers.get(tower) ?? { mesh: this.#scenery.addTower(kind, x, z, tier), tier };
       this.#towers.set(tower, shown);
-      shown.mesh.children[0].rotation.set(0, this.#bearings.get(tower) ?? 0, 0);
+      shown.mesh.getObjectByName("head")?.rotation.set(0, this.#bearings.get(tower) ?? 0, 0);
     }
   }
 
@@ -110,7 +120,7 @@ export class Battle {
         tick,
       };
       const { mesh, bar } = shown;
-      if (!mesh.parent) this.#scenery.board.add(mesh.add(bar.translateY(0.85)));
+      if (!mesh.parent) this.#scenery.board.add(mesh.add(bar.translateY(boundsOf(mesh).max.y + 0.2)));
       if (shown.tick !== tick)
         Object.assign(shown, { from: shown.tick === tick - 1 ? shown.to : here, to: here, tick });
       this.#enemies.set(enemy, shown);
@@ -118,21 +128,20 @@ export class Battle {
       mesh.rotation.y = Math.atan2(enemy.dx, enemy.dz);
       mesh.position.lerpVectors(shown.from, shown.to, share).y +=
         0.05 * Math.abs(Math.sin((tick + share) * 0.8 + enemy.walked));
-      mesh.scale.setScalar(1.2);
       mesh.visible = this.#scenery.isOnBoard(enemy.x, enemy.z);
       const health = enemy.health / enemy.fullHealth;
       Object.assign(bar, { visible: health < 1, material: this.#bars[Math.min(2, Math.floor(health * 3))] });
-      bar.scale.set(0.5 * health + 0.03, 0.07, 1);
+      bar.scale.set(0.6 * health + 0.04, 0.08, 1);
     }
   }
 
   /**
-   * @param {{ x: number, z: number }} place
+   * @param {Tower | Enemy} unit
    * @param {number} height
    */
-  #above({ x, z }, height) {
+  #above({ x, z, stats }, height) {
     const point = this.#scenery.pointAt(x, z);
-    return point.setY(point.y + height);
+    return point.setY(point.y + height + ("flying" in stats && stats.flying ? FLYING_HEIGHT : 0));
   }
 
   /**
@@ -142,7 +151,7 @@ export class Battle {
    * @param {number} radius
    */
   #puff(color, at, delay, radius) {
-    this.#effect(color, 0.45, delay, 2.5, (mesh, share) => {
+    this.#effect(this.#ball(color, 0.45), delay, 2.5, (mesh, share) => {
       mesh.position.copy(at);
       mesh.scale.setScalar(radius * (0.4 + 0.6 * share));
     });
@@ -151,16 +160,22 @@ export class Battle {
   /**
    * @param {string} color
    * @param {number} opacity
-   * @param {number} delay
-   * @param {number} ticks
-   * @param {Move} move
    */
-  #effect(color, opacity, delay, ticks, move) {
+  #ball(color, opacity) {
     const material =
       this.#materials.get(color) ??
       new THREE.MeshBasicMaterial({ color, opacity, transparent: true, depthWrite: false });
     this.#materials.set(color, material);
-    const mesh = new THREE.Mesh(BALL, material);
+    return new THREE.Mesh(BALL, material);
+  }
+
+  /**
+   * @param {THREE.Object3D} mesh
+   * @param {number} delay
+   * @param {number} ticks
+   * @param {Move} move
+   */
+  #effect(mesh, delay, ticks, move) {
     this.#scenery.board.add(mesh);
     this.#effects.push({ mesh, start: this.#tick() + delay, ticks, move });
   }

@@ -1,12 +1,14 @@
 /** The detailed scene of a level, with shadows and its theme's models. The kit's Stage is the fast one. */
 
 import * as THREE from "three";
-import { assetMeshOf, enemyMeshOf } from "../../kit/assets.js";
+import { assetMeshOf, modelMeshOf } from "../../kit/asset-meshes.js";
 import { showsBackdrop } from "../../kit/backdrop.js";
 import { aim } from "../../kit/camera.js";
 import { kitOf } from "../../kit/kit.js";
 import { modelGeometry } from "../../kit/models.js";
+import { builtInEnemyLike, builtInTowerLike } from "../../kit/rules.js";
 import { shownObjects } from "../../kit/shown-objects.js";
+import { tilesOf } from "../../kit/tiles.js";
 import { backdropLandOf } from "./backdrop-land.js";
 import { landOf, TERRAIN } from "./land.js";
 import { ENEMY_MODELS, FIXTURE_MODELS, plinth, TOWER_MODELS } from "./models.js";
@@ -41,22 +43,21 @@ export class Scenery {
    */
   constructor(level, shadowSide = Math.max(...level.size) > 32 ? 4096 : 2048) {
     this.level = level;
+    this.rules = kitOf(level).rules;
     const [kit, theme] = [kitOf(level), THEMES[level.theme]];
     this.#flat = showsBackdrop(level);
     const land = this.#flat ? backdropLandOf : level.routes?.length ? routedLandOf : landOf;
-    Object.assign(this.board, { name: "level", userData: { ...level } }).add(land(level, theme));
-    for (const placement of shownObjects(level).filter(({ kind }) => !TOWER_MODELS[kind])) {
+    Object.assign(this.board, { name: "level", userData: { ...level } }).add(tilesOf(level) ?? land(level, theme));
+    for (const placement of shownObjects(level).filter(({ kind }) => !Object.hasOwn(this.rules.towers, kind))) {
       const { kind, x, z } = placement;
-      if (kind !== "tree" && !FIXTURE_MODELS[kind]) {
-        // A kit adds only scenery of one cell.
-        const [mesh, asset] = [meshOf(kind, modelGeometry(kit, placement)), assetMeshOf(kit, placement)];
-        this.#put(asset ? mesh.add(asset) : mesh, placement);
-        continue;
-      }
-      const variation = x * 7 + z * 13 + x * z;
+      const [asset, variation] = [assetMeshOf(level, placement), x * 7 + z * 13 + x * z];
       const tree = variation % theme.trees.length;
       const solids = () => (kind === "tree" ? theme.trees[tree] : FIXTURE_MODELS[kind](theme.stone));
-      const mesh = this.#put(this.#mesh(kind === "tree" ? `tree ${tree}` : kind, solids), placement);
+      const isOurs = !asset && (kind === "tree" || Object.hasOwn(FIXTURE_MODELS, kind));
+      const mesh = isOurs
+        ? this.#mesh(kind === "tree" ? `tree ${tree}` : kind, solids)
+        : meshOf(kind, modelGeometry(kit, placement));
+      this.#put(asset ? mesh.add(asset) : mesh, placement);
       if (kind === "tree" || kind === "rock") mesh.rotateY(variation).scale.setScalar(0.88 + (variation % 5) * 0.06);
     }
 
@@ -64,7 +65,9 @@ export class Scenery {
     const sun = Object.assign(new THREE.DirectionalLight(...theme.sun), { name: "sun", castShadow: true });
     sun.position.set(-0.6, 1, 0.45).setLength(2 * reach);
     sun.shadow.camera = new THREE.OrthographicCamera(-reach, reach, reach, -reach, reach / 2, 3.5 * reach);
-    Object.assign(sun.shadow, { normalBias: (4 * reach) / shadowSide, radius: 2.5 }).mapSize.setScalar(shadowSide);
+    // A double-sided face stripes itself with shadow unless this exceeds the blur.
+    const texel = (2 * reach) / shadowSide;
+    Object.assign(sun.shadow, { normalBias: 3.5 * texel, radius: 2.5 }).mapSize.setScalar(shadowSide);
     this.scene.add(this.board, sun, new THREE.HemisphereLight(...theme.ambient));
     const { sky } = { ...kit.palette, ...kit.themes[level.theme] };
     this.scene.background = level.palette.sky === sky ? gradient(theme.backdrop) : new THREE.Color(level.palette.sky);
@@ -73,12 +76,12 @@ export class Scenery {
   /** Adds the towers that the level starts with. */
   addTowers() {
     for (const { kind, x, z } of this.level.objects) {
-      if (TOWER_MODELS[kind]) this.addTower(kind, x, z, 0);
+      if (Object.hasOwn(this.rules.towers, kind)) this.addTower(kind, x, z, 0);
     }
   }
 
   /**
-   * Its first child is the part that turns. A skin takes the place of its body, and a kit's model of both.
+   * The part that turns, if it has one, is named "head". A skin takes the place of its body, and a kit's model of both.
    * They must be loaded.
    * @param {string} kind
    * @param {number} x
@@ -87,14 +90,19 @@ export class Scenery {
    */
   addTower(kind, x, z, tier) {
     const placed = this.level.objects.find((found) => found.kind === kind && found.x === x && found.z === z);
-    const color = String(placed?.color ?? DEFAULT_COLORS[kind]);
+    const rules = this.rules.towers[kind];
+    const like = builtInTowerLike(kind, rules);
+    const colors = Object.keys(COLORS);
+    const usual = DEFAULT_COLORS[kind] ?? colors[Object.keys(this.rules.towers).indexOf(kind) % colors.length];
+    const color = String(placed?.color ?? usual);
     const placement = { ...placed, kind, x, z, color };
-    const asset = assetMeshOf(kitOf(this.level), placement);
-    if (asset && !placed?.skin) {
-      asset.scale.multiplyScalar(0.9 + 0.1 * tier);
-      return this.#put(new THREE.Group().add(new THREE.Group(), asset), placement);
-    }
-    const { body, head, height } = TOWER_MODELS[kind](COLORS[color], tier);
+    const models = [rules.model, ...(rules.upgraded ?? [])];
+    const own = placed?.skin ? null : modelMeshOf(this.level, models[Math.min(tier, models.length - 1)], rules.head);
+    // Past its last model, a tower shows its tier by its size.
+    own?.scale.setScalar(1 + 0.1 * Math.min(2, Math.max(0, tier + 1 - models.length)));
+    if (own) return this.#put(own, placement);
+    const asset = placed?.skin ? assetMeshOf(this.level, placement) : null;
+    const { body, head, height } = TOWER_MODELS[like](COLORS[color], Math.min(tier, 2));
     asset?.translateY(0.04).scale.multiplyScalar(1.05 + 0.12 * tier);
     const turning = this.#mesh(`${kind} ${color} ${tier} head`, () => head)
       .translateY(asset ? 0.88 * new THREE.Box3().setFromObject(asset).max.y : height)
@@ -107,14 +115,16 @@ export class Scenery {
   }
 
   /**
-   * A kit's model, which must be loaded, is made as large as the one that it replaces.
+   * A kit's model must be loaded.
    * @param {string} kind
    */
   enemy(kind) {
-    const builtIn = this.#mesh(kind, () => ENEMY_MODELS[kind]);
-    const size = Math.max(...new THREE.Box3().setFromObject(builtIn).getSize(new THREE.Vector3()));
-    const own = enemyMeshOf(kitOf(this.level), kind, size);
-    return own ? new THREE.Group().add(own) : builtIn;
+    const rules = this.rules.enemies[kind];
+    const like = builtInEnemyLike(kind, rules);
+    const own = modelMeshOf(this.level, rules.model);
+    const mesh = own ?? this.#mesh(like, () => ENEMY_MODELS[like]);
+    if (!own) mesh.scale.setScalar(1.2);
+    return new THREE.Group().add(mesh);
   }
 
   /**

@@ -1,27 +1,11 @@
 /** The text and buttons around the board. */
 
-import { RULES, TICKS_PER_SECOND, TOWERS } from "../rules/constants.js";
+import { TICKS_PER_SECOND } from "../rules/time.js";
+import { describeCell, describeTower, describeUpgrade, describeWave, titleOf } from "./descriptions.js";
+import { starsFor, starsText } from "./progress.js";
 
 /** @import { Action, Game } from "../rules/game.js" */
 /** @typedef {{ action: Action, title: string, detail: string, range: number }} Offer */
-
-/** @type {Record<string, string>} */
-const DESCRIPTIONS = {
-  archer: "Quick; weak on armour",
-  cannon: "Slow; hits a group",
-  mage: "Slows; ignores armour",
-  grunt: "grunts",
-  runner: "fast runners",
-  knight: "armoured knights",
-  swarm: "in a swarm",
-  "=": "Enemies come along the road. Build beside it.",
-  "~": "Nothing can be built here.",
-  ".": "Open ground",
-  "^": `A hill: ${Math.round(100 * (RULES.hill_range - 1))}% more range`,
-  crystal: `A crystal: ${RULES.resource_income} gold a wave while a tower stands beside it.`,
-  spawn: "Enemies come from here.",
-  base: "Your base. Each enemy that reaches it costs lives.",
-};
 
 /** @param {string} id */
 export function element(id) {
@@ -41,8 +25,8 @@ export function choicesAt(game, { x, z }) {
     const { kind, tier, stats, range } = tower;
     /** @type {Offer[]} */
     const offers = [{ action: { type: "sell", x, z }, title: "Sell", detail: "Frees the cell", range }];
-    if (tier + 1 < stats.cost.length) {
-      const detail = `Damage ${stats.damage[tier]} → ${stats.damage[tier + 1]}`;
+    if (tier + 1 < stats.tiers.length) {
+      const detail = describeUpgrade(stats.tiers[tier], stats.tiers[tier + 1]);
       offers.unshift({
         action: { type: "upgrade", x, z },
         title: "Upgrade",
@@ -50,21 +34,15 @@ export function choicesAt(game, { x, z }) {
         range: board.range(kind, tier + 1, cell),
       });
     }
-    return { hint: `${capital(kind)}, tier ${tier + 1} of ${stats.cost.length}`, offers };
+    return { hint: `${titleOf(kind)}, tier ${tier + 1} of ${stats.tiers.length}`, offers };
   }
-  if (!board.canHoldTower(cell)) {
-    const fixture = board.fixtures.get(cell);
-    return { hint: DESCRIPTIONS[fixture ?? board.terrain[cell]] ?? `A ${fixture} is in the way.`, offers: [] };
-  }
-  return {
-    hint: DESCRIPTIONS[board.terrain[cell]] + (board.resourcesBeside(cell).length ? ", beside a crystal" : ""),
-    offers: Object.keys(TOWERS).map((kind) => ({
-      action: { type: "build", x, z, kind },
-      title: capital(kind),
-      detail: DESCRIPTIONS[kind],
-      range: board.range(kind, 0, cell),
-    })),
-  };
+  const offers = Object.entries(board.canHoldTower(cell) ? board.rules.towers : {}).map(([kind, stats]) => ({
+    action: /** @type {Action} */ ({ type: "build", x, z, kind }),
+    title: titleOf(kind),
+    detail: describeTower(stats),
+    range: board.range(kind, 0, cell),
+  }));
+  return { hint: describeCell(board, cell), offers };
 }
 
 /**
@@ -85,7 +63,7 @@ export function buttonFor(game, { action, title, detail }) {
  * @param {{ paused: boolean, speed: number, watching: boolean }} mode
  */
 export function showStatus(game, { paused, speed, watching }) {
-  const { waves, level } = game.board;
+  const { waves, level, rules } = game.board;
   write(element("lives"), String(game.lives));
   write(element("gold"), String(game.gold));
   write(element("wave"), `${game.wave} / ${waves.length}`);
@@ -94,15 +72,16 @@ export function showStatus(game, { paused, speed, watching }) {
 
   element("start").hidden = watching || game.phase !== "break";
   if (game.phase === "break") {
-    const { kind, count } = waves[game.wave];
     const wait = ` in ${Math.ceil(game.countdown / TICKS_PER_SECOND)} s`;
-    write(element("start"), `Start wave ${game.wave + 1}`, `${count} ${DESCRIPTIONS[kind]}${wait}`);
+    write(element("start"), `Start wave ${game.wave + 1}`, `${describeWave(waves[game.wave], rules)}${wait}`);
   }
 
   const ending = element("ending");
   ending.hidden = !game.over;
   element("hint").hidden = element("offers").hidden = game.over;
   const won = game.phase === "won";
+  ending.classList.toggle("won", won && !watching);
+  write(element("stars"), starsText(starsFor(game.lives, level.lives)));
   write(ending.children[0], won ? (watching ? "The bot wins" : "Victory") : watching ? "The bot loses" : "Defeat");
   write(
     ending.children[1],
@@ -120,9 +99,4 @@ export function write(target, text, small = "") {
   if (target.textContent === text + small) return;
   target.textContent = text;
   if (small) target.append(Object.assign(document.createElement("small"), { textContent: small, inert: true }));
-}
-
-/** @param {string} word */
-function capital(word) {
-  return word[0].toUpperCase() + word.slice(1);
 }

@@ -3,7 +3,6 @@
 import * as THREE from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { Scenery } from "../graphics/scenery.js";
-import { TOWERS } from "../rules/constants.js";
 import { buildSitesOf } from "./build-sites.js";
 
 /** A pointer that moves more pixels than this is orbiting, not choosing. */
@@ -25,7 +24,7 @@ export class View {
     const { level } = board;
     this.scenery = new Scenery(level);
     const { scene, camera } = this.scenery;
-    if (level.backdrop) this.#sites = buildSitesOf(this.scenery, board);
+    if (level.backdrop && !board.rules.building_sites) this.#sites = buildSitesOf(this.scenery, board);
     scene.add(this.#marker, this.#reach, this.#sites);
     this.#renderer = new THREE.WebGLRenderer({ canvas, antialias: true });
     this.#renderer.shadowMap.enabled = true;
@@ -91,7 +90,7 @@ export class View {
    */
   #placeAt({ clientX, clientY }) {
     const { left, top, width, height } = this.#renderer.domElement.getBoundingClientRect();
-    const { board, camera, level } = this.scenery;
+    const { board, camera, level, rules } = this.scenery;
     const ray = new THREE.Raycaster();
     ray.setFromCamera(
       new THREE.Vector2((2 * (clientX - left)) / width - 1, 1 - (2 * (clientY - top)) / height),
@@ -99,7 +98,7 @@ export class View {
     );
     board.updateMatrixWorld();
     const [hit] = ray.intersectObjects(
-      board.children.filter(({ name, userData }) => name === "terrain" || TOWERS[userData.kind]),
+      board.children.filter(({ name, userData }) => name === "terrain" || Object.hasOwn(rules.towers, userData.kind)),
     );
     if (!hit) return null;
     const tower = board.children.find((child) => child.getObjectById(hit.object.id));

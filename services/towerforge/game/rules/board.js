@@ -1,26 +1,34 @@
 /** A level as the rules see it: building sites, paths, and defects that keep it from being played. */
 
+import { kitOf } from "../../kit/kit.js";
 import { cellsUnder, walked } from "../../kit/route.js";
-import { RULES, TOWERS } from "./constants.js";
 import { Path } from "./path.js";
 import { pathsFrom, search } from "./road-search.js";
 
 /** @import { LevelData, Route } from "../../kit/kit.js" */
+/** @import { Rules } from "../../kit/rules.js" */
 
 const GROUND_NAMES = /** @type {Record<string, string>} */ ({ "~": "in the water", "=": "on the road" });
 
 export class Board {
-  /** @param {LevelData} level */
-  constructor(level) {
+  /**
+   * @param {LevelData} level
+   * @param {Rules} [rules] Its kit's by default.
+   */
+  constructor(level, rules = kitOf(level).rules) {
     this.level = level;
+    this.rules = rules;
     this.columns = level.size[0];
     this.terrain = level.terrain.join("");
     /** The number of every cell, in reading order. */
     this.cells = Array.from(this.terrain, (_, cell) => cell);
-    this.waves = level.waves.length ? level.waves : RULES.waves;
-    /** The kind of object on each cell, but for towers, which come and go. */
+    this.waves = level.waves.length ? level.waves : rules.waves;
+    const isSite = (/** @type {string} */ kind) => this.isTower(kind) || (rules.building_sites && kind === "site");
+    /** The only cells that can hold a tower, if the rules have fixed sites. One that starts with a tower is among them. */
+    this.sites = new Set(level.objects.filter(({ kind }) => isSite(kind)).map(({ x, z }) => this.cell(x, z)));
+    /** The kind of object on each cell, but for towers, which come and go, and their sites. */
     this.fixtures = new Map(
-      level.objects.filter(({ kind }) => !TOWERS[kind]).map((o) => [this.cell(o.x, o.z), o.kind]),
+      level.objects.filter(({ kind }) => !isSite(kind)).map((o) => [this.cell(o.x, o.z), o.kind]),
     );
     const all = (/** @type {string} */ kind) =>
       [...this.fixtures].filter(([, found]) => found === kind).map(([cell]) => cell);
@@ -71,8 +79,18 @@ export class Board {
     return cells.map((cell) => this.place(cell));
   }
 
+  /** @param {string} kind */
+  isTower(kind) {
+    return Object.hasOwn(this.rules.towers, kind);
+  }
+
   /** @param {number} cell */
   canHoldTower(cell) {
+    return this.#isFreeLand(cell) && (!this.rules.building_sites || this.sites.has(cell));
+  }
+
+  /** @param {number} cell */
+  #isFreeLand(cell) {
     return (this.terrain[cell] === "." || this.terrain[cell] === "^") && !this.fixtures.has(cell);
   }
 
@@ -82,7 +100,8 @@ export class Board {
    * @param {number} cell
    */
   range(kind, tier, cell) {
-    return TOWERS[kind].range[tier] * (this.terrain[cell] === "^" ? RULES.hill_range : 1) + this.extraRange;
+    const { towers, hill_range } = this.rules;
+    return towers[kind].tiers[tier].range * (this.terrain[cell] === "^" ? hill_range : 1) + this.extraRange;
   }
 
   /**
@@ -114,10 +133,12 @@ export class Board {
       if (onRoute && ground !== "=" && !this.hasRoutes) {
         return { reason: `the ${kind} is not on a road${this.#suggestion(x, z, true)}`, place: [x, z] };
       }
-      if (!onRoute && (ground === "=" || (ground === "~" && TOWERS[kind]))) {
+      if (!onRoute && (ground === "=" || (ground === "~" && this.sites.has(this.cell(x, z))))) {
         return { reason: `the ${kind} stands ${GROUND_NAMES[ground]}${this.#suggestion(x, z, false)}`, place: [x, z] };
       }
     }
+    if (this.rules.building_sites && !this.sites.size)
+      return { reason: "the level has no building site; add some with site([x, z])", place: null };
     if (this.hasRoutes) return null;
     if (!this.spawns.length) return { reason: "the level has no spawn; put one on a road", place: null };
     if (!this.bases.length) return { reason: "the level has no base; put one on a road", place: null };
@@ -134,7 +155,7 @@ export class Board {
    */
   #suggestion(x, z, road) {
     const taken = new Set(this.level.objects.map((o) => this.cell(o.x, o.z)));
-    const suits = (/** @type {number} */ cell) => (road ? this.terrain[cell] === "=" : this.canHoldTower(cell));
+    const suits = (/** @type {number} */ cell) => (road ? this.terrain[cell] === "=" : this.#isFreeLand(cell));
     const free = this.cells.filter((cell) => !taken.has(cell) && suits(cell));
     if (!free.length) return "";
     return `; the nearest free ${road ? "road" : "ground"} is at [${this.#nearest(free, [[x, z]]).join(", ")}]`;

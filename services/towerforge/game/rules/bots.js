@@ -1,16 +1,17 @@
 /** Bots that stand in for players. Like most players, they build between waves. */
 
-import { ENEMIES, RULES, TOWERS } from "./constants.js";
+import { CANDIDATE_SITES } from "./coverage.js";
 import { Game } from "./game.js";
 import { seededRandom } from "./random.js";
+import { threatsOf } from "./threats.js";
 
 /** @import { Board } from "./board.js" */
+/** @import { Coverage } from "./coverage.js" */
 /** @import { Action, Observer } from "./game.js" */
 /** @typedef {(game: Game) => void} Bot What to do in one break. */
 /** @typedef {(units: number) => void} Spend */
 
-const KINDS = Object.keys(TOWERS);
-const CANDIDATE_SITES = 48;
+const DEFENDED_SHARE = 0.5;
 
 /**
  * Counts work, the same on every machine. A unit is roughly one distance between a tower and an enemy.
@@ -44,85 +45,41 @@ export function play(board, bot, spend, observer) {
   return game;
 }
 
-/** How much of each route a tower would cover from each site. It does not depend on the waves. */
-export class Coverage {
-  /** @type {Map<number, number[]>} */
-  #covers = new Map();
-
-  /** @param {Board} board */
-  constructor(board) {
-    this.board = board;
-    this.routes = board.paths.map((path) => path.samples());
-    /** The share of the enemies that takes each route. */
-    this.traffic = board.pathsBySpawn.flatMap((paths) => paths.map(() => 1 / paths.length / board.pathsBySpawn.length));
-    const sites = board.cells.filter((cell) => board.canHoldTower(cell));
-    const reach = (/** @type {number} */ cell) => this.cover(cell, "archer", 0);
-    // The best few for each route, so that a short side road is not forgotten.
-    const best = this.routes.flatMap((_, route) =>
-      sites
-        .toSorted((a, b) => reach(b)[route] - reach(a)[route])
-        .slice(0, Math.ceil(CANDIDATE_SITES / this.routes.length) + 8),
-    );
-    this.sites = [...new Set([...best, ...sites.filter((cell) => board.resourcesBeside(cell).length)])].map((cell) => {
-      const [x, z] = board.place(cell);
-      return { cell, x, z, resources: board.resourcesBeside(cell) };
-    });
-  }
-
-  /**
-   * @param {number} cell
-   * @param {string} kind
-   * @param {number} tier
-   */
-  cover(cell, kind, tier) {
-    const key = (cell * KINDS.length + KINDS.indexOf(kind)) * 4 + tier;
-    let cover = this.#covers.get(key);
-    if (!cover) {
-      const [[x, z], range] = [this.board.place(cell), this.board.range(kind, tier, cell)];
-      cover = this.routes.map((samples) => countWithin(samples, x, z, range));
-      this.#covers.set(key, cover);
-    }
-    return cover;
-  }
-}
-
 /**
- * Buys whatever adds the most damage for its price, on the routes that have the least. Below full skill it
- * misjudges sites and towers, and leaves gold unspent.
+ * Buys whatever adds the most damage for its price, on the routes that have the least, on the ground and in the air.
+ * Below full skill it misjudges sites and towers, and leaves gold unspent.
  * @param {Coverage} coverage
  * @param {number} skill From 0 to 1.
  * @param {number} seed
  * @returns {Bot}
  */
 export function planner(coverage, skill, seed) {
+  const { kinds, board } = coverage;
   const random = seededRandom(seed);
   const error = 0.08 + 0.9 * (1 - skill);
-  const towerBias = KINDS.map(() => 1 - error * random() * 0.6);
+  const towerBias = kinds.map(() => 1 - error * random() * 0.6);
   const siteBias = coverage.sites.map(() => 1 - error * random());
   let spent = 0;
 
   return (game) => {
-    const { board } = game;
-    const effectiveness = KINDS.map(
-      (kind, index) => towerBias[index] * effectivenessAgainst(board.waves.slice(game.wave), kind),
-    );
-    const power = (/** @type {number} */ index, /** @type {number} */ tier) =>
-      effectiveness[index] * TOWERS[KINDS[index]].damage[tier];
+    const threats = threatsOf(board.rules, board.waves.slice(game.wave), towerBias);
     const wavesLeft = board.waves.length - game.wave - 1;
     for (;;) {
-      const defence = coverage.routes.map(() => 20);
       const [taken, worked] = [new Set(), new Set()];
-      for (const { x, z, kind, tier } of game.towers) {
-        const cell = board.cell(x, z);
-        for (const [route, cover] of coverage.cover(cell, kind, tier).entries()) {
-          defence[route] += cover * power(KINDS.indexOf(kind), tier);
-        }
-        taken.add(cell);
-        for (const resource of board.resourcesBeside(cell)) worked.add(resource);
+      for (const { x, z } of game.towers) {
+        taken.add(board.cell(x, z));
+        for (const resource of board.resourcesBeside(board.cell(x, z))) worked.add(resource);
       }
-      const need = defence.map((damage, route) => coverage.traffic[route] / (damage * damage));
-      const utility = (/** @type {number} */ cell, /** @type {number} */ index, /** @type {number} */ tier) =>
-        power(index, tier) * dot(coverage.cover(cell, KINDS[index], tier), need);
+      const needs = threats.map((threat) => needOf(coverage, game, threat));
+      const utility = (/** @type {number} */ cell, /** @type {number} */ index, /** @type {number} */ tier) => {
+        const cover = coverage.cover(cell, kinds[index], tier);
+        let sum = 0;
+        for (const [threat, { power, support }] of threats.entries()) {
+          sum += power[index][tier] * dot(cover, needs[threat].damage);
+          if (support[index][tier]) sum += support[index][tier] * dot(cover, needs[threat].slow);
+        }
+        return sum;
+      };
       const budget = (game.gold + spent) * (0.3 + 0.7 * skill) - spent;
 
       /** @type {{ value: number, price: number, action: Action | null }} */
@@ -131,16 +88,16 @@ export function planner(coverage, skill, seed) {
         if (taken.has(cell)) continue;
         const earnings =
           resources.length &&
-          resources.filter((found) => !worked.has(found)).length * wavesLeft * RULES.resource_income;
-        for (let index = 0; index < KINDS.length; index++) {
-          const price = TOWERS[KINDS[index]].cost[0];
+          resources.filter((found) => !worked.has(found)).length * wavesLeft * board.rules.resource_income;
+        for (let index = 0; index < kinds.length; index++) {
+          const price = board.rules.towers[kinds[index]].tiers[0].cost;
           const value = (siteBias[site] * utility(cell, index, 0) * (1 + (0.6 * skill * earnings) / price)) / price;
           if (price <= budget && value > best.value)
-            best = { value, price, action: { type: "build", x, z, kind: KINDS[index] } };
+            best = { value, price, action: { type: "build", x, z, kind: kinds[index] } };
         }
       }
       for (const { x, z, kind, tier, stats } of game.towers) {
-        const [price, cell, index] = [stats.cost[tier + 1], board.cell(x, z), KINDS.indexOf(kind)];
+        const [price, cell, index] = [stats.tiers[tier + 1]?.cost, board.cell(x, z), kinds.indexOf(kind)];
         if (!(price <= budget)) continue;
         const value = ((1 - error / 2) * (utility(cell, index, tier + 1) - utility(cell, index, tier))) / price;
         if (value > best.value) best = { value, price, action: { type: "upgrade", x, z } };
@@ -152,36 +109,27 @@ export function planner(coverage, skill, seed) {
 }
 
 /**
- * The health that one point of a tower's damage takes from these waves in a second. Nearer waves count more.
- * @param {Board["waves"]} waves
- * @param {string} kind
+ * What more damage to a threat, and slowing it, are worth on a cell of each route.
+ * @param {Coverage} coverage
+ * @param {Game} game
+ * @param {import("./threats.js").Threat} threat
  */
-function effectivenessAgainst(waves, kind) {
-  const { reload, splash, slow, pierces } = TOWERS[kind];
-  let [sum, weights] = [0, 0];
-  waves.forEach((wave, ahead) => {
-    const { armor, speed, gap } = ENEMIES[wave.kind];
-    const caught = 1 + splash / (speed * gap);
-    sum += (caught * (pierces ? 1 : 1 - armor) * (1 + slow)) / reload / (1 + ahead);
-    weights += 1 / (1 + ahead);
-  });
-  return sum / weights;
-}
-
-/**
- * @param {Float64Array} samples As x and z in turn.
- * @param {number} x
- * @param {number} z
- * @param {number} range
- */
-function countWithin(samples, x, z, range) {
-  let count = 0;
-  for (let index = 0; index < samples.length; index += 2) {
-    const dx = samples[index] - x;
-    const dz = samples[index + 1] - z;
-    if (dx * dx + dz * dz <= range * range) count++;
+function needOf(coverage, { board, towers }, { share, power, support, least }) {
+  const [defence, slowed] = [least, 0].map((start) => coverage.routes.map(() => start));
+  for (const { x, z, kind, tier } of towers) {
+    const index = coverage.kinds.indexOf(kind);
+    for (const [route, cover] of coverage.cover(board.cell(x, z), kind, tier).entries()) {
+      defence[route] += cover * power[index][tier];
+      if (support[index][tier]) slowed[route] += cover;
+    }
   }
-  return count;
+  const damage = defence.map((dealt, route) => (share * coverage.traffic[route]) / (dealt * dealt));
+  // Towers gather on part of a route. Slowing is worth the damage there, and nothing once that part is slowed.
+  const slow = board.paths.map(({ length }, route) => {
+    const unslowed = Math.max(0, 1 - slowed[route] / (DEFENDED_SHARE * length));
+    return (damage[route] * (defence[route] - least) * unslowed) / (DEFENDED_SHARE * length);
+  });
+  return { damage, slow };
 }
 
 /**

@@ -3,10 +3,10 @@
  * ticks give the same game in every JavaScript engine.
  */
 
-import { ENEMIES, RULES, TICKS_PER_SECOND, TOWERS, ticks } from "./constants.js";
+import { TICKS_PER_SECOND, ticks } from "./time.js";
 
 /** @import { Board } from "./board.js" */
-/** @import { EnemyKind, TowerKind } from "./constants.js" */
+/** @import { EnemyKind, TowerKind } from "../../kit/rules.js" */
 /** @import { Path, Walker } from "./path.js" */
 
 /**
@@ -45,8 +45,6 @@ import { ENEMIES, RULES, TICKS_PER_SECOND, TOWERS, ticks } from "./constants.js"
  * @property {(enemy: Enemy) => void} [leaked]
  */
 
-const SLOW_TICKS = ticks(1.5);
-
 export class Game {
   tick = 0;
   /** How many waves have started. */
@@ -54,7 +52,7 @@ export class Game {
   /** @type {"break" | "wave" | "won" | "lost"} */
   phase = "break";
   /** Ticks until the next wave starts by itself. */
-  countdown = ticks(RULES.first_break);
+  countdown;
   /** @type {Tower[]} */
   towers = [];
   /** @type {Enemy[]} */
@@ -73,10 +71,11 @@ export class Game {
   constructor(board, observer = {}) {
     this.board = board;
     this.observer = observer;
+    this.countdown = ticks(board.rules.first_break);
     this.gold = board.level.gold;
     this.lives = board.level.lives;
     for (const { kind, x, z } of board.level.objects) {
-      if (TOWERS[kind]) this.#build(kind, x, z);
+      if (board.isTower(kind)) this.#build(kind, x, z);
     }
   }
 
@@ -87,7 +86,7 @@ export class Game {
   /** The gold that the end of a wave brings. */
   get income() {
     const worked = new Set(this.towers.flatMap(({ x, z }) => this.board.resourcesBeside(this.board.cell(x, z))));
-    return RULES.wave_income + worked.size * RULES.resource_income;
+    return this.board.rules.wave_income + worked.size * this.board.rules.resource_income;
   }
 
   /**
@@ -109,12 +108,12 @@ export class Game {
     if (type === "build") {
       const onBoard = Number.isInteger(x) && x >= 0 && x < this.board.columns && Number.isInteger(z);
       const free = onBoard && !tower && this.board.canHoldTower(this.board.cell(x, z));
-      return free && Object.hasOwn(TOWERS, kind) ? TOWERS[kind].cost[0] : null;
+      return free && this.board.isTower(kind) ? this.board.rules.towers[kind].tiers[0].cost : null;
     }
     if (!tower) return null;
-    if (type === "upgrade") return tower.stats.cost[tower.tier + 1] ?? null;
-    const invested = tower.stats.cost.slice(0, tower.tier + 1).reduce((sum, cost) => sum + cost);
-    return type === "sell" ? -Math.floor(invested * RULES.refund) : null;
+    if (type === "upgrade") return tower.stats.tiers[tower.tier + 1]?.cost ?? null;
+    const invested = tower.stats.tiers.slice(0, tower.tier + 1).reduce((sum, { cost }) => sum + cost, 0);
+    return type === "sell" ? -Math.floor(invested * this.board.rules.refund) : null;
   }
 
   /**
@@ -167,7 +166,8 @@ export class Game {
    */
   #build(kind, x, z) {
     const range = this.board.range(kind, 0, this.board.cell(x, z));
-    this.towers.push({ kind, stats: TOWERS[kind], x, z, tier: 0, range, readyAt: 0, idleUntil: 0, kills: 0 });
+    const stats = this.board.rules.towers[kind];
+    this.towers.push({ kind, stats, x, z, tier: 0, range, readyAt: 0, idleUntil: 0, kills: 0 });
   }
 
   /** @param {Tower} tower */
@@ -185,7 +185,7 @@ export class Game {
   #endWave() {
     this.gold += this.income;
     this.phase = this.wave === this.board.waves.length ? "won" : "break";
-    this.countdown = ticks(RULES.break);
+    this.countdown = ticks(this.board.rules.break);
   }
 
   /** Enemies take the spawns in turn, and each spawn's paths in turn. */
@@ -195,7 +195,7 @@ export class Game {
     const spawns = this.board.pathsBySpawn;
     const paths = spawns[this.#releasedEver % spawns.length];
     const path = paths[Math.floor(this.#releasedEver / spawns.length) % paths.length];
-    const stats = ENEMIES[kind];
+    const stats = this.board.rules.enemies[kind];
     const health = stats.health * strength;
     this.enemies.push({
       kind,
@@ -229,7 +229,8 @@ export class Game {
   }
 
   /**
-   * A tower aims at the enemy in its range that has the least way left.
+   * A tower aims at the enemy in its range that has the least way left. A wave has one kind of enemy, so a splash can
+   * hit all that are near.
    * @param {Tower} tower
    */
   #fire(tower) {
@@ -237,7 +238,7 @@ export class Game {
     let least = Infinity;
     let nearest = Infinity;
     for (const enemy of this.enemies) {
-      if (isGone(enemy)) continue;
+      if (isGone(enemy) || !canHit(tower.stats, enemy.stats)) continue;
       const squared = squaredDistance(tower, enemy);
       // Rounding settles near ties, so recorded games depend on the added cell.
       const left = enemy.path.length + 1 - enemy.walked;
@@ -248,12 +249,12 @@ export class Game {
       if (squared < nearest) nearest = squared;
     }
     if (!target) {
-      const { speed } = ENEMIES[this.board.waves[this.wave - 1].kind];
+      const { speed } = this.board.rules.enemies[this.board.waves[this.wave - 1].kind];
       const gap = Math.min(Math.sqrt(nearest) - tower.range, this.board.columns);
       tower.idleUntil = this.tick + Math.floor((gap * TICKS_PER_SECOND) / speed);
       return;
     }
-    const { reload, splash } = tower.stats;
+    const { reload, splash } = tower.stats.tiers[tower.tier];
     tower.readyAt = this.tick + ticks(reload);
     this.observer.shot?.(tower, target);
     if (!splash) return this.#hit(tower, target);
@@ -267,11 +268,11 @@ export class Game {
    * @param {Enemy} enemy
    */
   #hit(tower, enemy) {
-    const { damage, pierces, slow } = tower.stats;
-    enemy.health -= damage[tower.tier] * (pierces ? 1 : 1 - enemy.stats.armor);
-    if (slow) {
+    const { damage, slow } = tower.stats.tiers[tower.tier];
+    enemy.health -= damage * (tower.stats.pierces ? 1 : 1 - enemy.stats.armor);
+    if (slow && (slow >= enemy.slow || enemy.slowedUntil < this.tick)) {
       enemy.slow = slow;
-      enemy.slowedUntil = this.tick + SLOW_TICKS;
+      enemy.slowedUntil = this.tick + ticks(tower.stats.slow_seconds);
     }
     if (!isGone(enemy)) return;
     tower.kills++;
@@ -291,6 +292,14 @@ export function stepReplay(game, actions) {
       throw new RangeError(`the replay does not fit the level: ${JSON.stringify(next)} is not allowed`);
   }
   game.step();
+}
+
+/**
+ * @param {TowerKind} tower
+ * @param {Pick<EnemyKind, "flying">} enemy
+ */
+export function canHit({ targets }, { flying }) {
+  return targets !== (flying ? "ground" : "air");
 }
 
 /** @param {Enemy} enemy */

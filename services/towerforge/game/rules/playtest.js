@@ -1,11 +1,13 @@
-/** Measures a level with bots, and finds the waves for a difficulty. Python calls what this exports. */
+/** Measures a level with bots, and finds the waves for a difficulty. Python calls what this exports, with a kit's rules. */
 
+import { LIMITS, withTiers } from "../../kit/rules.js";
 import { Board } from "./board.js";
-import { budgetOf, Coverage, planner, play } from "./bots.js";
-import { RULES } from "./constants.js";
+import { budgetOf, planner, play } from "./bots.js";
+import { Coverage } from "./coverage.js";
 import { Game, stepReplay } from "./game.js";
 
 /** @import { LevelData } from "../../kit/kit.js" */
+/** @import { WrittenRules } from "../../kit/rules.js" */
 /** @import { Action, Observer } from "./game.js" */
 
 /** The skills of the bots whose losses make the difficulty. */
@@ -16,15 +18,16 @@ const EXTRA_TRIES = 24;
 /** The work that one road cell can cause for one spawn, from the search for its paths to their coverage. */
 const WORK_PER_SEARCHED_CELL = 400;
 const TUNING_STEPS = 14;
-const STRENGTHS = RULES.limits.strength;
+const STRENGTHS = LIMITS.strength;
 
 /**
  * @param {LevelData} level
+ * @param {WrittenRules} rules
  * @param {number | null} [work] See `budgetOf`. Past it, this throws a RangeError.
  */
-export function playtest(level, work) {
+export function playtest(level, rules, work) {
   if (work) checkSearchFits(level, work);
-  const board = new Board(level);
+  const board = new Board(level, withTiers(rules));
   const defect = board.defect();
   if (defect)
     return { playable: false, ...defect, difficulty: 1, bots: [], replay: null, deaths: [], leaks: [], unwalked: [] };
@@ -66,11 +69,12 @@ export function playtest(level, work) {
 /**
  * The level's waves, with their strengths scaled alike to come nearest to a difficulty. Null if no scale is playable.
  * @param {LevelData} level One without a defect.
+ * @param {WrittenRules} rules
  * @param {number} wanted
  * @param {number} tolerance The search ends once it is this near.
  */
-export function tune(level, wanted, tolerance) {
-  const board = new Board(level);
+export function tune(level, rules, wanted, tolerance) {
+  const board = new Board(level, withTiers(rules));
   const [coverage, given] = [new Coverage(board), board.waves];
   /** @type {{ waves: Board["waves"], difficulty: number } | null} */
   let best = null;
@@ -97,10 +101,11 @@ export function tune(level, wanted, tolerance) {
 /**
  * The state in which a replay ends.
  * @param {LevelData} level
+ * @param {WrittenRules} rules
  * @param {Action[]} actions
  */
-export function replay(level, actions) {
-  const board = new Board(level);
+export function replay(level, rules, actions) {
+  const board = new Board(level, withTiers(rules));
   const defect = board.defect();
   if (defect) throw new RangeError(defect.reason);
   const game = new Game(board);
@@ -111,17 +116,19 @@ export function replay(level, actions) {
 /**
  * The polylines that enemies walk.
  * @param {LevelData} level
+ * @param {WrittenRules} rules
  */
-export function routes(level) {
-  return new Board(level).paths.map((path) => path.points);
+export function routes(level, rules) {
+  return new Board(level, withTiers(rules)).paths.map((path) => path.points);
 }
 
 /**
  * The road cells that no enemy comes by. None if the level has a defect.
  * @param {LevelData} level
+ * @param {WrittenRules} rules
  */
-export function unwalked(level) {
-  const board = new Board(level);
+export function unwalked(level, rules) {
+  const board = new Board(level, withTiers(rules));
   return board.defect() ? [] : board.unwalked();
 }
 

@@ -41,7 +41,9 @@ def source_files(finished: FinalLevel, program: str, assets: Mapping[str, bytes]
     level = finished.level
     files = {"level.js": program.encode(), "level.json": level_to_json(level).encode(), **assets}
     if finished.difficulty is not None and (replay := playtest(level).replay) is not None:
-        files["game.html"] = sources.game_page(level, "Tower defense", replay, assets).encode()
+        files["game.html"] = sources.game_page(
+            "Tower defense", [sources.GameLevel(level, replay, assets)]
+        ).encode()
     return files
 
 

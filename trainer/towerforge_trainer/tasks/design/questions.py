@@ -15,7 +15,6 @@ from towerforge.levels import Level, Placement, Wave
 from towerforge.levels.generator import GROUND, HILL, ROAD, WATER, around
 from towerforge.levels.kit import KIT
 from towerforge.levels.level import Cell
-from towerforge.levels.waves import RULES
 
 T = TypeVar("T")
 
@@ -136,10 +135,10 @@ class LevelDraft:
         self._objects[x, z] = kind
 
     def _add_wave(self) -> Dialogue[None]:
-        kind = yield from self._pick("enemy", list(RULES["enemies"]))
+        kind = yield from self._pick("enemy", list(KIT.rules["enemies"]))
         share = yield from self._amount("count", (0.7, 0.85, 1, 1.2, 1.4))
         strength = yield from self._amount("strength", _STRENGTHS)
-        self._waves.append(Wave(kind, round(share * RULES["enemies"][kind]["count"]), strength))
+        self._waves.append(Wave(kind, round(share * KIT.rules["enemies"][kind]["count"]), strength))
 
     def _pick(self, topic: str, options: Sequence[T]) -> Dialogue[T]:
         self._subject = -1

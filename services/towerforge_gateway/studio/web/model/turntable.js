@@ -19,7 +19,7 @@ export function Turntable({ glb }) {
   const [error, setError] = useState(/** @type {Error | undefined} */ (undefined));
   useEffect(() => {
     const control = new AbortController();
-    readModel(glb, GLTFLoader)
+    readModel(glb, new GLTFLoader())
       .then((model) => control.signal.aborted || show(model, canvas.current, control.signal))
       .catch((cause) => setError(new Error(`the model cannot be shown, most likely for lack of WebGL 2: ${cause}`)));
     return () => control.abort();

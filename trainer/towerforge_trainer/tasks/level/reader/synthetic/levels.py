@@ -2,7 +2,7 @@
 
 import random
 
-from towerforge.game.generating import level_along
+from towerforge.game.drafts import level_along
 from towerforge.game.roads import random_roads
 from towerforge.levels import Level, Placement, generate_level
 from towerforge.levels.generator import GROUND, HILL

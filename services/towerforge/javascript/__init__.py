@@ -1,0 +1,1 @@
+"""Runs JavaScript inside this process."""
