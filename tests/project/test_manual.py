@@ -95,6 +95,7 @@ def add_user_files(folder, client):
         shutil.copy(ROOT / "examples/city/fountain.glb", folder / name)
     for page in manual.PAGES:
         for name, content in SAVED_EXAMPLE.findall(page.read_text()):
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(content)
     (river,) = client.render([(ROOT / "examples/river-crossing.js").read_text()])
     for name in ("picture.png", "screenshot.png", "screenshots/1.png"):
@@ -141,6 +142,10 @@ def run_all(commands, folder, environment):
                 environment.pop("TOWERFORGE_REWARD__ADDRESS", None)
             elif not NOT_RUN.search(line):
                 shortened = line.removeprefix("towerforge ")
+                if "--set kit=" in line:
+                    environment = {
+                        name: value for name, value in environment.items() if "ADDRESS" not in name
+                    }
                 for pattern, replacement in changes.items():
                     shortened = re.sub(pattern, replacement, shortened)
                 run(shortened, folder, environment, shows_error)

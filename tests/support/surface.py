@@ -30,9 +30,10 @@ CLIENT_MODULES = (
 )
 PLUGIN_MODULES = ("towerforge_reward", "towerforge_trainer.extending")
 _KIT = """
+import * as game from "towerforge/game";
 import * as kit from "towerforge/kit";
 new kit.Level(); // The first one adds a method for each statement.
-for (const [name, value] of Object.entries(kit)) {
+for (const [name, value] of Object.entries({ ...kit, ...game })) {
   const members = [value, value.prototype ?? {}].flatMap(Object.getOwnPropertyNames);
   const own = members.filter((member) => !["length", "name", "prototype", "constructor"].includes(member));
   console.log([name, ...own.map((member) => `${name}.${member}`)].join("\\n"));

@@ -55,7 +55,8 @@ def export(
     if suffix == ".gif" and max(shape) > _LARGEST_FILM_SIDE:
         raise InputError(f"--size: a GIF may be {_LARGEST_FILM_SIDE:,} pixels a side")
     if level.is_dir():
-        return _export_campaign(level, out, shared)
+        _export_campaign(level, out, shared)
+        return
     level_writer.refuse_to_overwrite(level, out, printed_too=True)
 
     with shared.level_reader() as reader:

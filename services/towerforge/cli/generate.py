@@ -35,7 +35,7 @@ def generate(
         str,
         typer.Option(
             metavar="D[..D]",
-            help="The share of their lives that the bots should lose. A range, like 0.15..0.85, makes a campaign.",
+            help="The share of their lives that the bots should lose. 0.15..0.85 makes a campaign.",
         ),
     ] = "0.5",
     grid: Annotated[

@@ -49,7 +49,7 @@ def campaign(
 ) -> Iterator[Balanced]:
     """Each level is within 0.05 of its even share of the way from the first difficulty to the last.
 
-    Without a size the boards grow, and without a theme the themes follow each other. No two have the same road.
+    Without a size the boards grow, and without a theme the themes take turns. No two have the same road.
     Raises TowerforgeError at a level whose difficulty no draft reaches.
     """
     first, last = difficulties
@@ -85,7 +85,7 @@ def _distinct(stages: Sequence[_Stage], kit: Kit) -> Iterator[Balanced]:
 
 
 def _level(stage: _Stage, kit: Kit) -> Balanced:
-    """Nearer than the tolerance if a few tries allow it, so that the difficulty does not dip between levels."""
+    """Nearer than the tolerance if a few tries allow it, so that the difficulty seldom dips."""
     best, least = None, math.inf
     for number in range(_TRIES):
         found = tuned(_draft(random.Random(f"{stage.seed}/{number}"), stage, kit), stage.difficulty, _NEAR)
@@ -110,7 +110,7 @@ def _draft(rng: random.Random, stage: _Stage, kit: Kit) -> Level:
 
 
 def _routes(rng: random.Random, stage: _Stage, radius: float) -> tuple[Route, ...]:
-    """One road at first, then one that forks, and then one with a second spawn too, as far as the board has room."""
+    """One road at first, then one that forks, and then also a second spawn, where the board has room."""
     wanted = stage.progress >= _FORKS_FROM, stage.progress >= _SECOND_SPAWN_FROM
 
     def misfit(roads: Roads) -> int:
@@ -140,7 +140,7 @@ def _rounded(cells: Sequence[Point], radius: float) -> Iterator[Point]:
 
 
 def _waves(rng: random.Random, progress: float, kit: Kit) -> Iterator[Wave]:
-    """Enemies join in the kit's order, and all have by the last quarter. Each that has comes at least once."""
+    """Enemies join in the kit's order, and all have by the last quarter. Each comes at least once."""
     kinds = list(kit.rules["enemies"])
     known = kinds[: round(2 + min(1, progress / 0.75) * (len(kinds) - 2))]
     count = max(len(known), round(_FIRST_WAVES + progress * (_LAST_WAVES - _FIRST_WAVES)))

@@ -64,9 +64,10 @@ def problems_of(rules: Rules) -> Iterator[str]:
     for name, enemy in rules["enemies"].items():
         layer, moves = ("air", "flies") if enemy["flying"] else ("ground", "walks")
         if not (reaching := [tower for tower in armed if tower["targets"] in ("all", layer)]):
-            yield f'enemies.{name} cannot be hurt: it {moves}, and no tower with damage has "targets": "{layer}" or "all"'
+            remedy = f'"targets": "{layer}" or "all"'
+            yield f"enemies.{name} cannot be hurt: it {moves}, and no tower with damage has {remedy}"
         if enemy["armor"] == 1 and not any(tower["pierces"] for tower in reaching):
-            yield f'enemies.{name} cannot be hurt: its armor is 1, and no tower that can hit it has "pierces": true'
+            yield f"enemies.{name} cannot be hurt: its armor is 1, and no tower that can hit it pierces"
     if (cheapest := min(by_tier(tower["cost"])[0] for tower in armed)) > rules["gold"]:
         yield f"economy.gold is {rules['gold']}, and the cheapest tower with damage costs {cheapest}"
     for number, wave in enumerate(rules["waves"]):
@@ -78,7 +79,8 @@ def _tower_problems(tower: Mapping[str, Any]) -> Iterator[str]:
     tiers = len(by_tier(tower["cost"]))
     for field in ("damage", "range", "reload", "splash", "slow"):
         if isinstance(tower[field], list) and len(tower[field]) != tiers:
-            yield f".{field} is for {len(tower[field])} tiers, and its cost for {tiers}; give a number for each, or one for all"
+            advice = "give a number for each, or one for all"
+            yield f".{field} is for {len(tower[field])} tiers, and its cost for {tiers}; {advice}"
     if len(tower.get("upgraded", ())) >= tiers:
         yield f".upgraded has {len(tower['upgraded'])} models, and its cost has {tiers - 1} upgrades"
     if "model" not in tower and tower.keys() & {"upgraded", "head"}:

@@ -37,7 +37,7 @@ def test_an_app_shows_a_level_and_moves_an_enemy_with_its_own_three(client, tmp_
     assert len(list(tmp_path.glob("**/node_modules/three"))) == 1
 
     (tmp_path / "types.ts").write_text(WRONG_TYPES)
-    options = "--noEmit --strict --allowJs --checkJs --skipLibCheck --module esnext --target es2023 --moduleResolution bundler"
+    options = "--noEmit --strict --allowJs --checkJs --skipLibCheck --module preserve --target es2023"
     run(ROOT / "node_modules/.bin/tsc", *options.split(), "main.js", "types.ts")
 
     probe = (

@@ -106,13 +106,13 @@ def test_bots_go_by_numbers_and_build_against_what_is_coming(kit, tmp_path):
 
 def test_with_building_sites_towers_stand_only_on_those(tmp_path):
     kit = kit_in(tmp_path, **RULES, building_sites=True)
-    assert "no building site" in playtest(bare := parse_program(ROAD)).reason
+    assert "no building site" in playtest(parse_program(ROAD)).reason
     with pytest.raises(InputError, match="is not allowed"):
         replay(
             parse_program(ROAD + ".site([3, 3])"),
             [{"type": "build", "kind": "gun", "x": 4, "z": 3, "tick": 0}],
         )
-    repaired = balance(bare, 0.5)
+    repaired = balance(parse_program(ROAD), 0.5)
     assert "building sites" in repaired.changes[0]
     for made in (repaired, *generate(2, kit=kit)):
         result, sites = playtest(made.level), {o.cell for o in made.level.objects if o.kind == "site"}

@@ -51,7 +51,8 @@ def test_models_keep_their_size_unless_it_is_not_in_cells_and_can_be_scaled_turn
     objects = props(ball=ball, huge=huge, turned={"file": plank, "turn": 90, "scale": 0.5, "at": [0, 1, 0]})
     towers = {"archer": {"model": [plank, ball], "head": ball}}
     kit_in(tmp_path, objects=objects | {"base": {"model": plank}}, towers=towers)
-    placed = '.prop("ball", [3, 3]).prop("huge", [4, 3]).prop("turned", [2, 3]).base([1, 1]).tower("archer", [3, 4])'
+    placed = '.prop("ball", [3, 3]).prop("huge", [4, 3]).prop("turned", [2, 3])'
+    placed += '.base([1, 1]).tower("archer", [3, 4])'
     bounds = bounds_in(client, LEVEL + placed)
     assert bounds["ball"] == pytest.approx(np.array([[-0.1, 0, -0.1], [0.1, 0.2, 0.1]]), abs=1e-3)
     assert bounds["huge"] == pytest.approx(np.array([[0.54, 0, -0.115], [1.46, 0.46, 0.115]]), abs=1e-3)
