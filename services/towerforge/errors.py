@@ -109,6 +109,10 @@ def quote(value: object) -> str:
 def unknown(what: str, name: object, allowed: Iterable[str]) -> str:
     """A message for a name that is not among `allowed`, with the likeliest correction."""
     names = list(allowed)
+    return f"unknown {what} {quote(name)}{suggestion(name, names)}; allowed: {', '.join(names) or 'none'}"
+
+
+def suggestion(name: object, names: Iterable[str]) -> str:
+    """What follows a misspelt name in a message. Empty if none of `names` is close."""
     close = isinstance(name, str) and difflib.get_close_matches(name[:100].lower(), names, n=1)
-    guess = f" (did you mean {close[0]!r}?)" if close else ""
-    return f"unknown {what} {quote(name)}{guess}; allowed: {', '.join(names) or 'none'}"
+    return f" (did you mean {close[0]!r}?)" if close else ""

@@ -26,8 +26,9 @@ def test_threads_of_any_age_can_play_at_once_in_a_new_process():
 
 
 def test_another_build_of_v8_plays_the_same_games():
+    rules = json.dumps(FOREST.kit.rules)
     script = f"""import {{ playtest }} from "{(engine.GAME_FOLDER / "rules/playtest.js").as_uri()}";
-        console.log(JSON.stringify(playtest({json.dumps(level_to_data(FOREST))})));"""
+        console.log(JSON.stringify(playtest({json.dumps(level_to_data(FOREST))}, {rules})));"""
     node = Path(playwright.__file__).parent / "driver/node"
     done = subprocess.run(
         [node, "--input-type=module"], input=script, capture_output=True, text=True, check=True

@@ -127,7 +127,7 @@ def test_the_bot_s_replay_ends_as_it_does_from_python(open_game, level):
 
 def test_pausing_orbiting_upgrading_and_selling(open_game, level):
     page = open_game()
-    assert page.title() == page.locator("h1").text_content() == "<b>Fort & {{script}}"
+    assert page.title() == page.locator("#title").text_content() == "<b>Fort & {{script}}"
     press(page, "#pause")
     page.clock.fast_forward(500)
     assert state(page)["tick"] == 0

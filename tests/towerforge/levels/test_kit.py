@@ -109,7 +109,7 @@ def test_a_wrong_name_in_a_program_is_named(city, statements, message):
             lambda kit: kit["objects"]["fountain"].update(model="../kit/fountain.glb"),
             "inside the kit's folder",
         ),
-        (lambda kit: kit["objects"]["fountain"].update(model="blocks.py"), "export the model as .glb"),
+        (lambda kit: kit["objects"]["fountain"].update(model="blocks.py"), "not a GLB or glTF model"),
         (lambda kit: kit.update(skins={"worn": "fountain.glb"}), "skins.worn: fountain.glb: not a skin"),
         (
             lambda kit: kit["objects"]["house"].update(attributes=["wals"]),
@@ -123,9 +123,9 @@ def test_a_wrong_name_in_a_program_is_named(city, statements, message):
         ),
         (lambda kit: kit["palette"].pop("park"), "needs a colour for park"),
         (lambda kit: kit.update(name="tower-defense"), "the built-in kit's"),
-        (lambda kit: kit.update(towers={}), "has a game, with towers and enemies"),
+        (lambda kit: kit.update(towers={}), 'has a game, and so "towers"'),
         (lambda kit: kit.update(format=2), "reads the number 1"),
-        (lambda kit: kit.update(extends="tower-defense"), 'but no "palette"'),
+        (lambda kit: kit.update(extends="tower-defense"), 'keeps its "palette"'),
     ],
 )
 def test_a_bad_kit_is_named(copied, change, message):
@@ -137,10 +137,16 @@ def test_a_bad_kit_is_named(copied, change, message):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"towers": {"archr": {"model": "a.glb"}}}, "towers: unknown tower 'archr' .did you mean 'archer'"),
-        ({"enemies": {"archer": {"model": "a.glb"}}}, "enemies: unknown enemy 'archer'.*grunt, runner"),
+        (
+            {"towers": {"archr": {"model": "a.glb"}}},
+            "towers.archr .did you mean 'archer'.*a new kind needs cost",
+        ),
+        (
+            {"enemies": {"archer": {"model": "a.glb"}}},
+            "enemies.archer: a new kind needs health, speed, bounty",
+        ),
         ({"enemies": {"grunt": {"model": "a.glb"}}}, "enemies.grunt.model: a.glb: unknown file"),
-        ({"towers": {"mage": {"model": "a.glb", "cost": 1}}}, "towers.mage.cost: is not a field"),
+        ({"towers": {"mage": {"model": "a.glb", "price": 1}}}, "towers.mage.price: is not a field"),
         ({"objects": {"mage": {"model": "a.glb"}}}, 'give its model under "towers"'),
     ],
 )

@@ -63,14 +63,12 @@ def test_an_export_needs_no_other_file_but_its_backdrop():
     assert read.warnings == ["'a.ground.jpg' is missing, so the level gets plain ground"]
 
 
-def test_a_kit_that_extends_the_game_comes_back_but_its_own_objects_are_refused():
+def test_a_kit_that_extends_the_game_comes_back():
     kit = load_kit(RELEASED / "kit")
     level = Level(
         ON_CELLS.terrain, [Placement("mage", 0, 0, {"skin": list(kit.skins)[-1]}, kit=kit)], kit=kit
     )
     assert parse_tiled(export_tiled(level, "a.tmx")["a.tmx"]).level == level
-    with pytest.raises(InputError, match="tiles only for the built-in kit"):
-        export_tiled(replace(level, objects=[Placement(list(kit.objects)[-1], 0, 0, kit=kit)]), "a.tmx")
 
 
 @pytest.mark.parametrize("name", ["a.tmj", "a.tmx"])
