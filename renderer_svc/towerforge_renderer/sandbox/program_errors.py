@@ -4,6 +4,7 @@ import contextlib
 import re
 
 from towerforge.errors import ProgramError
+from towerforge.javascript.brackets import unclosed_call_line
 from towerforge.programs.answers import Code
 from towerforge_renderer.libraries.urls import MODULES
 from towerforge_renderer.sandbox.documents import FOLDER_URL
@@ -42,6 +43,10 @@ def error_in(report: Report, code: Code, server: VirtualServer) -> ProgramError 
     last = max(text.rstrip().count("\n") + 1 for text in code.texts)
     if failure.kind == "syntax" and failure.line > last:
         return ProgramError("SyntaxError: the code ends too early", last, "syntax")
+    if failure.kind == "syntax":
+        for text in code.texts:
+            if unclosed := unclosed_call_line(text.rstrip(), failure.line):
+                return ProgramError("SyntaxError: ')' is missing", unclosed, "syntax")
     message = failure.message.replace("Failed to execute 'append' on 'Element': ", "")
     return ProgramError(message, min(line, last), failure.kind)
 

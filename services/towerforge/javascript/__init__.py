@@ -1,1 +1,1 @@
-"""Runs JavaScript inside this process."""
+"""Runs JavaScript inside this process, and reads its text."""

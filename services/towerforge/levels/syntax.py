@@ -9,6 +9,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from towerforge.errors import ProgramError, quote
 from towerforge.files.text import with_newlines
+from towerforge.javascript.brackets import unclosed_call_line
 from towerforge.limits import MAX_NESTING
 
 _JAVASCRIPT = Language(tree_sitter_javascript.language())
@@ -31,7 +32,10 @@ def syntax_tree(source: str) -> Node:
     """The root of `source`. Raises ProgramError at the first syntax error."""
     root = lenient_tree(source)
     if root.has_error:
-        raise _syntax_error(root)
+        error = _syntax_error(root)
+        if line := unclosed_call_line(with_newlines(source), error.line):
+            raise ProgramError("syntax error: ')' is missing", line, "syntax")
+        raise error
     return root
 
 

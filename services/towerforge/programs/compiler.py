@@ -12,6 +12,7 @@ import tempfile
 from functools import cache
 
 from towerforge.errors import ProgramError
+from towerforge.javascript.brackets import unclosed_call_line
 from towerforge.limits import KIB, MIB
 from towerforge.programs import bundler
 from towerforge.programs.dialects import is_meant_for_compiler, is_typescript, parses_as_javascript
@@ -84,7 +85,10 @@ class Compiler:
                     raise
                 errors[loader] = error
         if is_meant_for_compiler(text, tag):
-            raise max(errors["tsx"], errors["ts"], key=lambda error: error.line)
+            furthest = max(errors["tsx"], errors["ts"], key=lambda error: error.line)
+            if line := unclosed_call_line(text, furthest.line):
+                raise ProgramError("SyntaxError: ')' is missing", line, "syntax")
+            raise furthest
         return None
 
     def _run(self, source: str, *flags: str) -> str:

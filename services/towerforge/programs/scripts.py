@@ -6,9 +6,8 @@ The text may be broken or hostile, so each pattern here takes time in proportion
 import re
 from collections import Counter
 
-_NOT_CODE = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`(?:\\.|[^`\\])*`?""", re.DOTALL
-)
+from towerforge.javascript.brackets import NOT_CODE
+
 _MODULE = re.compile(
     r"(?:^|[;}])[ \t]*+(?:import\b(?!\s*+\()|export\b)(?!\s*:)|\bimport\.meta\b", re.MULTILINE
 )
@@ -25,7 +24,7 @@ _MAX_BACKDROP_CALLS = 4
 
 def code_only(code: str) -> str:
     """`code` with spaces in place of its comments and strings."""
-    return _NOT_CODE.sub(lambda found: " " * len(found[0]), code)
+    return NOT_CODE.sub(lambda found: " " * len(found[0]), code)
 
 
 def without_backdrop(code: str) -> str:
