@@ -101,5 +101,4 @@ def balance(
 
 def why_unplayable(result: "Playtest") -> str:
     """Why a level is not playable, and where."""
-    where = [f"line {result.line}"] * bool(result.line) + ([f"at {list(result.cell)}"] if result.cell else [])
-    return f"{', '.join(where)}: {result.reason}" if where else str(result.reason)
+    return f"line {result.line}: {result.reason}" if result.line else str(result.reason)

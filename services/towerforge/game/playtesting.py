@@ -30,7 +30,7 @@ class Playtest:
     difficulty: float
     """The share of their lives that sixteen bots of rising skill lose. 1 if nothing can be played."""
     reason: str | None
-    """Why it is not playable."""
+    """Why it is not playable. It names `cell`, if there is one, and may end in advice."""
     cell: Cell | None
     """The cell that `reason` is about."""
     line: int

@@ -44,7 +44,7 @@ def test_a_level_with_a_loop_is_playtested_with_its_lines_and_repaired(run, tmp_
     (tmp_path / "wet.js").write_text(source)
     line = source.split("\n").index("  level.tower('mage', [7, z]);") + 1
     assert (
-        f"not playable: line {line}, at [7, 1]: the mage stands in the water"
+        f"not playable: line {line}: the mage at [7, 1] stands in the water"
         in run("playtest", "wet.js").stdout
     )
     assert (

@@ -62,7 +62,7 @@ def test_a_board_with_nowhere_to_build_cannot_be_balanced():
 @pytest.mark.unit
 def test_balance_moves_what_stands_on_a_route_and_never_the_route():
     level = board(Route(CROSSING), objects=[Placement("tree", 7, 2), Placement("base", 4, 10)])
-    assert "the tree stands on the road" in playtest(level).reason
+    assert "stands on the road" in playtest(level).reason
     balanced = balance(level, 0.5)
     assert balanced.changes[0].startswith("moved the tree from [7, 2]")
     assert (balanced.level.routes, balanced.level.terrain) == (level.routes, level.terrain)

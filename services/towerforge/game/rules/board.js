@@ -130,11 +130,12 @@ export class Board {
     for (const { kind, x, z } of this.level.objects) {
       const ground = this.terrain[this.cell(x, z)];
       const onRoute = kind === "spawn" || kind === "base";
+      const subject = `the ${kind} at [${x}, ${z}]`;
       if (onRoute && ground !== "=" && !this.hasRoutes) {
-        return { reason: `the ${kind} is not on a road${this.#suggestion(x, z, true)}`, place: [x, z] };
+        return { reason: `${subject} is not on a road${this.#suggestion(x, z, true)}`, place: [x, z] };
       }
       if (!onRoute && (ground === "=" || (ground === "~" && this.sites.has(this.cell(x, z))))) {
-        return { reason: `the ${kind} stands ${GROUND_NAMES[ground]}${this.#suggestion(x, z, false)}`, place: [x, z] };
+        return { reason: `${subject} stands ${GROUND_NAMES[ground]}${this.#suggestion(x, z, false)}`, place: [x, z] };
       }
     }
     if (this.rules.building_sites && !this.sites.size)
@@ -144,8 +145,9 @@ export class Board {
     if (!this.bases.length) return { reason: "the level has no base; put one on a road", place: null };
     const stranded = this.spawns.find((_, spawn) => !this.pathsBySpawn[spawn].length);
     if (stranded === undefined) return null;
-    const reason = `the road from the spawn at [${this.place(stranded).join(", ")}] ends short of a base`;
-    return { reason, place: this.#nearest(search(this, stranded).reached, this.places(this.bases)) };
+    const place = this.#nearest(search(this, stranded).reached, this.places(this.bases));
+    const [start, end] = [this.place(stranded), place].map((each) => each.join(", "));
+    return { reason: `the road from the spawn at [${start}] ends short of a base, at [${end}]`, place };
   }
 
   /**

@@ -43,11 +43,13 @@ export function playtest(level, rules, work) {
   }
   const best = games.reduce((a, b) => (b.wave > a.wave ? b : a));
   const mostLeaked = board.bases.reduce((a, b) => (leaks[b] > leaks[a] ? b : a));
+  const place = board.place(mostLeaked);
+  const defeat = `the best falls in wave ${best.wave}, and most enemies get through at [${place.join(", ")}]`;
   const outcome = idleWins
     ? { reason: "it is won by doing nothing; add waves, or take towers or lives away", place: null }
     : {
-        reason: bestWin ? null : `no bot wins: the best falls in wave ${best.wave}; weaken the waves, or add gold`,
-        place: bestWin ? null : board.place(mostLeaked),
+        reason: bestWin ? null : `no bot wins: ${defeat}; weaken the waves, or add gold`,
+        place: bestWin ? null : place,
       };
   const each = BOT_SKILLS.length / SKILL_GROUPS.length;
   return {
