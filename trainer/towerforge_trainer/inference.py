@@ -89,13 +89,13 @@ class Inference:
         task, policy, checkpoint = self._load(request.run, request.checkpoint, with_targets=True)
         client, reward = self._client, stored_reward(checkpoint)
         reward_client = reward.client(client, task, pinned=False) if reward else RewardClient(client)
-        count, name = request.levels or task.training.evaluation.levels, f"{task.training.task}-1"
+        count = request.levels or task.training.evaluation.levels
         with torch.no_grad():
             result = task.evaluate(policy, reward_client, "held-out", count, in_depth=True)
         estimates = {name: estimate(values) for name, values in result.measures.items()}
         return pb.EvaluateRunResponse(
             checkpoint=checkpoint.name,
-            held_out_set=f"{task.held_out_set or name}-{result.digest[:12]}",
+            held_out_set=task.held_out_name(result),
             levels=len(result.measures[task.headline]),
             estimates=[
                 pb.Estimate(name=name, mean=each.mean, low=each.low, high=each.high)

@@ -137,7 +137,8 @@ def list_runs(remote: _Remote) -> None:
     if remote.as_json:
         output.print_json(list(map(_data, runs)))
     elif runs:
-        output.print_table(("name", "state"), ((run.name, _state(run)) for run in runs))
+        rows = ((run.name, _state(run), run.preset or "-", f"{run.held_out_levels:,}") for run in runs)
+        output.print_table(("name", "state", "preset", "held out"), rows)
     else:
         output.messages.print("There are no runs yet; `towerforge runs start demo` starts one.")
 

@@ -183,7 +183,8 @@ class TrainerClient:
 def run_data(run: pb.Run) -> dict[str, Any]:
     """A run as plain values, for JSON."""
     details = {"phase": run.phase, "progress": run.progress, "figures": dict(run.figures), "error": run.error}
-    return {"name": run.name, "state": word_of(pb.RunState, run.state), **details, "proxy": run.proxy}
+    about = {"proxy": run.proxy, "preset": run.preset, "held_out_levels": run.held_out_levels}
+    return {"name": run.name, "state": word_of(pb.RunState, run.state), **details, **about}
 
 
 def evaluation_data(result: pb.EvaluateRunResponse) -> dict[str, Any]:

@@ -34,6 +34,17 @@ class Measurement(BaseModel):
     """The path of its picture in the run's folder."""
 
 
+class RewardCurve(BaseModel):
+    """The mean reward while the run had one preset and set of weights."""
+
+    step: int
+    """When that began, counted from the start of the run."""
+    preset: str | None
+    weights: dict[str, float] | None
+    """None if they were not recorded."""
+    points: list[tuple[int, float]]
+
+
 class Curves(StatusFile):
     file = "curves.json"
     task: str
@@ -46,7 +57,11 @@ class Curves(StatusFile):
     """Whether it keeps episodes to look at. The first release did not say, and its task `read` kept none."""
     figures: dict[str, list[tuple[int, float]]] = {}
     """Steps and means. Those of the warm start have `warm_start/` before their name."""
+    rewards: list[RewardCurve] = []
+    """Empty in the first release."""
     measurements: list[Measurement] = []
+    held_out_set: str = ""
+    """Measurements are comparable where this is equal. Empty in the first release."""
     episodes: int = 0
     failures: dict[str, int] = {}
     """Episodes, by cause."""

@@ -382,6 +382,8 @@ class Run(_message.Message):
     FIGURES_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     PROXY_FIELD_NUMBER: _builtins.int
+    PRESET_FIELD_NUMBER: _builtins.int
+    HELD_OUT_LEVELS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     state: Global___RunState.ValueType
     phase: _builtins.str
@@ -392,6 +394,10 @@ class Run(_message.Message):
     """Why the run failed."""
     proxy: _builtins.bool
     """Whether it draws with the proxy renderer, so that its figures say nothing about real pictures."""
+    preset: _builtins.str
+    """Its latest reward preset. Empty: the reward service's own weights."""
+    held_out_levels: _builtins.int
+    """How many held-out problems it is measured on. 0 if the run cannot be read."""
     @_builtins.property
     def figures(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """The latest figures, such as "reward" and "exact"."""
@@ -406,10 +412,12 @@ class Run(_message.Message):
         figures: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         error: _builtins.str = ...,
         proxy: _builtins.bool = ...,
+        preset: _builtins.str = ...,
+        held_out_levels: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "figures", b"figures", "name", b"name", "phase", b"phase", "progress", b"progress", "proxy", b"proxy", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "figures", b"figures", "held_out_levels", b"held_out_levels", "name", b"name", "phase", b"phase", "preset", b"preset", "progress", b"progress", "proxy", b"proxy", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -725,6 +733,7 @@ class BuildLevelResponse(_message.Message):
     ROUTES_IN_PICTURE_FIELD_NUMBER: _builtins.int
     GAPS_FIELD_NUMBER: _builtins.int
     ASSETS_FIELD_NUMBER: _builtins.int
+    BOARD_PICTURE_FIELD_NUMBER: _builtins.int
     program: _builtins.str
     confidence: _builtins.float
     """How likely it is that the main route is right from end to end, from 0 to 1. For a run of the copy task,
@@ -741,6 +750,10 @@ class BuildLevelResponse(_message.Message):
     """Unset if it is not playable, or its kit has no game."""
     unplayable: _builtins.str
     """Why it is not playable."""
+    board_picture: _builtins.bytes
+    """The part of the picture that shows the board, stretched to the board's shape, as a JPEG. Empty if there is
+    no picture, or the level has a backdrop.
+    """
     @_builtins.property
     def changes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Those changes, in words."""
@@ -791,10 +804,11 @@ class BuildLevelResponse(_message.Message):
         routes_in_picture: _abc.Iterable[Global___Polyline] | None = ...,
         gaps: _abc.Iterable[Global___Polyline] | None = ...,
         assets: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        board_picture: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "as_read", b"as_read", "assets", b"assets", "changes", b"changes", "confidence", b"confidence", "difficulty", b"difficulty", "files", b"files", "gaps", b"gaps", "kind", b"kind", "program", b"program", "proxy", b"proxy", "renders", b"renders", "routes_in_picture", b"routes_in_picture", "steps", b"steps", "unplayable", b"unplayable", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty", "as_read", b"as_read", "assets", b"assets", "board_picture", b"board_picture", "changes", b"changes", "confidence", b"confidence", "difficulty", b"difficulty", "files", b"files", "gaps", b"gaps", "kind", b"kind", "program", b"program", "proxy", b"proxy", "renders", b"renders", "routes_in_picture", b"routes_in_picture", "steps", b"steps", "unplayable", b"unplayable", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__difficulty: _TypeAlias = _typing.Literal["difficulty"]  # noqa: Y015
     _WhichOneofArgType__difficulty: _TypeAlias = _typing.Literal["_difficulty", b"_difficulty"]  # noqa: Y015

@@ -25,6 +25,10 @@ class Run(Body):
     error: str
     proxy: bool
     """Whether it draws with the proxy renderer, so that its figures say nothing about real pictures."""
+    preset: str
+    """Its latest reward preset. Empty: the reward service's own weights."""
+    held_out_levels: int
+    """How many held-out problems it is measured on. 0 if the run cannot be read."""
 
 
 class Runs(Body):

@@ -109,6 +109,7 @@ def test_a_released_run_keeps_its_weights_under_other_defaults(client, store, tm
     run = Run(folder, Settings(training=folder.manifest().training), frozenset(), CPU)
     assert "lpips" in client.weights()
     assert weights_after_a_step(run, client, store) == [{"color": 1, "ssim": 1}]
+    assert [(each.step, each.weights) for each in run.progress.rewards] == [(0, {"color": 1, "ssim": 1})]
 
 
 def test_a_term_that_a_run_cannot_serve_fails_it_at_the_start(client, store, tmp_path):

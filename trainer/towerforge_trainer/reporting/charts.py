@@ -19,14 +19,17 @@ class Chart:
     lines: dict[str, list[Point]]
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
+    marks: list[float]
 
 
-def chart(title: str, x_label: str, lines: Mapping[str, Sequence[Point]], scale: str) -> Chart:
-    """`scale` is "linear", "log", or "percent" for shares from 0 to 1."""
+def chart(
+    title: str, x_label: str, lines: Mapping[str, Sequence[Point]], scale: str, marks: Sequence[float] = ()
+) -> Chart:
+    """`scale` is "linear", "log", or "percent" for shares from 0 to 1. `marks` are values of x to mark."""
     if scale == "log":
         lines = {name: [(x, math.log10(max(y, 1e-4))) for x, y in points] for name, points in lines.items()}
     xs, ys = zip(*(point for points in lines.values() for point in points), strict=True)
-    x_ticks = _ticks(0, max(*xs, 4))
+    x_ticks = _ticks(0, max(*xs, *marks, 4))
     if scale == "log":
         y_ticks = [float(power) for power in range(math.floor(min(ys)), math.floor(max(ys)) + 2)]
         labels = [f"{10**power:,.{max(0, -int(power))}f}" for power in y_ticks]
@@ -46,6 +49,7 @@ def chart(title: str, x_label: str, lines: Mapping[str, Sequence[Point]], scale:
         {name: [(to_x(x), to_y(y)) for x, y in points] for name, points in lines.items()},
         [(to_x(x), f"{x:,.0f}") for x in x_ticks],
         [(to_y(y), label) for y, label in zip(y_ticks, labels, strict=True)],
+        [to_x(x) for x in marks],
     )
 
 

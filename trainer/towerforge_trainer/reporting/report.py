@@ -29,6 +29,7 @@ _CURVES = {
     "reference_kl": ("KL divergence from the policy before RL, in nats", "linear"),
     "value_loss": ("Loss of the value head", "log"),
 }
+_IN_UNITS_OF_REWARD = ("reward", "best_reward", "value_loss")
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, undefined=jinja2.StrictUndefined
@@ -67,15 +68,32 @@ def _charts(task: Task[Any, Any], progress: Progress) -> list[charts.Chart]:
     since_rl = [progress.evaluations[-len(evaluated) - 1], *evaluated]
     title, lines = title_of(task.headline_text), task.charted or {headline: ""}
     held_out = {label: [(e.renders, e.held_out[name]) for e in since_rl] for name, label in lines.items()}
-    drawn = [charts.chart(title, "programs rendered by RL", held_out, "percent")] if progress.renders else []
+    changes, drawn = [period.step for period in progress.rewards[1:]], []
+    if progress.renders:
+        marks = [period.renders for period in progress.rewards[1:]]
+        drawn.append(charts.chart(title, "programs rendered by RL", held_out, "percent", marks))
     if len(validations := progress.validations) > 1:
         steps = [*(each.step for each in validations[:-1]), progress.rl.steps]
         points = [(step, each.measures[headline]) for step, each in zip(steps, validations, strict=True)]
         title = "The same on the validation set, at each checkpoint"
-        drawn.append(charts.chart(title, "RL step", {"": points}, "percent"))
+        drawn.append(charts.chart(title, "RL step", {"": points}, "percent", changes))
     for metric, (title, scale) in _CURVES.items():
-        if any(mean for _, mean in progress.rl.points(metric)):
-            drawn.append(charts.chart(title, "RL step", {"": progress.rl.points(metric)}, scale))
+        if not any(mean for _, mean in progress.rl.points(metric)):
+            continue
+        if changes and metric in _IN_UNITS_OF_REWARD:
+            drawn += [
+                charts.chart(
+                    f"{title}: {period.title}, from step {period.step:,}",
+                    "RL step",
+                    {"": own},
+                    scale,
+                    changes,
+                )
+                for period, own in progress.points_by_reward(metric)
+                if own
+            ]
+        else:
+            drawn.append(charts.chart(title, "RL step", {"": progress.rl.points(metric)}, scale, changes))
     if progress.warm_start.steps:
         loss = {"": progress.warm_start.points("loss")}
         drawn.append(charts.chart("Warm-start loss", "warm-start step", loss, "log"))

@@ -26,6 +26,8 @@ def summarise(task: Task[Any, Any], progress: Progress) -> dict[str, Any]:
             if (evaluations := progress.evaluations_of(stage))
         },
         "held_out_levels": task.held_out_count(),
+        "held_out_set": progress.held_out_set,
+        "preset": progress.rewards[-1].preset,
         "reward_weights": progress.reward_weights[-1],
         "earlier_reward_weights": progress.reward_weights[:-1],
         "warm_start": {

@@ -74,6 +74,10 @@ class Evaluator:
             captions=list(result.captions[:_PROGRAMS_KEPT]),
         )
         progress.truths = list(itertools.islice(result.targets, _PROGRAMS_KEPT))
+        progress.held_out_set = self._task.held_out_name(result)
+        if (count := self._task.held_out_count()) != progress.held_out_levels:
+            self._folder.amend(held_out_levels=count)
+            progress.held_out_levels = count
         grid = grids.grid(reward_client.client, self._task, evaluation, progress)
         write_atomically(self._folder.grids / evaluation.grid_name, encode_png(grid))
         progress.evaluations.append(evaluation)

@@ -73,6 +73,19 @@ class Manifest(BaseModel):
     tries: int = 0
     """How many times in a row it was resumed from the checkpoint `tried_from`, after its trainer died."""
     tried_from: str = ""
+    task_preset: str | None = None
+    """The preset of a task that has its own. The first release did not record it."""
+    held_out_levels: int | None = None
+    """As measured, which is fewer than `training` asks for if the user's targets are few."""
+
+    @property
+    def preset(self) -> str:
+        """The latest. Empty for the service's own weights."""
+        if self.task_preset or self.training.task == "design":
+            return self.task_preset or "design"
+        key, given = "training.preset", self.training.preset or ""
+        # A start with another preset replaces an earlier change.
+        return self.changes.get(key, given) if self.given.get(key) == given else given
 
 
 class RunFolder:
@@ -138,7 +151,9 @@ class RunFolder:
                     "give the same settings to resume it, or choose another folder"
                 )
 
-    def begin(self, settings: Settings, uses_targets: bool = False) -> Manifest:
+    def begin(
+        self, settings: Settings, uses_targets: bool = False, task_preset: str | None = None
+    ) -> Manifest:
         """Marks the run as under way."""
         own = settings.trainer
         adapts = [str(path or "") for path in (own.targets, own.base_model) if own.targets and uses_targets]
@@ -153,6 +168,7 @@ class RunFolder:
                 f"{self.path} was started with {options}; give the same, or choose another folder"
             )
         now: dict[str, object] = {"state": "running", "error": "", "training": settings.training}
+        now["task_preset"] = task_preset
         if manifest.weights and manifest.training.preset != settings.training.preset:
             now["weights"] = {}
         self.log("running")

@@ -108,6 +108,8 @@ class Manager:
                 progress=run.share_done,
                 figures=dict(run.metrics),
                 proxy=run.progress.proxy,
+                preset=run.preset,
+                held_out_levels=run.progress.held_out_levels or run.task.training.evaluation.levels,
             )
         if (manifest := self.folder(name).manifest()) is None:
             raise NotFoundError(f"there is no run {name!r} in {self._settings.trainer.runs_dir}")
@@ -116,7 +118,13 @@ class Manager:
             # Its end, or the cause of that, may not have been written, as on a full disk.
             state, error = active.outcome if active.outcome[0] == "failed" else (state, error)
         state = "stopped" if state == "running" else state
-        return pb.Run(name=name, state=pb.RunState.Value(f"RUN_STATE_{state.upper()}"), error=error)
+        return pb.Run(
+            name=name,
+            state=pb.RunState.Value(f"RUN_STATE_{state.upper()}"),
+            error=error,
+            preset=manifest.preset,
+            held_out_levels=manifest.held_out_levels or manifest.training.evaluation.levels,
+        )
 
     def describe_all(self) -> list[pb.Run]:
         runs = []

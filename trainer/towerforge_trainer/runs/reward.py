@@ -13,7 +13,7 @@ from towerforge.levels import Level
 from towerforge.limits import MIN_SCORE_SIDE
 from towerforge.settings.given_weights import WEIGHTS
 from towerforge_trainer.training.checkpoints import Checkpoint
-from towerforge_trainer.training.progress import RewardChoice
+from towerforge_trainer.training.progress import RewardChoice, RewardPeriod
 from towerforge_trainer.training.reward_client import RewardClient
 from towerforge_trainer.training.task import Task
 
@@ -53,6 +53,10 @@ class RunReward(NamedTuple):
         else:
             options |= {"terms": list(self.weights), "fingerprint": self.choice.fingerprint if pinned else ""}
         return RewardClient(client, **options)
+
+    def period(self, task: Task[Any, Any], step: int, renders: int) -> RewardPeriod:
+        preset = task.preset or self.choice.preset
+        return RewardPeriod(step=step, renders=renders, preset=preset, weights=self.weights)
 
 
 def stored_reward(checkpoint: Checkpoint) -> RunReward | None:

@@ -35,7 +35,7 @@ log = structlog.get_logger()
 class Run:
     """The leading rank must hold the folder's lock. No other rank touches the folder.
 
-    `progress`, `share_done`, `metrics` and `live` may be used from other threads while it trains.
+    `progress`, `share_done`, `preset`, `metrics` and `live` may be used from other threads while it trains.
     """
 
     def __init__(
@@ -53,7 +53,9 @@ class Run:
         self._saved_at = time.monotonic()
         self.metrics: dict[str, float] = {}
         self._load_checkpoint()
-        manifest = folder.begin(settings, self.task.adapts) if self._ranks.is_leader else None
+        manifest = (
+            folder.begin(settings, self.task.adapts, self.task.preset) if self._ranks.is_leader else None
+        )
         with folder.recording_failure() if manifest else nullcontext():
             self.live = manifest and live_settings.LiveSettings(folder, settings, weights or {}, manifest)
         self._weights = self._ranks.broadcast(self.live.weights if self.live else {})
@@ -93,6 +95,12 @@ class Run:
     @property
     def share_done(self) -> float:
         return limits.share_done(self._training, self.progress)
+
+    @property
+    def preset(self) -> str:
+        """Empty for the service's own weights."""
+        chosen = RewardSettings.of(self.live.changes if self.live else {}, self._training.preset)
+        return self.task.preset or chosen.preset or ""
 
     def train(self, client: Client, store: ReplayStore, stop: threading.Event) -> bool:
         """Goes on from the latest checkpoint. Returns whether the run finished before `stop` was set."""
@@ -199,6 +207,10 @@ class Run:
             reward = self._ranks.broadcast(self._reward_for(wanted, client))
             differs = self._reward is not None and self._reward.weights != reward.weights
             trainer.change_reward(reward.client(client, self.task), rescore=differs)
+            if self._reward and not progress.rewards and len(progress.reward_weights) == 1:
+                # The first release did not record when rewards began, but this run has had only one.
+                progress.begin_reward(self._reward.period(self.task, step=0, renders=0))
+            progress.begin_reward(reward.period(self.task, progress.rl.steps, progress.renders))
             self._reward, progress.reward = reward, reward.choice
             if reward.weights not in progress.reward_weights[-1:]:
                 progress.reward_weights.append(reward.weights)

@@ -8,7 +8,7 @@ from typing import Any
 
 from towerforge.errors import InputError
 from towerforge.files.disk import write_atomically
-from towerforge.stores.run_status import Curves, EpisodeSample, EpisodeSamples, Measurement
+from towerforge.stores.run_status import Curves, EpisodeSample, EpisodeSamples, Measurement, RewardCurve
 from towerforge_trainer.runs.folder import RunFolder
 from towerforge_trainer.training.progress import Progress
 from towerforge_trainer.training.task import Task
@@ -60,12 +60,23 @@ class RunStatus:
             )
             for each in progress.evaluations
         ]
+        rewards = [
+            RewardCurve(
+                step=before_rl + period.step,
+                preset=period.preset,
+                weights=period.weights,
+                points=[(before_rl + step, mean) for step, mean in points],
+            )
+            for period, points in progress.points_by_reward("reward")
+        ]
         counts = {"episodes": progress.episodes, "failures": progress.failures}
         return self._blank.model_copy(
             update={
                 "preset": progress.reward and progress.reward.preset,
                 "figures": metrics,
+                "rewards": rewards,
                 "measurements": measurements,
+                "held_out_set": progress.held_out_set,
                 **counts,
             }
         )

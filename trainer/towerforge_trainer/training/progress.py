@@ -41,6 +41,14 @@ class Curve(BaseModel):
             for stretch, (total, count) in self.figures.get(name, {}).items()
         ]
 
+    def points_between(self, name: str, start: int, end: int) -> list[tuple[int, float]]:
+        """Those whose whole stretch lies after `start` steps, and up to `end`."""
+        return [
+            (step, mean)
+            for step, mean in self.points(name)
+            if start <= (step - 1) // self.stride * self.stride and step <= end
+        ]
+
     def _count(self, name: str, stretch: int, total: float, count: int) -> None:
         so_far, counted = self.figures.setdefault(name, {}).get(stretch, (0, 0))
         self.figures[name][stretch] = so_far + total, counted + count
@@ -83,6 +91,23 @@ class RewardChoice(BaseModel):
     """Without the render backend's part, since a run may resume on another machine."""
 
 
+class RewardPeriod(BaseModel):
+    """The part of RL that had one reward."""
+
+    step: int
+    renders: int
+    """RL's steps and renders before it began."""
+    preset: str | None = None
+    weights: dict[str, float] | None = None
+    """None if this reward was not recorded."""
+
+    @property
+    def title(self) -> str:
+        if self.weights is None:
+            return "earlier rewards"
+        return f"preset {self.preset}" if self.preset else "the service's own preset"
+
+
 class Progress(BaseModel):
     """All ranks count alike. Only the leader evaluates."""
 
@@ -106,12 +131,17 @@ class Progress(BaseModel):
     """Each reward that the run has had."""
     reward: RewardChoice | None = None
     """What the latest of them came from. The first release did not record it."""
+    rewards: list[RewardPeriod] = []
+    """When each began. The first release did not record that."""
     changes: list[tuple[int, str]] = []
     """The RL step and the assignment of each change while it ran."""
     proxy: bool = False
     """Whether any of its pictures came from the proxy renderer."""
     truths: list[str] = []
     """The right answers to `Evaluation.shown`, if there are any."""
+    held_out_set: str = ""
+    held_out_levels: int = 0
+    """The set's name and size, as of the latest evaluation. The first release recorded neither."""
     evaluations: list[Evaluation] = []
     validations: list[Validation] = []
 
@@ -124,6 +154,22 @@ class Progress(BaseModel):
     ) -> None:
         self.failures = dict(Counter(self.failures) + Counter(failures))
         self.events = dict(Counter(self.events) + Counter(events))
+
+    def begin_reward(self, period: RewardPeriod) -> None:
+        """One that lasted no step is dropped."""
+        kept = [each for each in self.rewards if each.step < period.step]
+        if period.step and not kept:
+            kept = [RewardPeriod(step=0, renders=0)]
+        goes_on = kept and (kept[-1].preset, kept[-1].weights) == (period.preset, period.weights)
+        self.rewards = kept if goes_on else [*kept, period]
+
+    def points_by_reward(self, name: str) -> list[tuple[RewardPeriod, list[tuple[int, float]]]]:
+        """RL's curve, in a part for each reward. A mean that spans two rewards is in neither."""
+        ends = [*(each.step for each in self.rewards[1:]), self.rl.steps]
+        return [
+            (period, self.rl.points_between(name, period.step, end))
+            for period, end in zip(self.rewards, ends, strict=False)
+        ]
 
     @property
     def before_rl(self) -> Evaluation:

@@ -174,6 +174,10 @@ class Task(ABC, Generic[P, R]):
         """Called once its episodes are in replay. It may add to the rollout's events and usage."""
         return
 
+    def held_out_name(self, result: EvaluationResult) -> str:
+        """Results are comparable where this is equal."""
+        return f"{self.held_out_set or f'{self.training.task}-1'}-{result.digest[:12]}"
+
     def held_out_count(self) -> int:
         """How many problems a run is measured on."""
         return self.training.evaluation.levels
