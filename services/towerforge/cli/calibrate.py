@@ -42,7 +42,7 @@ def calibrate(
     with services.client_for(settings, services.SCORING) as client:
         with output.messages.status(f"Fitting {len(ratings):,} ratings"):
             found = calibration.calibrate(client, ratings, (terms or "").replace(",", " ").split())
-        name = presets.save(name, found.weights)
+        name = found.save(presets, name)
         try:
             client.weights(name)
         except InputError:

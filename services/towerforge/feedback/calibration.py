@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from towerforge.feedback.preferences import (
     terms_to_fit,
 )
 from towerforge.feedback.rating import Rating
+from towerforge.settings.presets import CalibrationRecord, Presets
 
 LEAST_PREFERENCES = 30
 
@@ -39,6 +41,10 @@ class Calibration:
     agreement_before: float
     agreement_after: float
     """Held-out accuracy: the share of preferences that the reward ranks as the rater did."""
+
+    def save(self, presets: Presets, name: str | None = None) -> str:
+        """Saves the weights as a preset, with these figures. Returns its name."""
+        return presets.save(name, self.weights, CalibrationRecord(time=datetime.now(UTC), **asdict(self)))
 
 
 def check_enough(preferences: Sequence[Preference]) -> None:

@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from towerforge.errors import InputError, quote, unknown
 from towerforge.files.disk import read_bytes, write_atomically
@@ -35,9 +35,20 @@ BUILT_IN: Mapping[str, Weights] = {
 }
 
 
-class _File(BaseModel):
+class CalibrationRecord(BaseModel):
+    """What the calibration that made a preset found."""
+
+    time: AwareDatetime
+    earlier_weights: dict[str, float]
+    preferences: int
+    agreement_before: float
+    agreement_after: float
+
+
+class SavedPreset(BaseModel):
     format: int = Field(FORMAT, ge=1, le=FORMAT)
     weights: dict[str, Annotated[float, Field(ge=0, le=MAX_WEIGHT)]]
+    calibration: CalibrationRecord | None = None
 
 
 class Presets:
@@ -57,28 +68,33 @@ class Presets:
         if name in BUILT_IN:
             return BUILT_IN[name]
         try:
-            return _read(self.path(name), self.path(name).stat().st_mtime_ns)
+            return _read(self.path(name), self.path(name).stat().st_mtime_ns).weights
         except OSError:
             raise InputError(unknown("preset", name, self.all())) from None
 
     def all(self) -> dict[str, Weights]:
+        return {**BUILT_IN, **{name: preset.weights for name, preset in self.saved().items()}}
+
+    def saved(self) -> dict[str, SavedPreset]:
         """A file that cannot be read is left out here, and is an error for whoever names it."""
-        found = dict(BUILT_IN)
+        found = {}
         for file in sorted(self._folder.glob("*.json")):
             with suppress(InputError, OSError):
-                found.setdefault(file.stem, _read(self.path(file.stem), file.stat().st_mtime_ns))
+                if file.stem not in BUILT_IN:
+                    found[file.stem] = _read(self.path(file.stem), file.stat().st_mtime_ns)
         return found
 
     def check_free(self, name: str) -> None:
         if self.path(name).exists() or name in BUILT_IN:
             raise InputError(f"there already is a preset {name!r}; choose another name")
 
-    def save(self, name: str | None, weights: Weights) -> str:
+    def save(self, name: str | None, weights: Weights, calibration: CalibrationRecord | None = None) -> str:
         """Returns its name, which by default is the first free `calibrated-N`."""
         if name is not None:
             self.check_free(name)
         draft = self._folder / f".{uuid.uuid4().hex}"
-        write_atomically(draft, json.dumps({"format": FORMAT, "weights": weights}, indent=2) + "\n")
+        record = {"calibration": calibration.model_dump(mode="json")} if calibration else {}
+        write_atomically(draft, json.dumps({"format": FORMAT, "weights": weights, **record}, indent=2) + "\n")
         try:
             for free in [name] if name else (f"calibrated-{number}" for number in itertools.count(1)):
                 with suppress(FileExistsError):
@@ -90,9 +106,9 @@ class Presets:
 
 
 @lru_cache(maxsize=256)
-def _read(path: Path, _version: int) -> Weights:
+def _read(path: Path, _version: int) -> SavedPreset:
     try:
-        return _File.model_validate(parse_json(decode_text(read_bytes(path, 64 * KIB)))).weights
+        return SavedPreset.model_validate(parse_json(decode_text(read_bytes(path, 64 * KIB))))
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None

@@ -162,6 +162,8 @@ def test_calibrating_leads_to_a_run_with_the_preset(services, visit):
     user.expect_text("Imported 33 ratings")
     user.button("Calibrate").click()
     user.expect_text("Saved as calibrated-1")
+    user.page.reload()
+    user.expect_text(re.compile(r"Agreement with \d+ held-out ratings"))
     user.check_layout("rate-calibrated")
     user.page.get_by_role("link", name="Start a run with it").click()
     expect(user.page.get_by_label("Reward preset")).to_have_value("calibrated-1")

@@ -99,8 +99,17 @@ def import_ratings(request: Upload, context: Context) -> dict[str, int]:
 @router.post("/calibrate")
 def calibrate(context: Context) -> dict[str, Any]:
     found = calibration.calibrate(context.client, context.ratings.all())
-    preset = Presets(context.settings.data_dir).save(None, found.weights)
-    return {"preset": preset, **dataclasses.asdict(found)}
+    return {"preset": found.save(Presets(context.settings.data_dir))}
+
+
+@router.get("/presets")
+def list_saved_presets(context: Context) -> list[dict[str, Any]]:
+    """The latest calibration comes first, and presets with no record of one come last."""
+    saved = sorted(
+        Presets(context.settings.data_dir).saved().items(),
+        key=lambda entry: -record.time.timestamp() if (record := entry[1].calibration) else 0,
+    )
+    return [{"name": name, **preset.model_dump(mode="json")} for name, preset in saved]
 
 
 def _all_samples(context: Upstream) -> dict[str, EpisodeSamples]:

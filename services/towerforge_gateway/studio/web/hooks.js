@@ -5,7 +5,8 @@ import { call } from "./api.js";
 
 /**
  * @template T
- * @typedef {{ data?: T, error?: Error, busy: boolean, again: () => void }} Loaded
+ * @typedef {{ data?: T, error?: Error, busy: boolean, stale?: boolean, again: () => void }} Loaded
+ *   It is `stale` from a failed load to the next that succeeds.
  */
 
 /**
@@ -42,6 +43,7 @@ export function useLoaded(load, keys, { every = 0, after = 0, keep = false } = {
     data: keep || same(state.keys, keys) ? state.data : undefined,
     error: busy ? undefined : state.error,
     busy,
+    stale: Boolean(state.error),
     again: () => setTries((count) => count + 1),
   };
 }

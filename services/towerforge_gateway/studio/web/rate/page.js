@@ -2,14 +2,15 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { call, query } from "../api.js";
-import { useAction, useFetched, useLoaded, useWindowEvent } from "../hooks.js";
+import { useAction, useFetched, useLoaded } from "../hooks.js";
 import { counted, html } from "../html.js";
+import { Await, ErrorMessage } from "../loading.js";
 import { link, replaceParams } from "../router.js";
-import { Await, Empty, ErrorMessage, SegmentedControl, Select } from "../widgets.js";
+import { Empty, SegmentedControl, Select } from "../widgets.js";
 import { useNote } from "./note.js";
 import { Question } from "./question.js";
 import { RatingTools } from "./rating-tools.js";
-import { useShortcuts } from "./shortcuts.js";
+import { useFocusRelease, useShortcuts } from "./shortcuts.js";
 
 const [RATER, UNSENT] = ["rater", "unsent rating"];
 
@@ -18,10 +19,8 @@ export function Page({ params }) {
   const [run, mode] = [params.run ?? "", params.mode === "stars" ? "stars" : "pairs"];
   const [[rater, setRater], [round, setRound], action] = [useState(storedRaterName), useState(0), useAction()];
   const [again, latest] = [useRef(null), useRef("")];
-  const pointed = useRef(false);
-  useWindowEvent("pointerdown", () => (pointed.current = true));
-  useWindowEvent("keydown", () => (pointed.current = false));
-  const runs = useFetched("runs");
+  useFocusRelease();
+  const runs = useFetched("runs", 10_000);
   const counts = useLoaded((signal) => call(`counts${query({ rater })}`, undefined, signal), [rater, round], {
     keep: true,
   });
@@ -77,8 +76,6 @@ export function Page({ params }) {
     again.current = null;
     leaveQuestion();
     replaceParams(changes);
-    // A list that kept the focus would take the rating keys for itself.
-    if (pointed.current) document.querySelector("main")?.focus({ preventScroll: true });
   };
 
   /** @param {any} data */
@@ -102,7 +99,7 @@ export function Page({ params }) {
     <${ErrorMessage} error=${action.error} again=${unsent && deliver} />
     <${Await} loaded=${{ ...next, again: () => setRound(round + 1) }} waiting="Choosing what to ask…">${content}<//>
     <${RatingCount} counts=${counts.error ? undefined : counts.data} saving=${action.busy} undoable=${undoable} onUndo=${undo} />
-    <${RatingTools} count=${counts.data?.all} onImported=${counts.again} />`;
+    <${RatingTools} count=${counts.data?.all} preset=${params.preset} onImported=${counts.again} />`;
 }
 
 /** @param {{ counts?: { own: number }, saving: boolean, undoable: unknown, onUndo: () => void }} props */

@@ -58,8 +58,7 @@ export function Question({ question, target, pictures, rings, waiting, note, onN
       }
       <label class="note"><span class="visually-hidden">Note</span>
         <input ref=${field} value=${note} maxlength="2000" placeholder="A note, before you answer"
-          onInput=${() => onNote(field.current.value)}
-          onKeyDown=${({ key }) => ["Enter", "Escape"].includes(key) && field.current.blur()} /><kbd>N</kbd>
+          onInput=${() => onNote(field.current.value)} /><kbd>N</kbd>
       </label>
       <label class="check"><input type="checkbox" checked=${ringed} onChange=${() => setRinged(!ringed)} />Ring differences <kbd>D</kbd></label>
     </div>

@@ -14,8 +14,15 @@ const AXIS = {
   ticks: { show: false },
 };
 
-/** @param {{ title: string, series: { label: string, points: number[][] }[], share?: boolean }} props */
-export function Chart({ title, series, share }) {
+/**
+ * @typedef {{ label: string, index: number, parts: number[][][], marks: number[] }} Series
+ *   `index` chooses its style. Its `parts` are not joined by a line, and `marks` are steps to mark.
+ */
+
+/** @param {{ title: string, note?: string, series: Series[], share?: boolean }} props */
+export function Chart({ title, note, series, share }) {
+  const latest = useRef(series);
+  latest.current = series;
   const [parent, plot] = [useRef(/** @type {any} */ (null)), useRef(/** @type {uPlot | null} */ (null))];
   const format = (/** @type {number} */ value) => (share ? percent(value) : String(Number(value.toPrecision(3))));
 
@@ -25,7 +32,10 @@ export function Chart({ title, series, share }) {
     const options = {
       width: element.clientWidth,
       height: HEIGHT,
-      scales: { x: { time: false }, y: share ? { range: [0, 1] } : {} },
+      scales: {
+        x: { time: false },
+        y: share ? { range: [0, 1] } : {},
+      },
       axes: [
         { ...AXIS, size: 26, incrs: STEP_INCREMENTS },
         { ...AXIS, size: 44, values: (_, marks) => marks.map(format) },
@@ -34,19 +44,20 @@ export function Chart({ title, series, share }) {
       cursor: { drag: { x: false }, y: false },
       series: [
         {},
-        ...series.map((_, index) => ({
+        ...series.map(({ index }) => ({
           stroke: COLORS[index],
           width: 2,
           dash: index ? [6, 3] : [],
-          spanGaps: true,
           points: { space: 14, fill: COLORS[index] },
         })),
       ],
       hooks: {
+        draw: [(drawn) => drawMarks(drawn, latest.current)],
         setCursor: [
           ({ cursor: { idx }, data: [steps, ...values] }) => {
             const here = idx == null ? [] : values.flatMap((own) => own[idx] ?? []).map(format);
-            element.previousSibling.dataset.pointed = idx == null ? "" : `step ${steps[idx]}: ${here.join(" and ")}`;
+            element.parentNode.firstChild.dataset.pointed =
+              idx == null ? "" : `step ${steps[idx]}: ${here.join(" and ")}`;
           },
         ],
       },
@@ -58,18 +69,48 @@ export function Chart({ title, series, share }) {
       watcher.disconnect();
       plot.current?.destroy();
     };
-  }, [series.length]);
+  }, [series.map(({ index }) => index).join()]);
   useLayoutEffect(() => {
     // The warm start's first measurement may be at the same step as the one before it.
-    const tables = series.map(({ points }) => new Map(/** @type {[number, number][]} */ (points)));
+    const tables = series.map(({ parts }) => new Map(/** @type {[number, number][]} */ (withGaps(parts))));
     plot.current?.setData(uPlot.join(tables.map((table) => [[...table.keys()], [...table.values()]])));
   }, [JSON.stringify(series)]);
 
-  const ends = series.flatMap(({ label, points }) =>
-    points.length ? [`${label} from ${format(points[0][1])} to ${format(points[points.length - 1][1])}`] : [],
-  );
+  const ends = series.flatMap(({ label, parts }) => {
+    const points = parts.flat();
+    return points.length ? [`${label} from ${format(points[0][1])} to ${format(points[points.length - 1][1])}`] : [];
+  });
   return html`<figure class="card chart">
     <figcaption>${title}</figcaption>
+    <p class="muted">${note}</p>
     <div ref=${parent} role="img" aria-label=${`${title} by step: ${ends.join("; ")}`} />
   </figure>`;
+}
+
+/**
+ * uPlot breaks a line at a null.
+ * @param {number[][][]} parts
+ */
+const withGaps = (parts) => parts.flatMap((points, index) => (index ? [[points[0][0] - 1, null], ...points] : points));
+
+/**
+ * @param {uPlot} plot
+ * @param {Series[]} series
+ */
+function drawMarks(plot, series) {
+  const { ctx, bbox } = plot;
+  ctx.save();
+  ctx.lineWidth = devicePixelRatio;
+  ctx.setLineDash([2 * devicePixelRatio, 3 * devicePixelRatio]);
+  for (const { index, marks } of series) {
+    ctx.strokeStyle = COLORS[index];
+    ctx.beginPath();
+    for (const x of marks.map((step) => plot.valToPos(step, "x", true))) {
+      if (x < bbox.left || x > bbox.left + bbox.width + 1) continue;
+      ctx.moveTo(x, bbox.top);
+      ctx.lineTo(x, bbox.top + bbox.height);
+    }
+    ctx.stroke();
+  }
+  ctx.restore();
 }

@@ -4,8 +4,8 @@ import { call, query } from "../api.js";
 import { pack } from "../build/compression.js";
 import { useFetched, useLoaded } from "../hooks.js";
 import { html, sentence } from "../html.js";
+import { Await, ErrorMessage } from "../loading.js";
 import { link } from "../router.js";
-import { Await } from "../widgets.js";
 
 /** @typedef {{ number: number, target: string, attempts: [string, number][], failure: string }} EpisodeSample */
 
@@ -15,7 +15,9 @@ export function Episodes({ run: { name, state }, kept, kind }) {
   const none = () => {
     if (!kept) return "This run keeps no episodes to show.";
     if (loaded.data.best.length) return "No episode has failed.";
-    return state === "running" ? "Episodes begin after the warm start." : "This run has played no episodes.";
+    return ["running", "unknown"].includes(state)
+      ? "Episodes begin after the warm start."
+      : "This run has played no episodes.";
   };
   return html`<${Await} loaded=${loaded} waiting="Loading the episodes…">
     ${(/** @type {Record<string, EpisodeSample[]>} */ all) =>
@@ -28,7 +30,7 @@ export function Episodes({ run: { name, state }, kept, kind }) {
 /** @param {EpisodeSample & { run: string }} props */
 function Episode({ run, number, target, attempts: [[program, reward]], failure }) {
   const request = { programs: target ? [target, program] : [program], size: 256, quality: "fine" };
-  const { data, error } = useLoaded(
+  const { data, error, again } = useLoaded(
     (signal) => Promise.all([call("/v1/render", request, signal), pack(program)]),
     [program, target],
   );
@@ -47,6 +49,7 @@ function Episode({ run, number, target, attempts: [[program, reward]], failure }
       ${data ? html`<a href=${link("build", { name: `${run}, episode ${number}`, code: data[1] })}>Episode ${number}</a>` : `Episode ${number}`}
       <span>Reward <b>${reward.toFixed(3)}</b></span>
     </p>
+    <${ErrorMessage} error=${error} again=${again} />
     ${failure && html`<p class="muted">${sentence(failure)}</p>`}
   </li>`;
 }

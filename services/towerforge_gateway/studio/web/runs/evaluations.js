@@ -4,9 +4,9 @@ import { runPath, send } from "../api.js";
 import { dataUrlOf } from "../files.js";
 import { useLoaded } from "../hooks.js";
 import { html } from "../html.js";
-import { Await } from "../widgets.js";
+import { Await } from "../loading.js";
 
-/** @param {{ run: string, measurements: import("./detail.js").Measurement[], at?: string, onChange: (at: string) => void }} props */
+/** @param {{ run: string, measurements: import("./curves.js").Measurement[], at?: string, onChange: (at: string) => void }} props */
 export function Evaluations({ run, measurements, at, onChange }) {
   const last = measurements.length - 1;
   const index = at && measurements[Number(at)] ? Number(at) : last;

@@ -2,12 +2,16 @@
 
 import { useFetched } from "../hooks.js";
 import { html, percent } from "../html.js";
+import { Await } from "../loading.js";
 import { link } from "../router.js";
-import { Await, Badge, Empty } from "../widgets.js";
+import { Badge, Empty } from "../widgets.js";
 import { Detail } from "./detail.js";
 import { StartForm } from "./start-form.js";
 
-/** @typedef {{ name: string, state: string, phase: string, progress: number, error: string }} Run */
+/**
+ * @typedef {{ name: string, state: string, phase: string, progress: number, error: string, preset: string,
+ *   held_out_levels: number }} Run
+ */
 
 /** @param {{ params: import("../router.js").Params }} props */
 export function Page({ params }) {
@@ -18,7 +22,8 @@ export function Page({ params }) {
   const presets = [["", "The service's own"], ...names.map((name) => [name])];
 
   /** @param {{ runs: Run[], configs: Record<string, string[]> }} data */
-  const content = ({ runs, configs }) => {
+  const content = ({ runs: listed, configs }) => {
+    const runs = listed.map((run) => (loaded.stale && run.state === "running" ? { ...run, state: "unknown" } : run));
     const [run, other] = [params.run, params.beside].map((name) => runs.find((each) => each.name === name));
     const onChange = loaded.again;
     const form = html`<${StartForm} runs=${runs} configs=${configs} presets=${presets} preset=${params.preset} onStarted=${onChange} />`;

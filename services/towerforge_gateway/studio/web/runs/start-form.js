@@ -4,8 +4,9 @@ import { useState } from "preact/hooks";
 import { call } from "../api.js";
 import { useAction } from "../hooks.js";
 import { html } from "../html.js";
+import { ErrorMessage } from "../loading.js";
 import { link } from "../router.js";
-import { ErrorMessage, Select } from "../widgets.js";
+import { Select } from "../widgets.js";
 
 const CONFIGS = [
   ["", "Copy levels, with this stack's settings"],

@@ -2,7 +2,8 @@
 
 import { useFetched } from "../hooks.js";
 import { html } from "../html.js";
-import { Await, Badge, Stat } from "../widgets.js";
+import { Await } from "../loading.js";
+import { Badge, Stat } from "../widgets.js";
 
 /** @typedef {{ name: string, state: string, address: string, restarts: number }} Replica */
 
@@ -35,5 +36,5 @@ export function Page() {
   return html`<div class="heading">
       <div><h1>Stack</h1><p class="muted">As the watchdog sees it. It restarts whatever hangs or ends.</p></div>
     </div>
-    <${Await} loaded=${loaded.error ? { ...loaded, data: undefined } : loaded} waiting="Asking the orchestrator…">${content}<//>`;
+    <${Await} loaded=${loaded.stale ? { ...loaded, data: undefined } : loaded} waiting="Asking the orchestrator…">${content}<//>`;
 }
