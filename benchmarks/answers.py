@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="a new folder in which to keep the answers and reports")
     with tempfile.TemporaryDirectory() as scratch:
         write_answers(root := parser.parse_args().out or Path(scratch))
-        runs = []
+        runs: list[list[str]] = []
         for limit in (20, 200, 200):
             with rendering_stack() as (stack, _):
                 rows, *cost = run_bench(root, limit, stack.address_of("reward"))

@@ -12,7 +12,7 @@ from towerforge_gateway import http_errors
 from towerforge_gateway.middleware import RequestMiddleware
 from towerforge_gateway.routes import building, games, models, openrlhf, rendering, runs, scoring, stack
 from towerforge_gateway.studio import static_files
-from towerforge_gateway.studio.routes import build, export, model, ratings, upload
+from towerforge_gateway.studio.routes import board, build, export, levels, model, ratings, upload
 from towerforge_gateway.studio.routes import runs as studio_runs
 from towerforge_gateway.studio.routes import stack as studio_stack
 from towerforge_gateway.upstream import Upstream
@@ -52,7 +52,7 @@ def make_app(settings: Settings, upstream: Upstream) -> FastAPI:
     app.state.upstream = upstream
     for routes in (rendering, scoring, openrlhf, games, runs, building, models, stack):
         app.include_router(routes.router, prefix="/v1")
-    for page in (upload, build, export, model, studio_runs, studio_stack, ratings):
+    for page in (upload, build, board, levels, export, model, studio_runs, studio_stack, ratings):
         app.include_router(page.router, prefix="/studio/api", include_in_schema=False)
     static_files.add_to(app)
     app.add_middleware(RequestMiddleware, settings=settings)

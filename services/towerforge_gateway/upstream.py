@@ -15,6 +15,7 @@ from towerforge.feedback.selection import QuestionSelector
 from towerforge.feedback.store import RatingStore
 from towerforge.rpc.channels import CALLER_HEADER
 from towerforge.settings import Settings
+from towerforge_gateway.level_store import LevelStore
 
 # The studio's timeouts are short, since a person is waiting.
 _REWARD_SECONDS = 30
@@ -33,6 +34,7 @@ class Upstream:
         """For OpenRLHF, which cannot send a fingerprint back."""
         self.client = resources.enter_context(client_of(reward_address, settings, timeout=_REWARD_SECONDS))
         self.ratings = RatingStore(settings.data_dir)
+        self.levels = LevelStore(settings.data_dir)
         self.selector = QuestionSelector(self.client, self.ratings)
         if address := settings.trainer.address:
             self._trainer = resources.enter_context(TrainerClient(address, settings))

@@ -17,12 +17,18 @@ MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=120_000)
 
 
+def pixels_of(element, fractions):
+    element.scroll_into_view_if_needed()
+    box = element.bounding_box()
+    return [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in fractions]
+
+
 class StudioUser:
     """One user's browser. `check_layout` saves its screenshots in `folder`."""
 
-    def __init__(self, browser, address, folder, token=None):
+    def __init__(self, browser, address, folder, token=None, touch=False):
         self.address, self.folder, self.problems = address, folder, []
-        self.context = browser.new_context(viewport=DESKTOP)
+        self.context = browser.new_context(viewport=PHONE if touch else DESKTOP, has_touch=touch)
         self.context.set_default_timeout(120_000)
         self.page = page = self.context.new_page()
         self.editor = page.get_by_role("textbox", name="Program")
@@ -77,14 +83,20 @@ class StudioUser:
 
     def drag(self, over, points):
         """With the mouse, through fractions of the element `over`. One point is a click."""
-        over.scroll_into_view_if_needed()
-        box = over.bounding_box()
-        first, *rest = ((box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in points)
+        first, *rest = pixels_of(over, points)
         self.page.mouse.move(*first)
         self.page.mouse.down()
         for point in rest:
             self.page.mouse.move(*point)
         self.page.mouse.up()
+
+    def swipe(self, over, points):
+        """As `drag`, with a finger."""
+        session = self.context.new_cdp_session(self.page)
+        for number, (x, y) in enumerate(pixels_of(over, points)):
+            touch = {"type": "touchMove" if number else "touchStart", "touchPoints": [{"x": x, "y": y}]}
+            session.send("Input.dispatchTouchEvent", touch)
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
     def check_layout(self, state):
         """Checks accessibility, and that the page fits a phone and a desktop."""

@@ -1,6 +1,8 @@
 """`towerforge skin`."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +15,7 @@ from towerforge.files.disk import FileSet, make_folder, read_bytes
 
 if TYPE_CHECKING:
     from towerforge.client import Client
+    from towerforge.skins.fitter import Report
     from towerforge.skins.views import Views
 
 _POOR_PSNR = 20
@@ -66,18 +69,14 @@ def fit(
         if assets:
             raise InputError("--assets is for a program, and has no effect on a folder of pictures")
         views = datasets.read_dataset(source, size, output.warn)
+        if views.have_surroundings:
+            with _progress("Finding the object") as report:
+                views = fitter.isolate(settings, views, report)
 
     with services.client_for(settings, ["renderer"]) as client:
         views = views or _render_views(client, source, assets or [], size)
-        with output.progress_bars() as bars:
-            bar = bars.add_task("Fitting", total=steps, note="")
-
-            def show(step: int, psnr: float) -> None:
-                bars.update(bar, completed=step, note=f"{psnr:.1f} dB")
-                if not output.messages.is_terminal and step % 200 == 0:
-                    output.messages.print(f"Fitting {step / steps:.0%}  {psnr:.1f} dB")
-
-            fitted = fitter.fit(settings, views.training, resolution, steps, show)
+        with _progress("Fitting") as report:
+            fitted = fitter.fit(settings, views.training, resolution, steps, report)
         try:
             drawn = evaluation.redraw(client, fitted.file, fitted.world_to_skin, views.held_out)
             turntable = evaluation.turntable(client, fitted.file)
@@ -112,6 +111,20 @@ def fit(
     }
     headline = f"{out}  {len(fitted.file) // 1024:,} KiB, {psnr:.1f} dB on held-out views"
     output.print_result(shared.as_json, summary, headline, gif, comparison)
+
+
+@contextmanager
+def _progress(title: str) -> Iterator["Report"]:
+    with output.progress_bars() as bars:
+        bar = bars.add_task(title, total=100, note="")
+
+        def report(done: float, note: str) -> None:
+            is_new_quarter = int(4 * done) > bars.tasks[0].completed // 25
+            bars.update(bar, completed=int(100 * done), note=note)
+            if not output.messages.is_terminal and is_new_quarter:
+                output.messages.print(f"{title} {done:.0%}  {note}")
+
+        yield report
 
 
 def _render_views(client: "Client", source: Path, assets: list[Path], size: int) -> "Views":

@@ -1,5 +1,6 @@
 """`towerforge up` and `towerforge status`."""
 
+import random
 import signal
 import socket
 import time
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _COLUMNS = ("name", "state", "address", "metrics", "pid", "restarts")
 _CALLED = ("reward", "gateway")
+_STUDIO_PORTS = range(17_000, 18_000)
 
 
 def up(sources: options.SettingSources, as_json: options.Json = False) -> None:
@@ -24,6 +26,7 @@ def up(sources: options.SettingSources, as_json: options.Json = False) -> None:
     from towerforge.cli.setup import services
     from towerforge.client.orchestrator import replica_data
     from towerforge.processes.stack import LogRecord
+    from towerforge.settings import with_changes
 
     def log(record: LogRecord) -> None:
         if record["level"] in ("debug", "info") and not record.get("notice"):
@@ -33,10 +36,10 @@ def up(sources: options.SettingSources, as_json: options.Json = False) -> None:
             output.messages.print(record.get("service", ""), record["event"], *details, style="dim")
 
     settings = sources.for_stack()
-    if port := settings.orchestrator.reward_port:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                raise TowerforgeError(f"orchestrator.reward_port: port {port} is in use")
+    if (port := settings.orchestrator.reward_port) and not _is_free(port):
+        raise TowerforgeError(f"orchestrator.reward_port: port {port} is in use")
+    if "gateway" in settings.orchestrator.roles and not settings.gateway.port:
+        settings = with_changes(settings, [f"gateway.port={_studio_port(settings)}"])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
@@ -96,6 +99,31 @@ def status(
         raise TowerforgeError("no stack is running; `towerforge up` starts one")
     if any(row["state"] != "serving" for rows in stacks.values() for row in rows):
         raise typer.Exit(1)
+
+
+def _studio_port(settings: "Settings") -> int:
+    """The one that the studio first had with this data folder, so that saved links open."""
+    from towerforge.files.disk import write_atomically
+
+    file, kept = settings.data_dir / "studio-port", None
+    with suppress(OSError, ValueError):
+        kept = int(file.read_text())
+    if kept and _is_free(kept):
+        return kept
+    # Below the ports that the system hands out, one of which may be in use by chance at the next start.
+    port = next(port for port in random.sample(_STUDIO_PORTS, len(_STUDIO_PORTS)) if _is_free(port))
+    if kept:
+        output.notify("warning", f"the studio's usual port {kept} is in use, so saved links need port {port}")
+    else:
+        with suppress(OSError):
+            write_atomically(file, str(port))
+    return port
+
+
+def _is_free(port: int) -> bool:
+    with suppress(OSError, OverflowError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
 
 
 def _ask(address: str, settings: "Settings") -> list[dict[str, Any]]:

@@ -2,20 +2,18 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from towerforge.errors import ConflictError, InputError, UnavailableError
 from towerforge.feedback.rating import Question, Rating
+from towerforge.files.database import transaction
 
 FORMAT = 1
 
-_LOCK_SECONDS = 15
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS ratings (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -25,8 +23,6 @@ CREATE TABLE IF NOT EXISTS ratings (
     rating TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS by_rater ON ratings (rater, undone, number, question);
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
 
 
@@ -105,25 +101,8 @@ class RatingStore:
         with self._opened() as database:
             return database.execute(query, values).fetchall()
 
-    @contextmanager
-    def _opened(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. SQLite's default journal works on any file system, unlike its write-ahead log."""
-        try:
-            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=_LOCK_SECONDS)) as database, database:
-                database.execute("PRAGMA synchronous = EXTRA")
-                (found,) = database.execute("PRAGMA user_version").fetchone()
-                if found > FORMAT:
-                    raise InputError(
-                        f"{self.path} has format {found}, and this release reads format {FORMAT}"
-                    )
-                if not found:
-                    database.executescript(_SCHEMA)
-                yield database
-        except (sqlite3.OperationalError, OSError) as error:
-            raise UnavailableError(f"cannot use {self.path}: {error}") from None
-        except sqlite3.DatabaseError as error:
-            raise ConflictError(f"{self.path} is damaged: {error}") from None
+    def _opened(self) -> AbstractContextManager[sqlite3.Connection]:
+        return transaction(self.path, _SCHEMA, FORMAT)
 
 
 def _insert(database: sqlite3.Connection, rating: Rating) -> tuple[int, str] | None:

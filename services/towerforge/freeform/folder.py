@@ -41,10 +41,10 @@ class TaskFolder(Mapping[str, Task]):
                     self._files.setdefault(name := names.setdefault(key_of(name), name), []).extend(targets)
                     self._descriptions[name] = first_kind(group, [(".txt",)])
         if not self._files:
-            inner = (folder / "test").is_dir() and not nested
+            is_split = (folder / "test").is_dir() and not nested
             raise InputError(
                 f"{folder} holds no programs ({', '.join(PROGRAM_SUFFIXES)}), GLB or glTF models, or pictures"
-                + f"; did you mean {folder / 'test'}?" * inner
+                + f"; did you mean {folder / 'test'}?" * is_split
             )
 
     def __len__(self) -> int:

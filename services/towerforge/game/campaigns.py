@@ -67,7 +67,7 @@ def campaign(
 
 
 def _distinct(stages: Sequence[_Stage], kit: Kit) -> Iterator[Balanced]:
-    pool, shapes = ThreadPoolExecutor(usable_cores()), set()
+    pool, shapes = ThreadPoolExecutor(usable_cores()), set[object]()
     try:
         for stage, made in zip(stages, pool.map(partial(_level, kit=kit), stages), strict=True):
             for again in itertools.count(1):
@@ -104,7 +104,12 @@ def _draft(rng: random.Random, stage: _Stage, kit: Kit) -> Level:
     level = drafts.landscape(rng, road, stage.size, kit, towers=False)
     gold = drafts.gold_for(kit, 1 + 0.25 * (len(routes) > 1) + 0.25 * stage.progress)
     level = replace(
-        level, routes=routes, theme=stage.theme, palette=(), gold=gold, waves=_waves(rng, stage.progress, kit)
+        level,
+        routes=routes,
+        theme=stage.theme,
+        palette=(),
+        gold=gold,
+        waves=tuple(_waves(rng, stage.progress, kit)),
     )
     return drafts.furnished(level)
 

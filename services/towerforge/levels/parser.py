@@ -51,6 +51,16 @@ def read_calls(source: str) -> tuple[Level, list[Call]]:
     return reader.draft.finish(), reader.calls
 
 
+def terrain_under_routes(source: str) -> tuple[str, ...]:
+    """What `source` paints, including the cells that its routes turn into road."""
+    first, *calls = read_calls(source)[1]
+    draft = Draft(*first.arguments)
+    for name, arguments, _ in calls:
+        if name in draft.kit.terrain:
+            draft.call(name, arguments)
+    return draft.finish().terrain
+
+
 def may_be_level(source: str) -> bool:
     """A cheap guess, for choosing a queue. It never changes a program's result."""
     return "new Level" in source

@@ -3,15 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Container, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, product
 
 import towerforge.levels.printer as printer
 from towerforge.errors import InputError
 from towerforge.files.text import with_newlines
 from towerforge.levels.generator import around
 from towerforge.levels.level import Cell, Level, Placement
-from towerforge.levels.parser import read_calls
+from towerforge.levels.parser import parse_program, read_calls
 from towerforge.levels.rewriter import Rewriter
 from towerforge.levels.statements import Draft
 
@@ -19,11 +20,18 @@ _SETTINGS = ("camera", "theme", "palette", "backdrop")
 
 
 def patch_program(source: str, level: Level) -> str:
-    """Comments, layout and line ends stay. `source` must be made of literal calls, for the same board."""
+    """Comments, layout and line ends stay. `source` must be made of literal calls, for the same kit."""
     text = with_newlines(source)
-    # Each part parses the text that the one before has left.
-    for part in (_Patch.settings, _Patch.routes, _Patch.terrain, _Patch.paint, _Patch.objects, _Patch.waves):
-        part(patch := _Patch(text, level))
+    now = parse_program(text)
+    if now.kit != level.kit:
+        raise InputError("a program can be patched only into a level of the same kit")
+    # Each part parses the text that the one before has left, so that must hold both levels in between.
+    both = _padded(level, now.size)
+    parts = [(part, both) for part in (_Patch.routes, _Patch.terrain, _Patch.paint, _Patch.objects)]
+    if now.size != level.size:
+        parts = [(_Patch.size, both), *parts, (_Patch.size, level)]
+    for part, wanted in [*parts, (_Patch.settings, level), (_Patch.waves, level)]:
+        part(patch := _Patch(text, wanted))
         text = patch.rewriter.text()
     return text.replace("\n", "\r\n") if "\r\n" in source else text
 
@@ -32,10 +40,17 @@ class _Patch:
     def __init__(self, source: str, wanted: Level) -> None:
         self._now, self._calls = read_calls(source)
         self._wanted, self._kit = wanted, wanted.kit
-        if (self._now.size, self._now.kit) != (wanted.size, wanted.kit):
-            raise InputError("a program can be patched only into a level of the same size and kit")
         self._names = {call.name for call in self._calls}
         self.rewriter = Rewriter(source, self._calls)
+
+    def size(self) -> None:
+        """Also cuts off terrain that a later statement or a route hides beyond the new edge."""
+        columns, rows = self._wanted.size
+        if self._now.size != (columns, rows):
+            self.rewriter.set_size(columns, rows)
+        for index, cells in self._painted().items():
+            if (kept := {(x, z) for x, z in cells if x < columns and z < rows}) != cells:
+                self.rewriter.replace(index, printer.terrain_calls(self._calls[index].name, kept, self._kit))
 
     def settings(self) -> None:
         now, wanted = self._now, self._wanted
@@ -66,11 +81,7 @@ class _Patch:
 
     def terrain(self) -> None:
         """Rewrites each statement that paints a wrong cell, and extends it to new cells that adjoin it."""
-        draft, owners = Draft({"size": self._now.size}, kit=self._kit), dict[Cell, int]()
-        for index in self._indices(self._kit.terrain):
-            call = self._calls[index]
-            for columns, rows in draft.painted_by(call.name, call.arguments):
-                owners |= {(x, z): index for x in columns for z in rows}
+        owners = {cell: index for index, cells in self._painted().items() for cell in cells}
         shown_by = defaultdict[int, set[Cell]](set)
         for cell in owners.keys() - self._wanted.route_cells:
             shown_by[owners[cell]].add(cell)
@@ -110,6 +121,14 @@ class _Patch:
         more = list(map(printer.wave_call, wanted[len(self._now.waves) :]))
         self.rewriter.add_after(self._last({"wave"}, self._names), more)
 
+    def _painted(self) -> dict[int, set[Cell]]:
+        """The cells of each terrain statement."""
+        draft, calls = Draft({"size": self._now.size}, kit=self._kit), self._calls
+        return {
+            index: {cell for area in draft.painted_by(*calls[index][:2]) for cell in product(*area)}
+            for index in self._indices(self._kit.terrain)
+        }
+
     def _set(self, name: str, calls: Sequence[str], after: Container[str] = _SETTINGS) -> None:
         indices = self._indices({name})
         for index in indices:
@@ -123,6 +142,13 @@ class _Patch:
     def _last(self, *groups: Container[str]) -> int:
         """The last call named in the first group that names any, or else `new Level`."""
         return next((indices[-1] for names in groups if (indices := self._indices(names))), 0)
+
+
+def _padded(level: Level, size: tuple[int, int]) -> Level:
+    """With bare ground added on the right and at the near edge, until it is at least of `size`."""
+    columns, rows = map(max, level.size, size)
+    terrain = [*level.terrain, *[""] * (rows - level.size[1])]
+    return replace(level, terrain=tuple(row.ljust(columns, level.kit.symbols[0]) for row in terrain))
 
 
 def _take_moved(gone: Placement, new: list[Placement]) -> Placement | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from towerforge.levels.parser import Call
-from towerforge.levels.syntax import parts_of, text_of
+from towerforge.levels.syntax import key_of, parts_of, text_of
 
 _Edit = tuple[int, int, str]
 _REST_OF_LINE = re.compile(rb"[ \t]*((?:/\*(?:(?!\*/).)*\*/[ \t]*)*(?://.*)?)(?=\n|\Z)")
@@ -20,6 +20,7 @@ class Rewriter:
         self._code, self._calls = source.encode(errors="replace"), calls
         self._replaced: dict[int, str | None] = {}
         self._added: defaultdict[int, list[str]] = defaultdict(list)
+        self._size_edits: list[_Edit] = []
 
     def replace(self, index: int, calls: Sequence[str]) -> None:
         """Replaces the call, or removes it if `calls` is empty. Its comments stay."""
@@ -29,8 +30,21 @@ class Rewriter:
     def add_after(self, index: int, calls: Sequence[str]) -> None:
         self._added[index] += calls
 
+    def set_size(self, columns: int, rows: int) -> None:
+        node, size = self._calls[0].node, f"size: [{columns}, {rows}]"
+        _, *arguments = parts_of(node)
+        if not arguments:
+            self._size_edits = [(node.end_byte, node.end_byte, f"({{ {size} }})")]
+        elif not (given := parts_of(arguments[0])):
+            self._size_edits = [(at := arguments[0].start_byte + 1, at, f"{{ {size} }}")]
+        elif values := [v for key, v in map(parts_of, parts_of(_bare(given[0]))) if key_of(key) == "size"]:
+            sides = zip(parts_of(_bare(values[-1])), (columns, rows), strict=True)
+            self._size_edits = [(old.start_byte, old.end_byte, str(new)) for old, new in sides]
+        else:
+            self._size_edits = [(at := _bare(given[0]).start_byte + 1, at, f" {size},")]
+
     def text(self) -> str:
-        edits = [edit for index in range(len(self._calls)) for edit in self._edits(index)]
+        edits = self._size_edits + [edit for index in range(len(self._calls)) for edit in self._edits(index)]
         parts, done = [], 0
         for start, end, new in sorted(edits, key=lambda edit: edit[0]):
             parts += [self._code[done:start].decode(), new]
@@ -98,6 +112,10 @@ def _own_statement(node: Node) -> tuple[Node | None, str]:
         if subject.type == "identifier":
             return parent, text_of(subject)
     return None, ""
+
+
+def _bare(node: Node) -> Node:
+    return _bare(parts_of(node)[0]) if node.type == "parenthesized_expression" else node
 
 
 def _dot_of(function: Node) -> int:

@@ -57,7 +57,8 @@ def problems_of(rules: Rules) -> Iterator[str]:
     for table, fields in _REQUIRED.items():
         for name, kind in rules[table].items():
             if missing := [field for field in fields if field not in kind]:
-                yield f"{table}.{name}{suggestion(name, BUILT_IN[table])}: a new kind needs {', '.join(missing)}"
+                guess = suggestion(name, BUILT_IN[table])
+                yield f"{table}.{name}{guess}: a new kind needs {', '.join(missing)}"
     for name, tower in rules["towers"].items():
         yield from (f"towers.{name}{problem}" for problem in _tower_problems(tower))
     armed = [tower for tower in rules["towers"].values() if any(by_tier(tower["damage"]))]

@@ -104,7 +104,7 @@ class Renderer(Section):
 
 class Gateway(Section):
     port: Port = 0
-    """The gateway's HTTP port. 0 takes a free one."""
+    """The gateway's HTTP port. 0 takes a free one, which `towerforge up` uses again the next time."""
     hosts: Annotated[tuple[str, ...], Listed] = ()
     """Host names by which it may be called, besides `localhost`, `towerforge` and addresses in numbers."""
 
@@ -159,7 +159,7 @@ def _is_loopback(host: str) -> bool:
 
 class Settings(Section):
     data_dir: Location = Field(default_factory=_data_dir)
-    """What all commands share: ratings, presets, uploaded targets, and running stacks with their tokens."""
+    """What all commands share: ratings, presets, levels, uploaded targets, and running stacks with their tokens."""
     kit: Location | None = None
     """A kit's file, or the folder of its `kit.json`. Programs can then name it, and runs train on it."""
     log: Log = Log()

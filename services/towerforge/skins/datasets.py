@@ -66,15 +66,12 @@ def read_dataset(path: Path, side: int, warn: Callable[[str], None]) -> Views:
             f"{main} leaves {len(frames)} frames to learn from; a skin needs {_MIN_VIEWS}, and better 40"
         )
 
-    views = Views(
+    return Views(
         *(
             [_view(folder, f, side, to_world) for f in _subsampled(own, most)]
             for own, most in ((frames, _MAX_TRAINING), (held_out, _MAX_HELD_OUT))
         )
     )
-    if sum(view.picture[..., 3].min() > 0.5 for view in views.training) > len(views.training) / 2:
-        warn("the pictures have no alpha, mask or plain background, so their surroundings end up in the skin")
-    return views
 
 
 def _frames_in(file: Path) -> tuple[list[_Frame], dict[str, Any]]:

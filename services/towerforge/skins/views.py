@@ -33,6 +33,11 @@ class Views(NamedTuple):
     training: list[View]
     held_out: list[View]
 
+    @property
+    def have_surroundings(self) -> bool:
+        """Whether most pictures have no outline of the object."""
+        return sum(view.picture[..., 3].min() > 0.5 for view in self.training) > len(self.training) / 2
+
 
 def downscaled(color: Pixels, alpha: Pixels, longest: int) -> Floats:
     """As `View.picture`, with at most `longest` pixels a side. Each pixel is the mean of what it covers."""

@@ -19,7 +19,7 @@ from towerforge_gateway.upstream import Reward
 
 router = APIRouter(tags=["games"])
 
-_pool = ThreadPoolExecutor(usable_cores(), "playtest")
+bots_pool = ThreadPoolExecutor(usable_cores(), "playtest")
 
 
 class PlaytestRequest(Body):
@@ -62,6 +62,6 @@ async def playtest(request: PlaytestRequest, reward: Reward) -> Playtest:
             raise InputError(f"this is a {render.form}, not a level made with `new Level(...)`")
         level = render.level
     result = await asyncio.get_running_loop().run_in_executor(
-        _pool, lambda: game.playtest(level, bounded=True)
+        bots_pool, lambda: game.playtest(level, bounded=True)
     )
     return Playtest(**dataclasses.asdict(result))

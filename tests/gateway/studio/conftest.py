@@ -19,8 +19,9 @@ def browser(services):
 def visit(services, browser):
     users = []
 
-    def visit(token=TOKEN):
-        users.append(StudioUser(browser, services.address_of("gateway"), services.folder / "pictures", token))
+    def visit(token=TOKEN, touch=False):
+        address = services.address_of("gateway")
+        users.append(StudioUser(browser, address, services.folder / "pictures", token, touch))
         return users[-1]
 
     yield visit

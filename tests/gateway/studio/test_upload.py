@@ -153,26 +153,3 @@ def test_another_games_tiled_map_plays_along_its_waypoints(visit):
     user.upload_all({"ground.png": GROUND, "t.json": json.dumps(TILE_SET).encode(), **files})
     eventually(lambda: shows_ground(user.page.get_by_role("application", name="The level")))
     assert user.download_level().routes == plain.routes
-
-
-@pytest.mark.slow
-def test_a_full_browser_forgets_the_oldest_backdrop_and_says_when_none_fits(visit):
-    user = visit()
-    session = user.context.new_cdp_session(user.page)
-    session.send("Storage.overrideQuotaForOrigin", {"origin": user.address, "quotaSize": 5_000_000})
-
-    def open_with_noise(side):
-        noise = np.random.default_rng(side).integers(0, 256, (side, side, 3), np.uint8)
-        user.go("build")
-        user.upload_all({"mine.js": PROGRAM.encode(), "ground.png": pictures.encode_png(noise)})
-        user.expect_text("Playable, at difficulty")
-        return user.page.url
-
-    oldest, _ = open_with_noise(900), open_with_noise(901)
-    user.page.reload()
-    assert "art/ground.png" in user.download_files("Data")
-    user.page.goto(oldest)
-    user.expect_text("does not have the backdrop")
-    open_with_noise(1500)
-    user.expect_text("could not store")
-    assert "art/ground.png" in user.download_files("Data")

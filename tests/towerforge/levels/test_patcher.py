@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import strategies
+from tests.support.services import ROOT
 from towerforge import InputError
 from towerforge.levels import (
     Level,
@@ -23,6 +24,7 @@ from towerforge.levels import (
     SetWaves,
     Wave,
     apply_edits,
+    load_kit,
     parse_program,
     patch_program,
     print_program,
@@ -82,9 +84,9 @@ def test_the_same_level_changes_nothing():
 
 
 @pytest.mark.unit
-def test_another_size_is_refused():
-    with pytest.raises(InputError, match="same size"):
-        patch_program(MINE, Level.empty((9, 8)))
+def test_another_kit_is_refused():
+    with pytest.raises(InputError, match="same kit"):
+        patch_program(MINE, Level.empty((8, 8), kit=load_kit(ROOT / "examples/city")))
 
 
 def typed(level, rng):
@@ -99,11 +101,19 @@ def typed(level, rng):
 
 
 @settings(max_examples=30)
-@given(strategies.routed_levels((7, 6)), strategies.routed_levels((7, 6)), st.integers())
+@given(
+    strategies.routed_levels((7, 6)),
+    st.sampled_from([(7, 6), (6, 8)]).flatmap(strategies.routed_levels),
+    st.integers(),
+)
 def test_any_level_is_reached_and_no_comment_is_lost(before, after, seed):
     rng = random.Random(seed)
     source = typed(before, rng)
-    for wanted in (after, replace(before, objects=before.objects[::2], waves=after.waves)):
+    for wanted in (
+        after,
+        replace(before, objects=before.objects[::2], waves=after.waves),
+        Level.empty((6, 6)),
+    ):
         result = patch_program(source, wanted)
         assert parse_program(result) == wanted
         assert sorted(re.findall(r"[éè]\d+", result)) == sorted(re.findall(r"[éè]\d+", source))
@@ -115,6 +125,21 @@ def test_any_level_is_reached_and_no_comment_is_lost(before, after, seed):
 )
 def test_a_level_with_no_statement_of_its_own_is_chained_to(source):
     assert "water([1, 1])" in patched(source, SetTerrain(1, 1, "water"), SetTerrain(0, 0, "ground"))
+
+
+@pytest.mark.unit
+@pytest.mark.parametrize(
+    ("source", "wanted"),
+    [
+        ("new Level", "new Level({ size: [7, 9] })"),
+        ("new Level(/* c */)", "new Level({ size: [7, 9] }/* c */)"),
+        ('new Level({ kit: "tower-defense" })', 'new Level({ size: [7, 9], kit: "tower-defense" })'),
+        ("new Level(({'size': ([6, /* c */ 0xc])}))", "new Level(({'size': ([7, /* c */ 9])}))"),
+        ("new Level().hill([9, 9]).ground([9, 9])", "new Level({ size: [7, 9] })"),
+    ],
+)
+def test_a_new_size_is_written_where_the_old_one_was(source, wanted):
+    assert patch_program(source, Level.empty((7, 9))) == wanted
 
 
 ROUTED = """const map = new Level({ size: [8, 8] })

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -98,6 +99,23 @@ def test_up_prints_a_link_and_a_command_shows_the_token(tmp_path):
         finally:
             up.terminate()
         assert token not in up.stderr.read()
+
+
+@pytest.mark.slow
+def test_the_studio_keeps_its_port_unless_that_is_taken(tmp_path):
+    def port_of_up():
+        roles = ["--set=orchestrator.roles=gateway", f"--set=reward.address=127.0.0.1:{free_port()}"]
+        options = {"stdout": subprocess.PIPE, "text": True, "env": elsewhere(tmp_path)}
+        with subprocess.Popen([TOWERFORGE, "up", "--json", *roles], **options) as up:
+            try:
+                return httpx.URL(json.loads("".join(iter(up.stdout.readline, "}\n")) + "}")["gateway"]).port
+            finally:
+                up.terminate()
+
+    first = port_of_up()
+    with socket.create_server(("127.0.0.1", first)):
+        assert port_of_up() != first
+    assert port_of_up() == first
     assert not list(tmp_path.glob("tokens/[0-9]*"))
     assert "no stack of yours" in towerforge("token", env=elsewhere(tmp_path)).stderr
 

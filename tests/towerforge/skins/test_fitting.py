@@ -9,11 +9,12 @@ import torch
 import trimesh
 from PIL import Image, ImageSequence
 
-from tests.support.services import towerforge
+from tests.support.services import settings_with, towerforge
 from tests.support.training import CPU
 from towerforge import InputError
 from towerforge.rpc.render_options import Pose
-from towerforge.skins import datasets, evaluation, rendered_views
+from towerforge.skins import datasets, evaluation, fitter, rendered_views
+from towerforge.skins.views import View, Views
 from towerforge_trainer.skins.fitting import fit
 
 SIDE = 40
@@ -192,3 +193,41 @@ def test_a_bad_dataset_is_named(views, tmp_path, spoil, message):
     file.write_text(json.dumps(data))
     with pytest.raises(InputError, match=message):
         datasets.read_dataset(tmp_path, 32, pytest.fail)
+
+
+# Two balls on a table. `only` draws them white on black.
+ON_A_TABLE = """
+const random = () => Math.floor(256 * Math.random());
+const noise = (side) => Object.assign(
+  new THREE.DataTexture(Uint8Array.from({ length: 4 * side * side }, random), side, side),
+  { needsUpdate: true, magFilter: THREE.LinearFilter });
+const look = (side) => new THREE.MeshBasicMaterial(only ? {} : { map: noise(side) });
+scene.background = new THREE.Color(0);
+scene.add(new THREE.Mesh(new THREE.SphereGeometry(0.5), look(24)).translateY(0.4));
+scene.add(new THREE.Mesh(new THREE.SphereGeometry(0.3), look(12)).translateY(1));
+if (!only) scene.add(new THREE.Mesh(new THREE.PlaneGeometry(30, 30).rotateX(-Math.PI / 2), look(160)));
+"""
+
+
+@pytest.mark.slow
+def test_an_object_is_told_from_the_table_that_it_stands_on(client):
+    turns = np.linspace(0, 2 * math.pi, 28, endpoint=False)
+    eyes = np.column_stack([3 * np.sin(turns), 2.4 + 0.3 * np.cos(5 * turns), 3 * np.cos(turns)])
+    cameras = [Pose(tuple(eye), (0, 0.5, 0), 40) for eye in eyes.tolist()]
+    photos, outlines = (
+        [v.pixels / 255 for v in client.render([program], size=80, cameras=cameras)[0].views[1:]]
+        for program in (f"const only = {only};{ON_A_TABLE}" for only in ("false", "true"))
+    )
+    taken = []
+    for photo, eye in zip(photos, eyes, strict=True):
+        back = (eye - (0, 0.5, 0)) / np.linalg.norm(eye - (0, 0.5, 0))
+        right = np.cross((0, 1, 0), back) / np.hypot(back[0], back[2])
+        pose = np.vstack([np.column_stack([right, np.cross(back, right), back, eye]), (0, 0, 0, 1)])
+        lens = np.array([*[0.5 / math.tan(math.radians(20))] * 2, 0.5, 0.5])
+        taken.append(View(np.dstack([photo, np.ones((80, 80))]).astype(np.float32), pose, lens))
+    given = Views(taken[2:], taken[:2])
+    found = fitter.isolate(settings_with(), given, lambda *_: None)
+    assert given.have_surroundings and not found.have_surroundings
+    for view, outline in zip([*found.held_out, *found.training], outlines, strict=True):
+        ours, true = view.picture[..., 3] > 0.5, outline[..., 0] > 0.5
+        assert (ours & true).sum() / (ours | true).sum() > 0.8

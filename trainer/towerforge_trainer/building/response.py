@@ -12,7 +12,7 @@ from towerforge.v1 import trainer_pb2 as pb
 from towerforge_trainer.building import playability
 from towerforge_trainer.building.inputs.from_strokes import draw_strokes
 from towerforge_trainer.building.merging import merge_into
-from towerforge_trainer.building.outputs.backdrop import backdrop_warnings, with_backdrop
+from towerforge_trainer.building.outputs.backdrop import backdrop_of, backdrop_warnings, with_backdrop
 from towerforge_trainer.building.outputs.files import animation_steps, picture_files, source_files
 from towerforge_trainer.building.prediction import Kind, Prediction
 from towerforge_trainer.building.request import Request
@@ -39,6 +39,9 @@ def respond(client: Client, request: Request, prediction: Prediction) -> pb.Buil
         finished = playability.make_playable(predicted, kind, difficulty)
         program = _program(request, finished.level, kind)
         files = source_files(finished, program, prediction.assets) | pictures.result() if pictures else {}
+    board_picture = b""
+    if request.picture is not None and not predicted.backdrop:
+        board_picture = backdrop_of(request.picture, prediction.corners)
     return pb.BuildLevelResponse(
         program=program,
         confidence=prediction.confidence,
@@ -54,6 +57,7 @@ def respond(client: Client, request: Request, prediction: Prediction) -> pb.Buil
         routes_in_picture=_polylines(routes),
         gaps=_polylines(prediction.gaps),
         assets=prediction.assets,
+        board_picture=board_picture,
     )
 
 

@@ -39,19 +39,20 @@ class Grid(NamedTuple):
 
 def carve(views: Sequence[View], resolution: int) -> tuple[Grid, Tensor]:
     """A tight grid around the object, and as `[z, y, x]` a mask of its points inside the hull."""
-    centre, radius = _focus(views)
-    grid = _spanning(centre - radius, centre + radius, _SEARCH_RESOLUTION)
+    centre, half_view = focus(views)
+    radius = _REACH * half_view
+    grid = spanning(centre - radius, centre + radius, _SEARCH_RESOLUTION)
     for _ in range(2):
         if not len(found := grid.points()[_inside(grid, views).numpy()]):
             raise InputError(
                 "no point in space lies on the object in all pictures; are the matrices camera-to-world, "
                 "with cameras that look along -Z, and does every picture show the object?"
             )
-        grid = _spanning(found.min(axis=0) - grid.spacing, found.max(axis=0) + grid.spacing, resolution)
+        grid = spanning(found.min(axis=0) - grid.spacing, found.max(axis=0) + grid.spacing, resolution)
     return grid, _inside(grid, views)
 
 
-def _focus(views: Sequence[View]) -> tuple[NDArray[np.float64], float]:
+def focus(views: Sequence[View]) -> tuple[NDArray[np.float64], float]:
     """The point nearest to all cameras' axes, and how much around it they see."""
     positions, axes = (np.array([view.camera_to_world[:3, column] for view in views]) for column in (3, 2))
     across = np.eye(3) - axes[:, :, None] * axes[:, None]
@@ -59,10 +60,10 @@ def _focus(views: Sequence[View]) -> tuple[NDArray[np.float64], float]:
         raise InputError("all cameras look the same way; a skin needs pictures from around the object")
     centre = np.linalg.solve(across.sum(axis=0), (across @ positions[..., None]).sum(axis=0)[:, 0])
     half_views = np.linalg.norm(positions - centre, axis=1) / [2 * view.lens[:2].min() for view in views]
-    return centre, _REACH * float(np.median(half_views))
+    return centre, float(np.median(half_views))
 
 
-def _spanning(low: NDArray[np.float64], high: NDArray[np.float64], resolution: int) -> Grid:
+def spanning(low: NDArray[np.float64], high: NDArray[np.float64], resolution: int) -> Grid:
     spacing = max(float((high - low).max()), 1e-12) / (resolution - 1)
     x, y, z = (np.ceil((high - low) / spacing - 1e-3).astype(int) + 1).clip(2).tolist()
     return Grid((low + high - (np.array([x, y, z]) - 1) * spacing) / 2, spacing, (x, y, z))
@@ -74,10 +75,7 @@ def _inside(grid: Grid, views: Sequence[View]) -> Tensor:
     remaining, shown = np.arange(len(points)), np.zeros(len(points), int)
     for view in views:
         eye = view.camera_to_world[:3, 3]
-        local = (points[remaining] - eye) @ view.camera_to_world[:3, :3]
-        depth = np.maximum(-local[:, 2:], 1e-12)
-        pixels = (local[:, :2] * (1, -1) / depth * view.lens[:2] + view.lens[2:]) * view.shape
-        seen = (local[:, 2] < 0) & ((pixels >= 0) & (pixels < view.shape)).all(axis=1)
+        pixels, seen = projected(points[remaining], view)
         # A thin part must not slip between the grid's points, so the silhouette grows by about one spacing.
         spacing_pixels = grid.spacing / (np.linalg.norm(middle - eye) + 1e-12) * view.lens[0] * view.shape[0]
         margin = int(np.clip(np.ceil(spacing_pixels), 1, 16))
@@ -89,3 +87,11 @@ def _inside(grid: Grid, views: Sequence[View]) -> Tensor:
     inside = np.zeros(len(points), bool)
     inside[remaining] = shown[remaining] >= len(views) / 2
     return torch.from_numpy(inside.reshape(grid.size[::-1]))
+
+
+def projected(points: NDArray[np.float64], view: View) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Their pixels, and whether each is in the picture."""
+    local = (points - view.camera_to_world[:3, 3]) @ view.camera_to_world[:3, :3]
+    depth = np.maximum(-local[:, 2:], 1e-12)
+    pixels = (local[:, :2] * (1, -1) / depth * view.lens[:2] + view.lens[2:]) * view.shape
+    return pixels, (local[:, 2] < 0) & ((pixels >= 0) & (pixels < view.shape)).all(axis=1)

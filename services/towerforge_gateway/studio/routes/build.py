@@ -21,7 +21,7 @@ from towerforge.levels import (
 )
 from towerforge.levels.level_json import level_to_data
 from towerforge.limits import MIN_RENDER_SIDE
-from towerforge_gateway.json_types import Body, Error, File, data_url, encoded_all
+from towerforge_gateway.json_types import Body, Error, File, data_url, encoded, encoded_all
 from towerforge_gateway.routes.building import BuildRequest
 from towerforge_gateway.studio.statement_effects import effects_of
 from towerforge_gateway.upstream import Reward, Trainer
@@ -55,6 +55,7 @@ def build(request: BuildRequest, trainer: Trainer) -> dict[str, Any]:
         "program": built.program,
         "as_read": built.as_read,
         "assets": encoded_all(built.assets),
+        "board_picture": encoded(built.board_picture),
         "steps": [
             {"caption": caption, "program": program, "stage": _stage(level)}
             for caption, program, level in zip(captions, built.steps, levels, strict=True)

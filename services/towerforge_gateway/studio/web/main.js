@@ -5,12 +5,14 @@ import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
 import { call, locked, storeLinkedToken, storeToken } from "./api.js";
 import { useLoaded } from "./hooks.js";
 import { html, sentence } from "./html.js";
+import { Await, ErrorMessage } from "./loading.js";
 import { link, useRoute } from "./router.js";
-import { Await, Empty, ErrorMessage } from "./widgets.js";
+import { Empty } from "./widgets.js";
 
 /** @type {Record<string, () => Promise<{ Page: import("preact").FunctionComponent<any> }>>} */
 const PAGES = {
   build: () => import("./build/page.js"),
+  levels: () => import("./levels/page.js"),
   model: () => import("./model/page.js"),
   runs: () => import("./runs/page.js"),
   rate: () => import("./rate/page.js"),

@@ -11,24 +11,6 @@ export const Spinner = ({ children }) => html`<p class="state" role="status"><sp
 /** @param {{ title: string, children: ComponentChildren }} props */
 export const Empty = ({ title, children }) => html`<div class="state empty"><h2>${title}</h2>${children}</div>`;
 
-/** @param {{ error?: { message: string }, again?: () => void }} props */
-export const ErrorMessage = ({ error, again }) =>
-  error &&
-  html`<div class="problem" role="alert">
-    <p>${sentence(error.message)}</p>
-    ${again && html`<button type="button" onClick=${again}>Try again</button>`}
-  </div>`;
-
-/**
- * Shows a spinner, then the data. Loaded data stays in view beside a later error.
- * @template T
- * @param {{ loaded: import("./hooks.js").Loaded<T>, waiting: string, children: (data: T) => ComponentChildren }} props
- */
-export const Await = ({ loaded: { data, error, again }, waiting, children }) => [
-  html`<${ErrorMessage} error=${error} again=${again} />`,
-  data !== undefined ? children(data) : !error && html`<${Spinner}>${waiting}<//>`,
-];
-
 /** @param {{ label: string, options: Record<string, string>, value: string, onChange: (value: string) => void }} props */
 export const SegmentedControl = ({ label, options, value, onChange }) =>
   html`<div class="segments" role="group" aria-label=${label}>

@@ -5,7 +5,8 @@ import { call } from "../api.js";
 import { dataUrlOf, PICTURE_TYPES } from "../files.js";
 import { useAction, useLoaded } from "../hooks.js";
 import { html, sentence } from "../html.js";
-import { ErrorMessage, FileButton } from "../widgets.js";
+import { ErrorMessage } from "../loading.js";
+import { FileButton } from "../widgets.js";
 
 /** @import { StageData } from "./projects.js" */
 
@@ -43,8 +44,7 @@ export function MissingBackdrop({ name, error, onAssets }) {
       await onAssets(assets);
     });
   const text =
-    error?.message ??
-    `this browser does not have the backdrop “${name}”, so the level is shown and exported without it.`;
+    error?.message ?? `the studio does not have the backdrop “${name}”, so the level is shown and exported without it.`;
   return html`<div class="notice" role="status">
       <p>${sentence(text)}</p>
       <${FileButton} accept=${PICTURE_TYPES} onFile=${take}>Choose its picture<//>

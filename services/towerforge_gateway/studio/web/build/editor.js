@@ -69,8 +69,8 @@ export function Editor({ program, onEdit, error, effects, goTo }) {
   useLayoutEffect(() => {
     const { doc } = view.current.state;
     const annotations = [Transaction.remote.of(true), Transaction.addToHistory.of(false)];
-    if (doc.toString() !== program)
-      view.current.dispatch({ changes: { from: 0, to: doc.length, insert: program }, annotations });
+    const text = view.current.state.toText(program).toString();
+    if (doc.toString() !== text) view.current.dispatch({ changes: changeBetween(doc.toString(), text), annotations });
   }, [program]);
   useLayoutEffect(
     () => view.current.dispatch({ effects: lock.reconfigure(EditorState.readOnly.of(!onEdit)) }),
@@ -96,4 +96,17 @@ export function Editor({ program, onEdit, error, effects, goTo }) {
     view.current.focus();
   }, [goTo]);
   return html`<div class="editor" ref=${parent} />`;
+}
+
+/**
+ * One change that leaves the same beginning and end alone, so that the cursor and the scroll position stay.
+ * @param {string} before
+ * @param {string} after
+ */
+function changeBetween(before, after) {
+  const most = Math.min(before.length, after.length);
+  let [from, kept] = [0, 0];
+  while (from < most && before[from] === after[from]) from++;
+  while (from + kept < most && before.at(-1 - kept) === after.at(-1 - kept)) kept++;
+  return { from, to: before.length - kept, insert: after.slice(from, after.length - kept) };
 }

@@ -5,7 +5,7 @@ import { send } from "../api.js";
 import { download } from "../files.js";
 import { useAction, useLoaded } from "../hooks.js";
 import { html } from "../html.js";
-import { Await, ErrorMessage } from "../widgets.js";
+import { Await, ErrorMessage } from "../loading.js";
 
 /** @typedef {{ program: string, name: string, assets: Record<string, string> }} Exported */
 

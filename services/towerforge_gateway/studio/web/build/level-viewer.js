@@ -6,7 +6,7 @@ import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { addKit, loadAssets, Scenery } from "towerforge/game/graphics/scenery.js";
 import { Stage } from "towerforge/kit/stage.js";
 import { html } from "../html.js";
-import { ErrorMessage } from "../widgets.js";
+import { ErrorMessage } from "../loading.js";
 
 /** @import { StageData } from "./projects.js" */
 

@@ -3,35 +3,32 @@
 import { useState } from "preact/hooks";
 import { useLoaded } from "../hooks.js";
 import { html } from "../html.js";
-import { Await } from "../widgets.js";
+import { Await } from "../loading.js";
+import { Autosave, placeOf } from "./autosave.js";
 import { RejectedPicture } from "./picture.js";
-import { loadProject } from "./projects.js";
 import { Start } from "./start.js";
-import { levelUrlOf, UrlState } from "./url-state.js";
 
 /** @import { Params } from "../router.js" */
 
 /** @param {{ params: Params }} props */
 export function Page({ params }) {
-  if (params.code) return html`<${Opened} params=${params} />`;
-  return params.level
-    ? html`<${RejectedPicture} key=${params.level} params=${params} />`
-    : html`<${Start} params=${params} />`;
+  return params.code || params.level ? html`<${Opened} params=${params} />` : html`<${Start} params=${params} />`;
 }
 
 /** @param {{ params: Params }} props */
 function Opened({ params }) {
-  const { level = "" } = params;
   // The workspace writes to the address too, so only a change from elsewhere opens the level anew.
-  const place = levelUrlOf(params);
-  const [opened] = useState(() => ({ count: 0, seen: place, address: new UrlState(params) }));
-  if (place !== opened.seen && place !== opened.address.place)
-    Object.assign(opened, { count: opened.count + 1, address: new UrlState(params) });
+  const place = placeOf(params);
+  const [opened] = useState(() => ({ count: 0, seen: place, level: Autosave.of(params) }));
+  if (place !== opened.seen && place !== opened.level.place)
+    Object.assign(opened, { count: opened.count + 1, level: Autosave.of(params) });
   opened.seen = place;
-  const { count, address } = opened;
-  const loaded = useLoaded(() => Promise.all([import("./workspace.js"), address.load(), loadProject(level)]), [count]);
+  const { count, level } = opened;
+  const loaded = useLoaded(() => Promise.all([import("./workspace.js"), level.load()]), [count]);
   return html`<${Await} loaded=${loaded} waiting="Opening the level…">
-    ${([{ Workspace }, program, project]) =>
-      html`<${Workspace} key=${count} initial=${{ id: level, program, project }} params=${params} address=${address} />`}
+    ${([{ Workspace }]) =>
+      !params.code && !level.program && level.project.request?.picture
+        ? html`<${RejectedPicture} key=${count} level=${level} />`
+        : html`<${Workspace} key=${count} level=${level} view=${params.view} />`}
   <//>`;
 }

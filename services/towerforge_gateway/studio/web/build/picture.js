@@ -1,15 +1,13 @@
 /** The user's picture with the routes that were read from it, and the controls that build it again. */
 
 import { useState } from "preact/hooks";
-import { useLoaded } from "../hooks.js";
+import { useAction } from "../hooks.js";
 import { html, sentence } from "../html.js";
-import { link, replaceParams } from "../router.js";
-import { Await, Empty, ErrorMessage } from "../widgets.js";
+import { ErrorMessage } from "../loading.js";
+import { link } from "../router.js";
 import { summaryOf } from "./build-summary.js";
-import { pack } from "./compression.js";
 import { HintEditor } from "./hint-editor.js";
 import { NO_HINTS } from "./hints.js";
-import { loadProject, saveProject } from "./projects.js";
 import { useRebuild } from "./rebuild.js";
 import { TracedPicture } from "./route-overlay.js";
 
@@ -40,27 +38,24 @@ export function PicturePanel({ project: { preview, build }, rebuild, children })
 
 /**
  * A picture in which no level was seen. Hints can still make one of it.
- * @param {{ params: import("../router.js").Params }} props
+ * @param {{ level: import("./autosave.js").Autosave }} props
  */
-export function RejectedPicture({ params: { name = "picture", level = "" } }) {
-  const loaded = useLoaded(() => loadProject(level), [level]);
-  return html`<div class="heading"><h1>${name}</h1><a class="button" href=${link("build")}>New level</a></div>
-    <${Await} loaded=${loaded} waiting="Opening the picture…">
-      ${(project) =>
-        project.request?.picture
-          ? html`<${HintPage} id=${level} initial=${project} />`
-          : html`<${Empty} title="This browser does not have the picture">Choose New level, and drop it again.<//>`}
-    <//>`;
-}
-
-/** @param {{ id: string, initial: Project }} props */
-function HintPage({ id, initial }) {
-  const [project, setProject] = useState(initial);
-  const rebuild = useRebuild(project, async (result) => setProject(await saveProject(id, result)));
+export function RejectedPicture({ level }) {
+  const [[project, setProject], opening] = [useState(level.project), useAction()];
+  const rebuild = useRebuild(project, async (result) => {
+    level.replace("", result);
+    setProject(result);
+    await level.save();
+  });
   const build = /** @type {Build} */ (project.build);
   // The page stays until the user leaves it, so that the picture does not move between two clicks.
-  const open = async () => replaceParams({ code: await pack(build.program) });
-  return html`${project.warnings.map((warning) => html`<p class="notice">${sentence(warning)}.</p>`)}
+  const open = () =>
+    opening.run(() => {
+      level.replace(build.program, project);
+      return level.save();
+    });
+  return html`<div class="heading"><h1>${level.name}</h1><a class="button" href=${link("build")}>New level</a></div>
+    ${project.warnings.map((warning) => html`<p class="notice">${sentence(warning)}.</p>`)}
     <div class="notice" role="status">
       <p>${build.kind === "other" ? `${sentence(rejectionOf(build).message)}.` : "With your hints, this is a level."}</p>
       <button type="button" class="primary" disabled=${build.kind === "other" || rebuild.busy} onClick=${open}>Open the level</button>

@@ -28,6 +28,7 @@ export async function built(project, request) {
  */
 export function useRebuild(project, onBuilt) {
   const [request, setRequest] = useState(project.request);
+  const [first] = useState(request);
   const latest = useRef({ project, onBuilt });
   latest.current = { project, onBuilt };
   const running = useRef(/** @type {Promise<unknown>} */ (Promise.resolve()));
@@ -48,7 +49,7 @@ export function useRebuild(project, onBuilt) {
   return {
     request,
     change: (/** @type {Partial<BuildRequest>} */ changes) => setRequest((old) => old && { ...old, ...changes }),
-    busy: busy && request !== project.request,
+    busy: busy && request !== first,
     error,
     again,
   };

@@ -4,10 +4,11 @@ import { call } from "../api.js";
 import { dataUrlsOf, PICTURE_TYPES } from "../files.js";
 import { useAction, useDroppedFiles } from "../hooks.js";
 import { html } from "../html.js";
-import { link, replaceParams } from "../router.js";
-import { ErrorMessage, FileButton, Select, Spinner } from "../widgets.js";
-import { pack } from "./compression.js";
-import { NO_PROJECT, newId, saveProject } from "./projects.js";
+import { ErrorMessage } from "../loading.js";
+import { replaceParams } from "../router.js";
+import { FileButton, Select, Spinner } from "../widgets.js";
+import { Autosave } from "./autosave.js";
+import { NO_PROJECT } from "./projects.js";
 import { built } from "./rebuild.js";
 import { SketchPad } from "./sketch-pad.js";
 
@@ -39,7 +40,9 @@ export function Start({ params: { grid = "", difficulty = "0.5" } }) {
     action.run(async () => {
       try {
         const { name, program, request, ...project } = await call("open", { files: await dataUrlsOf(files) });
-        await (request ? build(name, project, { ...optionsFor(grid), ...request }) : open(name, project, program));
+        await (request
+          ? build(name, project, { ...optionsFor(grid), ...request })
+          : Autosave.create(name, project, program));
       } catch (error) {
         const { message } = /** @type {Error} */ (error);
         throw files.length > 1 ? error : new Error(`“${files[0].name}”: ${message}`);
@@ -70,7 +73,7 @@ export function Start({ params: { grid = "", difficulty = "0.5" } }) {
         <${FileButton} accept=${FILE_TYPES} multiple onFile=${take}>Choose files<//>
         <p class="muted">
           A <code>level.js</code> or a Tiled map opens in the editor: drop its backdrop or its tile set with it. Or start with a${" "}
-          <button type="button" class="link" onClick=${() => open("level", NO_PROJECT, BLANK)}>blank level</button>.
+          <button type="button" class="link" onClick=${() => action.run(() => Autosave.create("level", NO_PROJECT, BLANK))}>blank level</button>.
         </p>
       </section>
     </div>
@@ -84,16 +87,5 @@ export function Start({ params: { grid = "", difficulty = "0.5" } }) {
  */
 async function build(name, project, request) {
   const [result] = await Promise.all([built(project, request), import("./workspace.js")]);
-  await open(name, result, result.build.kind === "other" ? undefined : result.build.program);
-}
-
-/**
- * @param {string} name
- * @param {Project} project
- * @param {string} [program] Without one, the picture was refused.
- */
-async function open(name, project, program) {
-  const level = project.build || project.warnings.length || Object.keys(project.assets).length ? newId() : "";
-  if (level) await saveProject(level, project);
-  location.hash = link("build", { name, level, code: program === undefined ? "" : await pack(program) });
+  await Autosave.create(name, result, result.build.kind === "other" ? "" : result.build.program);
 }

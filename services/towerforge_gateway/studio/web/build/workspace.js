@@ -1,40 +1,43 @@
-/** The editor beside the level's views: orbit, play, score and download. */
+/** The editor beside the level's views: edit, orbit, play, score and download. */
 
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { call } from "../api.js";
+import { BoardEditor } from "../board/board-editor.js";
 import { useLoaded } from "../hooks.js";
 import { html, sentence } from "../html.js";
+import { Await, ErrorMessage } from "../loading.js";
 import { link, replaceParams } from "../router.js";
-import { Await, ErrorMessage, SegmentedControl, Spinner } from "../widgets.js";
+import { SegmentedControl, Spinner } from "../widgets.js";
 import { MissingBackdrop, useBackdrop } from "./backdrop.js";
 import { BuildSummary, summaryOf } from "./build-summary.js";
 import { Editor } from "./editor.js";
 import { Downloads, Game } from "./exports.js";
+import { LevelName } from "./level-name.js";
 import { Orbit } from "./level-viewer.js";
-import { PicturePanel, rejectionOf } from "./picture.js";
-import { newId, saveProject, withoutStages } from "./projects.js";
-import { useRebuild } from "./rebuild.js";
+import { TYPING_MILLISECONDS, useOpenLevel } from "./open-level.js";
+import { PicturePanel } from "./picture.js";
+import { PlayableBadge } from "./playable-badge.js";
 import { Score } from "./score.js";
 
-/** @import { UrlState, Version } from "./url-state.js" */
-/** @import { Build, Project, StageData } from "./projects.js" */
+/** @import { Build, StageData } from "./projects.js" */
 
-const VIEWS = { orbit: "Orbit", play: "Play", score: "Score", download: "Download" };
-const TYPING_MILLISECONDS = 300;
+const VIEWS = { edit: "Edit", orbit: "Orbit", play: "Play", score: "Score", download: "Download" };
 const STEP_MILLISECONDS = 550;
 
-/** @param {{ initial: Version & { project: Project }, params: import("../router.js").Params, address: UrlState }} props */
-export function Workspace({ initial, params: { name = "level", view: wanted = "" }, address }) {
-  const { program, setProgram, project, addAssets, rebuild } = useOpenLevel(initial, address);
+/** @param {{ level: import("./autosave.js").Autosave, view?: string }} props */
+export function Workspace({ level, view: wanted = "" }) {
+  const open = useOpenLevel(level);
+  const [{ program, project, name }, { rebuild, saving }] = [level, open];
+  const [firstProgram] = useState(program);
   const { build, request, assets } = project;
   const views = request?.picture ? { hints: "Picture", ...VIEWS } : VIEWS;
   const [usualView] = useState(request?.picture && build?.kind !== "view" ? "hints" : "orbit");
   const view = Object.hasOwn(views, wanted) ? wanted : usualView;
   const [goTo, setGoTo] = useState(/** @type {{ line: number } | undefined} */ (undefined));
-  const stepIndex = useStepPlayback(build);
+  const stepIndex = useStepPlayback(build, view === "edit");
   const step = build?.steps[stepIndex];
 
-  const typing = { after: [initial.program, build?.program].includes(program) ? 0 : TYPING_MILLISECONDS, keep: true };
+  const typing = { after: [firstProgram, build?.program].includes(program) ? 0 : TYPING_MILLISECONDS, keep: true };
   const preview = useLoaded((signal) => call("preview", { program }, signal), [program], typing);
   const error = preview.data?.error;
   // What was last drawn stays in view while the program is broken.
@@ -63,6 +66,7 @@ export function Workspace({ initial, params: { name = "level", view: wanted = ""
   const backdrop = useBackdrop(step?.stage ?? drawn.stage, assets);
   const { stage } = backdrop;
   const exported = { program, name, assets };
+  const badge = html`<${PlayableBadge} playtest=${step ? undefined : playtest.data} />`;
   const panels = {
     hints: () =>
       html`<${PicturePanel} project=${project} rebuild=${rebuild}>${build && summaryOf(build)}<//>
@@ -72,7 +76,12 @@ export function Workspace({ initial, params: { name = "level", view: wanted = ""
             onChange=${({ target }) => rebuild.change({ backdrop: target.checked })} />
           Use the picture as the level's ground
         </label>
-        ${program !== build?.program && html`<p class="caution">A change here writes a new program. Your browser's Back button returns to the one you edited.</p>`}`,
+        ${program !== build?.program && html`<p class="caution">A change here builds a new level. The one that you edited stays under Levels, and your browser's Back button returns to it.</p>`}`,
+    edit: () =>
+      stage
+        ? html`<${BoardEditor} open=${open} stage=${stage} runs=${valid} picture=${build?.board_picture}
+            playtest=${playtest.data} difficulty=${request?.difficulty}>${badge}<//>`
+        : html`<p class="state">${preview.data ? "Only a level that runs can be edited on its board." : "Drawing…"}</p>`,
     orbit: () => {
       if (stage) return html`<${Orbit} stage=${stage} />`;
       if (drawn.picture) return html`<img src=${drawn.picture} alt="What the program draws" />`;
@@ -90,19 +99,25 @@ export function Workspace({ initial, params: { name = "level", view: wanted = ""
   const where = error?.line ? `Line ${error.line}: ` : "";
   return html`
     <div class="heading">
-      <div class="titled"><h1>${name}</h1><${PlayableBadge} playtest=${step ? undefined : playtest.data} /></div>
+      <div class="titled"><${LevelName} name=${name} onRename=${open.rename} />${view !== "edit" && badge}</div>
       <a class="button" href=${link("build")}>New level</a>
     </div>
+    <${ErrorMessage} error=${saving.error && { message: `the level is not saved: ${saving.error.message}` }} again=${saving.again} />
     <${ErrorMessage} error=${preview.error} again=${preview.again} />
-    ${project.unsaved && html`<p class="notice" role="status">This browser could not store the level's picture, so a reload will lose it. The program is safe in the address.</p>`}
+    ${
+      level.isOutdated &&
+      html`<p class="notice" role="status">
+        This link is to an earlier version, so edits go to a copy. <a href=${link("build", { level: level.id })}>Open the latest version</a>
+      </p>`
+    }
     ${project.warnings.map((warning) => html`<p class="notice">${sentence(warning)}.</p>`)}
-    ${backdrop.isMissing && html`<${MissingBackdrop} name=${backdrop.name} error=${backdrop.error} onAssets=${addAssets} />`}
+    ${backdrop.isMissing && html`<${MissingBackdrop} name=${backdrop.name} error=${backdrop.error} onAssets=${open.addAssets} />`}
     ${view !== "hints" && html`<${ErrorMessage} error=${rebuild.error} again=${rebuild.again} />`}
     <div class="workspace">
       <section aria-label="Result">
         <${SegmentedControl} label="View" options=${views} value=${view} onChange=${(value) => replaceParams({ view: value })} />
         <div class="viewport ${view}">${panels[/** @type {keyof typeof panels} */ (view)]()}</div>
-        ${build && html`<${BuildSummary} project=${project} build=${build} stepIndex=${stepIndex} brief=${view === "hints"} />`}
+        ${build && view !== "edit" && html`<${BuildSummary} project=${project} build=${build} stepIndex=${stepIndex} brief=${view === "hints"} />`}
       </section>
       <section aria-label="Code">
         ${view === "hints" && html`<div class="viewport orbit small">${panels.orbit()}</div>`}
@@ -113,65 +128,26 @@ export function Workspace({ initial, params: { name = "level", view: wanted = ""
               : html`<span class="muted">${step ? "The agent is editing…" : "Edit the program, and the result follows."}</span>`
           }
         </div>
-        <${Editor} program=${step?.program ?? program} onEdit=${step ? undefined : setProgram} error=${error}
+        <${Editor} program=${step?.program ?? program} onEdit=${step ? undefined : (text) => open.change(text, true)} error=${error}
           effects=${statementScores.data?.effects} goTo=${goTo} />
       </section>
     </div>`;
 }
 
 /**
- * The program and its project, which edits and new builds change.
- * @param {Version & { project: Project }} initial
- * @param {UrlState} address
- */
-function useOpenLevel(initial, address) {
-  const [{ id, program, project }, setState] = useState(initial);
-  useLayoutEffect(() => address.edit(program), [program]);
-  useEffect(() => {
-    const timer = setTimeout(() => address.save({ id, program }), TYPING_MILLISECONDS);
-    return () => clearTimeout(timer);
-  }, [id, program]);
-  const rebuild = useRebuild(project, async (result) => {
-    if (result.build.kind === "other") throw rejectionOf(result.build);
-    // An edited program keeps its own project and its own entry in the browser's history.
-    const isEdited = () => address.program !== project.build?.program;
-    const next = { id: isEdited() ? newId() : id, program: result.build.program };
-    const saved = await saveProject(next.id, result);
-    // The address comes first, so that whatever is on show survives a reload.
-    await address.save(next, isEdited() ? { id, program: address.program } : undefined);
-    setState({ ...next, project: saved });
-  });
-  const addAssets = async (/** @type {Record<string, string>} */ assets) => {
-    const own = id || newId();
-    const saved = await saveProject(own, withoutStages({ ...project, assets: { ...project.assets, ...assets } }));
-    await address.save({ id: own, program });
-    setState((old) => ({ ...old, id: own, project: saved }));
-  };
-  const setProgram = (/** @type {string} */ text) => setState((old) => ({ ...old, program: text }));
-  return { program, setProgram, project, addAssets, rebuild };
-}
-
-/**
  * The index of the agent's step that is on show. Past the last, the program is the user's.
  * @param {Build | undefined} build
+ * @param {boolean} isSkipped
  */
-function useStepPlayback(build) {
+function useStepPlayback(build, isSkipped) {
   const count = build?.steps.length ?? 0;
   const [stepIndex, setStepIndex] = useState(
     build?.steps[0].stage && !matchMedia("(prefers-reduced-motion)").matches ? 0 : count,
   );
   useEffect(() => {
+    if (isSkipped) return setStepIndex(count);
     const timer = stepIndex < count ? setTimeout(setStepIndex, STEP_MILLISECONDS, stepIndex + 1) : undefined;
     return () => clearTimeout(timer);
-  }, [stepIndex]);
+  }, [stepIndex, isSkipped]);
   return build?.steps[0].stage ? stepIndex : count;
-}
-
-/** @param {{ playtest?: { playable: boolean, difficulty: number, reason: string, cell: number[] | null } }} props */
-function PlayableBadge({ playtest }) {
-  if (!playtest) return null;
-  const { playable, difficulty, reason, cell } = playtest;
-  return playable
-    ? html`<span class="badge serving">Playable, at difficulty ${difficulty.toFixed(2)}</span>`
-    : html`<span class="badge unhealthy">Not playable: ${reason}${cell && ` at [${cell.join(", ")}]`}</span>`;
 }

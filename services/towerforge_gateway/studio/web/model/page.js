@@ -3,7 +3,8 @@
 import { dataUrlOf, PICTURE_TYPES } from "../files.js";
 import { useAction, useDroppedFiles, useLoaded } from "../hooks.js";
 import { html } from "../html.js";
-import { Await, ErrorMessage, FileButton, Spinner } from "../widgets.js";
+import { Await, ErrorMessage } from "../loading.js";
+import { FileButton, Spinner } from "../widgets.js";
 import { loadModel, writeModel } from "./writing.js";
 
 /** @import { Params } from "../router.js" */

@@ -6,7 +6,7 @@ import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { readModel } from "towerforge/kit/glb-model.js";
 import { html } from "../html.js";
-import { ErrorMessage } from "../widgets.js";
+import { ErrorMessage } from "../loading.js";
 
 const FOV = 30;
 const TURNS_A_MINUTE = 8;

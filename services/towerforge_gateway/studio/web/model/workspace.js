@@ -6,8 +6,9 @@ import { Editor } from "../build/editor.js";
 import { download } from "../files.js";
 import { useAction, useLoaded } from "../hooks.js";
 import { counted, html } from "../html.js";
+import { Await, ErrorMessage } from "../loading.js";
 import { link } from "../router.js";
-import { Await, ErrorMessage, Select } from "../widgets.js";
+import { Select } from "../widgets.js";
 import { Turntable } from "./turntable.js";
 import { writeModel } from "./writing.js";
 

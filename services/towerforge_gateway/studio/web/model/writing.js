@@ -2,8 +2,8 @@
 
 import { call } from "../api.js";
 import { pack, unpack } from "../build/compression.js";
-import { loadProject, NO_PROJECT, newId, saveProject } from "../build/projects.js";
 import { link } from "../router.js";
+import { loadPictures, savePictures } from "./pictures.js";
 
 /**
  * @typedef {object} Model
@@ -26,9 +26,8 @@ const MAX_NAME = 100;
 export async function writeModel(request, id) {
   const name = [...request.name].slice(0, MAX_NAME).join("");
   const [written] = await Promise.all([call("/v1/model", { ...request, name }), import("./workspace.js")]);
-  const picture = id ?? newId();
-  const preview = `data:image/png;base64,${written.cutout}`;
-  if (!id) await saveProject(picture, { ...NO_PROJECT, modelPicture: request.picture, preview });
+  const cutout = `data:image/png;base64,${written.cutout}`;
+  const picture = id ?? (await savePictures({ picture: request.picture, cutout }));
   const { program, parts, similarity } = written;
   location.hash = link("model", { name, picture, code: await pack(JSON.stringify({ program, parts, similarity })) });
 }
@@ -38,8 +37,8 @@ export async function writeModel(request, id) {
  * @returns {Promise<Model>}
  */
 export async function loadModel({ name = "model", picture: id = "", code = "" }) {
-  const [text, { modelPicture, preview }] = await Promise.all([unpack(code), loadProject(id)]);
+  const [text, pictures] = await Promise.all([unpack(code), loadPictures(id)]);
   const { program, parts, similarity } = JSON.parse(text);
   const written = { program: String(program), parts: Array.from(parts, String), similarity: Number(similarity) };
-  return { id, name, ...written, picture: modelPicture, cutout: preview };
+  return { id, name, ...written, ...pictures };
 }
