@@ -159,7 +159,7 @@ def _is_loopback(host: str) -> bool:
 
 class Settings(Section):
     data_dir: Location = Field(default_factory=_data_dir)
-    """What all commands share: ratings, presets, levels, uploaded targets, and running stacks with their tokens."""
+    """What commands share: ratings, presets, levels, targets, and running stacks with their tokens."""
     kit: Location | None = None
     """A kit's file, or the folder of its `kit.json`. Programs can then name it, and runs train on it."""
     log: Log = Log()
