@@ -2,6 +2,8 @@ PYTHON ?= python3
 PRECISION ?= bfloat16
 BIN := .venv/bin
 NODE_BIN := node_modules/.bin
+# glibc would otherwise give each large tensor's memory back, and fault it in again.
+KEEP_MEMORY := MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=16000000000
 
 .PHONY: demo test test-unit setup lint format generated promise skins reader map-reader model-agent constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-models bench-ranking bench-pages bench-answers bench-code-model bench-load bench-calibration bench-ablation bench-memory bench-scaling
 
@@ -79,7 +81,7 @@ test-slow: setup
 
 test-frameworks: setup
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[population]'
-	$(BIN)/pytest -m frameworks -s
+	$(KEEP_MEMORY) $(BIN)/pytest -m frameworks -s
 
 # The trainer goes first, so that even Docker's classic builder shares the layer that holds torch.
 images:
@@ -132,9 +134,8 @@ bench-pages: setup
 bench-answers: setup
 	$(BIN)/python -m benchmarks.answers
 
-# glibc would otherwise give each large tensor's memory back, and fault it in again.
 bench-code-model: setup
-	MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=16000000000 $(BIN)/python -m benchmarks.code_model
+	$(KEEP_MEMORY) $(BIN)/python -m benchmarks.code_model
 
 bench-load: setup
 	$(BIN)/python -m benchmarks.load

@@ -38,20 +38,24 @@ class PlainBrowser:
         self._origin = origin
         self._opened = 0
 
-    def screenshots(self, pages: Sequence[str], at_once: int = 1) -> list[bytes]:
+    def screenshots(self, pages: Sequence[str], at_once: int = 1, after_a_frame: bool = False) -> list[bytes]:
+        """`after_a_frame` is for pages that draw in an animation loop."""
+
         async def all_of_them() -> list[bytes]:
             slots = asyncio.Semaphore(at_once)
-            return await asyncio.gather(*(self._screenshot(html, slots) for html in pages))
+            return await asyncio.gather(*(self._screenshot(html, slots, after_a_frame) for html in pages))
 
         return self._runner.run(all_of_them())
 
-    async def _screenshot(self, html: str, slots: asyncio.Semaphore) -> bytes:
+    async def _screenshot(self, html: str, slots: asyncio.Semaphore, after_a_frame: bool) -> bytes:
         async with slots:
             self._opened += 1
-            (self._folder / (name := f"{self._opened}.html")).write_text(html)
+            (self._folder / (name := f"{self._opened}.html")).write_text(html, "utf-8-sig")
             async with await self._context.new_page() as page:
-                await page.goto(f"{self._origin}/{name}")
-                return await page.screenshot()
+                await page.goto(f"{self._origin}/{name}", timeout=0)
+                if after_a_frame:
+                    await page.evaluate("new Promise(requestAnimationFrame)")
+                return await page.screenshot(timeout=0)
 
 
 class _Files(SimpleHTTPRequestHandler):
@@ -67,7 +71,7 @@ class _Files(SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def plain_browser(backend: str, side: int) -> Iterator[PlainBrowser]:
+def plain_browser(backend: str, side: int, flags: Sequence[str] = ()) -> Iterator[PlainBrowser]:
     with (
         tempfile.TemporaryDirectory() as folder,
         WebServer(("127.0.0.1", 0), partial(_Files, directory=folder)) as server,
@@ -77,7 +81,8 @@ def plain_browser(backend: str, side: int) -> Iterator[PlainBrowser]:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         playwright = runner.run(async_playwright().start())
         try:
-            browser = runner.run(playwright.chromium.launch(**launch_options(backend)))
+            options = launch_options(backend) | {"args": [*BACKEND_FLAGS[backend], *flags]}
+            browser = runner.run(playwright.chromium.launch(**options))
             context = runner.run(browser.new_context(viewport={"width": side, "height": side}))
             yield PlainBrowser(runner, context, Path(folder), f"http://127.0.0.1:{server.server_port}")
         finally:

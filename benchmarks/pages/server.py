@@ -1,5 +1,7 @@
 """A server on loopback that stands in for web sites."""
 
+import base64
+import hashlib
 import mimetypes
 import ssl
 import subprocess
@@ -23,8 +25,8 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def __init__(self, scheme: str, site: Site, *arguments: Any) -> None:
-        self._scheme, self._site = scheme, site
+    def __init__(self, scheme: str, site: Site, cached: bool, *arguments: Any) -> None:
+        self._scheme, self._site, self._cached = scheme, site, cached
         super().__init__(*arguments)
 
     def do_GET(self) -> None:
@@ -36,6 +38,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", f"{'text/javascript' if script else kind}; charset=utf-8")
         self.send_header("Content-Length", str(len(content or b"")))
         self.send_header("Access-Control-Allow-Origin", "*")
+        if self._cached:
+            self.send_header("Cache-Control", "max-age=86400")
         self.end_headers()
         self.wfile.write(content or b"")
 
@@ -51,21 +55,23 @@ class _Server(WebServer):
 
 
 @contextmanager
-def serving(site: Site, hosts: Sequence[str]) -> Iterator[list[str]]:
+def serving(site: Site, hosts: Sequence[str], cached: bool = False) -> Iterator[list[str]]:
     """Gives the flags with which Chromium reaches this server under those names, and nothing else."""
     with (
-        _Server(("127.0.0.1", 0), partial(_Handler, "http", site)) as plain,
-        _Server(("127.0.0.1", 0), partial(_Handler, "https", site)) as secure,
+        _Server(("127.0.0.1", 0), partial(_Handler, "http", site, cached)) as plain,
+        _Server(("127.0.0.1", 0), partial(_Handler, "https", site, cached)) as secure,
     ):
-        secure.socket = _tls().wrap_socket(secure.socket, server_side=True, do_handshake_on_connect=False)
+        tls, key_digest = _tls()
+        secure.socket = tls.wrap_socket(secure.socket, server_side=True, do_handshake_on_connect=False)
         for server in (plain, secure):
             threading.Thread(target=server.serve_forever, daemon=True).start()
         ports = {80: plain.server_port, 443: secure.server_port}
         rules = (f"MAP {host}:{port} 127.0.0.1:{own}" for host in hosts for port, own in ports.items())
         try:
             yield [
-                f"--host-resolver-rules={','.join(rules)},MAP * ~NOTFOUND",
-                "--ignore-certificate-errors",
+                f"--host-resolver-rules={','.join(rules)},MAP * ~NOTFOUND,EXCLUDE 127.0.0.1",
+                # Chromium caches nothing from a server whose certificate it was only told to ignore.
+                f"--ignore-certificate-errors-spki-list={key_digest}",
                 "--no-proxy-server",
                 "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
             ]
@@ -74,10 +80,12 @@ def serving(site: Site, hosts: Sequence[str]) -> Iterator[list[str]]:
             secure.shutdown()
 
 
-def _tls() -> ssl.SSLContext:
+def _tls() -> tuple[ssl.SSLContext, str]:
+    """With the digest of its public key."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with tempfile.TemporaryDirectory() as folder:
         command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key -out certificate"
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
         context.load_cert_chain(f"{folder}/certificate", f"{folder}/key")
-    return context
+        public = subprocess.check_output("openssl pkey -in key -pubout -outform der".split(), cwd=folder)
+    return context, base64.b64encode(hashlib.sha256(public).digest()).decode()

@@ -16,7 +16,7 @@ from towerforge.client.trainer import TrainerClient
 from towerforge.feedback import tables
 from towerforge.feedback.store import RatingStore
 from towerforge.game import generate, playtest, replay
-from towerforge.levels import level_from_json, load_kit, parse_program
+from towerforge.levels import Level, level_from_json, load_kit, parse_program
 from towerforge.media.skin_file import Skin
 from towerforge.settings import Settings, load_settings
 from towerforge.settings.presets import Presets
@@ -40,6 +40,11 @@ def test_the_documented_surface_only_grows():
     assert sorted(surface.recorded() - surface.facts()) == [], (
         "these were released, and programs rely on them"
     )
+
+
+@pytest.mark.unit
+def test_a_level_starts_with_the_released_gold_and_lives_unless_its_kit_has_others():
+    assert (Level(["." * 6] * 6).gold, Level(["." * 6] * 6).lives) == (200, 20)
 
 
 def test_what_the_docs_show_is_recorded():

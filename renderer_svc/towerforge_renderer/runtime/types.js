@@ -45,6 +45,7 @@
  * @property {Failure} [error]
  * @property {Call[]} [calls]
  * @property {import("./scene/packing.js").Packed} [serialized] A scene for the host to draw.
+ * @property {boolean} [framed] As in `DrawnScene`, for that scene.
  * @property {boolean} [window] The first picture is the window's, which only Python can take.
  * @property {Size} [wrong_shape] The canvas has this size, and the page should be tried in another window.
  * @property {boolean} [covered] A loading screen hides the canvas. At the host's signal, the clock runs on.

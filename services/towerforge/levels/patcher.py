@@ -80,8 +80,9 @@ class _Patch:
             self.rewriter.add_after([before, *indices][end], calls[end - start :])
 
     def terrain(self) -> None:
-        """Rewrites each statement that paints a wrong cell, and extends it to new cells that adjoin it."""
-        owners = {cell: index for index, cells in self._painted().items() for cell in cells}
+        """Rewrites each statement that paints a wrong cell, or that alone can take in adjoining new ones."""
+        painted = self._painted()
+        owners = {cell: index for index, cells in painted.items() for cell in cells}
         shown_by = defaultdict[int, set[Cell]](set)
         for cell in owners.keys() - self._wanted.route_cells:
             shown_by[owners[cell]].add(cell)
@@ -89,10 +90,13 @@ class _Patch:
             right = self._wanted.cells_of(kind.symbol)
             new = right - self._now.cells_of(kind.symbol) if kind.symbol != self._kit.symbols[0] else set()
             for index in self._indices({name}):
-                if (shown := shown_by[index]) - right:
-                    kept = _grown(shown & right, new)
+                shown = shown_by[index]
+                if (kept := _grown(shown & right, new)) == shown:
+                    continue
+                calls = printer.terrain_calls(name, kept, self._kit)
+                if shown - right or (len(calls) == 1 and shown == painted[index]):
                     new -= kept
-                    self.rewriter.replace(index, printer.terrain_calls(name, kept, self._kit))
+                    self.rewriter.replace(index, calls)
 
     def paint(self) -> None:
         """Adds statements for the terrain that is still missing."""

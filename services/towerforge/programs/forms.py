@@ -17,15 +17,19 @@ _MAKES_RENDERER = re.compile(r"\bnew\s+(?:[\w$]+\.)?Web(?:GL1?|GPU)Renderer\b")
 _MAKES_LEVEL = re.compile(r"\bnew\s+(?:[\w$]+\.)?Level\b")
 _USES_SCENE = re.compile(r"\bscene\s*+(?:\.\s*+\w|[,})=])|\.build\s*+\(|\b(?:class|function)\s++Level\b")
 _NOT_PLAIN = (
-    "function",
-    "=>",
-    "Math.random",
     "Texture",
+    "Shader",
     "Renderer",
     "<script",
     "addons/",
     "while (",
     "console.",
+    "document.",
+    "requestAnimationFrame",
+    "await ",
+    ".forEach(",
+    ".map(",
+    ")()",
 )
 
 

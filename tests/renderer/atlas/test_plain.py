@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from benchmarks.programs import model, sandboxed
+from benchmarks.programs import model, sandboxed, snippet
 from tests.renderer.atlas.test_renderer import open_atlas
 from tests.support.services import metric, replica
 from towerforge import Orbit, Pose
@@ -31,6 +31,30 @@ for (const [x, z] of [[-1, 0], [1, 0.5], [0, -1]]) {
   scene.add(vase)
 }
 ```"""
+FUNCTIONS = """let made = 0
+const jitter = size => (Math.random() - 0.5) * size
+const paint = (hue, flat = hue > 0.5) =>
+  new THREE.MeshLambertMaterial({ color: new THREE.Color().setHSL(hue, 1, 0.5), flatShading: flat });
+function firstAbove(limit, values) {
+  for (const value of values) for (let i = 0; i < 2; i++) { if (value * i > limit) return value }
+  return
+  1
+}
+function ball(x, size) {
+  if (x > 2) return;
+  size = size || 0.3
+  const mesh = new THREE.Mesh(new THREE.SphereGeometry(size, 8, 6), paint(Math.random()))
+  mesh.position.x = mesh.position.z = x + jitter(jitter(1))
+  mesh.position.y = made += 0.25
+  mesh.castShadow = true
+  scene.add(mesh)
+  return mesh
+};
+for (let x = -2; x < 5; x++) ball(x, firstAbove(x / 4, [0.2, 0.4]))
+ball(0, 1, "unused").scale.set(4, 0.1, 4)
+const floor = ball(0, 2), sun = new THREE.DirectionalLight("white", 3)
+floor.position.y = -2; floor.receiveShadow = sun.castShadow = true
+scene.add(sun); scene.fog = new THREE.FogExp2("teal", 0.05)"""
 SHAPES = """Box(1,0.5,0.7,2) Capsule(0.3,0.5) Circle(0.6,7) Cone(0.5,1,5,2,true) Cylinder(0,0.4,0)
 Dodecahedron(0.5) Icosahedron(0.5,1) Lathe() Octahedron(0.5) Plane(2,2) Ring(0.2,0.6) Sphere(0.5,9,5,0,4)
 Tetrahedron() Torus(0.5,0.1,5,9,Math.PI) TorusKnot(0.4,0.1,24,4)"""
@@ -101,6 +125,19 @@ NOT_PLAIN = [
     "box.position = new THREE.Vector3();",
     "box.position.set(0 / 0, 0, 0);",
     "box.visible = false;",
+    "return;",
+    "function f(a) { const a = 1; }",
+    "function f(a = b, b = 1) {} f();",
+    "function f() { return late; } f(); const late = 1;",
+    "f(); const f = () => 1;",
+    "const f = a\n=> a;",
+    "const f = () => 1; f = 2;",
+    "const f = () => 1; const g = { f() };",
+    "let a = 1, b = 1; a = b++; box.position.x = a;",
+    "function f() { return f(); } f();",
+    "function f() {} const g = f;",
+    "{ function scene() {} }",
+    "function camera() {}",
     # Ways to code, to prototypes and to what programs share.
     "box.constructor.constructor('scene.clear()');",
     "box['__proto__'].visible = false;",
@@ -125,6 +162,7 @@ NOT_PLAIN = [
     "for (let i = 0; i < 999; i++) scene.add(new THREE.Group());",
     "for (let i = 0; i < 99; i++) scene.add(new THREE.PointLight());",
     "const g = new THREE.SphereGeometry(1, 99, 99); for (let i = 0; i < 99; i++) box.add(new THREE.Mesh(g));",
+    "function f0() {}" + "".join(f"function f{n + 1}() {{ f{n}(); f{n}(); }}" for n in range(60)) + "f60();",
     f"const a = {'(' * 9999}1{')' * 9999};",
 ]
 
@@ -151,10 +189,21 @@ def sandboxed_answer(program):
 
 
 def test_plain_snippets_give_all_that_a_sandbox_gives(stack, client):
-    programs = [model("a"), model("b") + CAMERA, LANGUAGE, varied(1)]
+    programs = [model("a"), model("b") + CAMERA, LANGUAGE, FUNCTIONS, varied(1)]
     renders = check_twins(stack, client, programs, size=(96, 64), outputs=["mesh"])
     assert "'flatShading' is not a property" in renders[-1].console[0]
     check_twins(stack, client, programs[:3], size=64, quality="fine")
+
+
+def test_the_warm_context_gives_the_views_and_depth_that_a_snippets_own_context_does(client):
+    options = {"size": 48, "cameras": [Orbit(90), Swing(40)], "outputs": ["depth", "mesh"], "cache": False}
+    programs = [model("g"), FUNCTIONS]
+    warm, own = (
+        client.render([sandboxed(program + ending) for program in programs], **options)
+        for ending in ("", "\n;renderer;")
+    )
+    for ours, theirs in zip(warm, own, strict=True):
+        assert ours.error is None and ours._result.SerializeToString() == theirs._result.SerializeToString()
 
 
 def test_scoring_by_shape_needs_no_sandbox(stack, client):
@@ -165,7 +214,15 @@ def test_scoring_by_shape_needs_no_sandbox(stack, client):
 
 def test_extra_views_are_a_sandboxs_too(stack, client):
     cameras = [Orbit(90), Pose((0, 1, 3)), Swing(40)]
-    check_twins(stack, client, [model("c"), model("d") + CAMERA], size=48, cameras=cameras, outputs=["mesh"])
+    check_twins(
+        stack,
+        client,
+        [model("c"), model("d") + CAMERA, FUNCTIONS],
+        size=48,
+        cameras=cameras,
+        outputs=["mesh"],
+        seed=7,
+    )
 
 
 @pytest.mark.slow
@@ -175,6 +232,7 @@ def test_extra_views_are_a_sandboxs_too(stack, client):
 )
 def test_many_plain_snippets_give_all_that_a_sandbox_gives(stack, client, options):
     programs = [varied(seed, LIGHTS[seed % 4 :]) for seed in range(12)]
+    programs += [each for each in map(snippet, map(str, range(16))) if looks_plain(each)]
     check_twins(stack, client, programs + [model(str(seed)) for seed in range(12)], **options)
 
 

@@ -30,9 +30,9 @@ export async function runSnippet(job, observer) {
   const { scene, camera, framed } = snippet.view(result, observer.main());
   if (!camera) return fail(new Error("the program adds nothing to `scene`"), "empty");
 
-  const untouched = job.serializable && !observer.renderers && !spec.cameras.length;
-  const serialized = untouched && spec.outputs.every((output) => output === "mesh") && serializeScene(scene, camera);
-  if (serialized) return send({ serialized });
+  const needsNames = spec.outputs.includes("ids") || spec.outputs.includes("glb");
+  const serialized = job.serializable && !observer.renderers && !needsNames && serializeScene(scene, camera);
+  if (serialized) return send({ serialized, framed });
 
   const drawnItself = !framed && observer.main()?.renderer;
   const renderer = drawnItself || snippet.renderer;

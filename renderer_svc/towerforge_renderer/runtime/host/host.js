@@ -64,8 +64,8 @@ export class Host {
     if (report.until !== undefined) return this.#reply({ until: report.until });
     const canvas = isLaidOut(job) && sizeIn(report.wrong_shape);
     if (canvas) return this.#reply({ wrong_shape: { window: size, canvas } });
-    const serialized = job.form === "snippet" && report.serialized;
-    const drawn = serialized ? this.#warmRenderer.drawSerialized(serialized, job) : { ...frame, report };
+    const isSerialized = job.form === "snippet" && report.serialized;
+    const drawn = isSerialized ? await this.#warmRenderer.drawSerialized(report, job) : { ...frame, report };
     return this.#result(drawn, spec, frame.pictures);
   }
 

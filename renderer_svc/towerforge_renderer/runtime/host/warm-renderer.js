@@ -24,7 +24,7 @@ import { loadModel } from "./model-file.js";
 
 /** @import { BufferGeometry, WebGLRenderer } from "three" */
 /** @import { LevelData } from "towerforge/kit/kit.js" */
-/** @import { DrawnScene, DrawResult, Job, RenderSpec, Pixels } from "../types.js" */
+/** @import { DrawnScene, DrawResult, Job, RenderSpec, Report, Pixels } from "../types.js" */
 
 const MAX_SHADERS = 256;
 
@@ -56,20 +56,20 @@ export class WarmRenderer {
   }
 
   /**
-   * @param {unknown} serialized From a program's frame, and so possibly anything.
+   * @param {Report} report From a program's frame, and so possibly anything.
    * @param {Job} job
-   * @returns {DrawResult}
+   * @returns {Promise<DrawResult>}
    */
-  drawSerialized(serialized, { spec, max_triangles }) {
+  async drawSerialized({ serialized, framed }, { spec, max_triangles }) {
     const renderer = this.#prepare(spec, max_triangles);
     try {
       const { scene, camera, dispose } = deserializeScene(serialized);
-      renderer.render(scene, camera);
-      const mesh = spec.outputs.includes("mesh") ? toMesh(scene, camera) : undefined;
-      const [report, colors] = [{ count: countDrawables(scene), mesh }, [readColor(renderer.getContext())]];
-      this.#keepShaders(renderer);
+      // A mesh alone comes without the cameras that other outputs add, as it does in the data lane.
+      const views = { ...spec, outputs: spec.outputs.filter((output) => output !== "mesh") };
+      const drawn = await this.#draw({ renderer, scene, camera, framed: framed === true }, views);
+      if (spec.outputs.includes("mesh")) drawn.report.mesh = toMesh(scene, camera);
       dispose();
-      return { report, counts: this.#counter.counts, colors, geometries: [] };
+      return drawn;
     } catch (error) {
       return this.#failedDraw(error);
     }

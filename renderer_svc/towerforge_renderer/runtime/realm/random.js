@@ -15,6 +15,15 @@ export function mulberry32(seed) {
 }
 
 /**
+ * Gives what `Math.random` does after `seedRandom`.
+ * @param {number} seed
+ */
+export function randomOf(seed) {
+  const next = mulberry32(seed);
+  return () => next() / 2 ** 32;
+}
+
+/**
  * Makes `Math.random` the Mulberry32 sequence of `seed`, and has `crypto` draw from it too.
  * @param {number} seed
  */

@@ -45,10 +45,11 @@ export class Packer {
 }
 
 /**
- * JSON has no NaN or Infinity, but `Number` reads their names.
+ * JSON has no NaN, Infinity or -0, but `Number` reads their names.
  * @param {any} value
  */
 export function number(value) {
+  if (Object.is(value, -0)) return "-0";
   return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
 }
 

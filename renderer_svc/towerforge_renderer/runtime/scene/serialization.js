@@ -86,6 +86,7 @@ export function serializeScene(scene, camera) {
  */
 function pack(scene, camera) {
   ensure(camera.isOrthographicCamera || (camera.isPerspectiveCamera && !camera.isArrayCamera));
+  ensure(camera.layers.mask === 1);
   ensure(!scene.background || scene.background.isColor);
   if (scene.matrixWorldAutoUpdate) scene.updateMatrixWorld();
   /** @type {any[]} */
@@ -93,7 +94,9 @@ function pack(scene, camera) {
   scene.traverseVisible((/** @type {any} */ object) => {
     ensure(HOOKS.every((hook) => object[hook] === Reflect.get(THREE.Object3D.prototype, hook)));
     ensure(UNSUPPORTED_KEYS.every((key) => !object[key]) && !(object.isGroup && object.renderOrder));
-    if (object.layers.test(camera.layers)) visible.push(object);
+    // Other cameras would see, or be placed by, what this one does not.
+    ensure(object.layers.mask === 1);
+    visible.push(object);
   });
   const drawn = visible.filter((object) => object.isMesh || object.isLine || object.isPoints);
   // three.js breaks ties in its drawing order by id, so the copies are made in the order of the originals.

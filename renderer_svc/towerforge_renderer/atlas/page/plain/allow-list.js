@@ -44,6 +44,7 @@ const [vector, geometry, material] = [THREE.Vector3, THREE.BufferGeometry, THREE
   instance(kind),
 );
 const part = instance(THREE.Mesh, THREE.Group, THREE.Light);
+const fog = instance(THREE.Fog, THREE.FogExp2);
 const xyz = [real, real, real];
 
 /** @type {<T>(entries: Record<string, T>) => Map<string, T>} */
@@ -132,6 +133,8 @@ const CONSTRUCTORS = table({
   SpotLight: [[color, ...xyz, real, real]],
   PerspectiveCamera: [[...xyz, real]],
   OrthographicCamera: [[...xyz, ...xyz]],
+  Fog: [[color, real, real]],
+  FogExp2: [[color, real]],
   Color: [[color], xyz],
   Vector2: [[real, real]],
   Vector3: [xyz],
@@ -140,6 +143,7 @@ const CONSTRUCTORS = table({
 /** @type {Check} */
 const readOnly = () => false;
 const OBJECT_FIELDS = { position: readOnly, rotation: readOnly, scale: readOnly, name: text, visible: flag };
+const LIGHT_FIELDS = { ...OBJECT_FIELDS, color: readOnly, intensity: real };
 const OBJECT_METHODS = { lookAt: [xyz, [vector]], rotateX: [[real]], rotateY: [[real]], rotateZ: [[real]] };
 
 /**
@@ -155,8 +159,9 @@ const MEMBERS = /** @type {[Function, Record<string, Check>, Record<string, Over
   [THREE.Euler, { x: real, y: real, z: real, order }, { set: [xyz, [...xyz, order]] }],
   [THREE.Mesh, { ...OBJECT_FIELDS, material, castShadow: flag, receiveShadow: flag }, OBJECT_METHODS],
   [THREE.Group, OBJECT_FIELDS, OBJECT_METHODS],
-  [THREE.Scene, { ...OBJECT_FIELDS, background: instance(THREE.Color) }, OBJECT_METHODS],
-  [THREE.Light, { ...OBJECT_FIELDS, color: readOnly, intensity: real }, OBJECT_METHODS],
+  [THREE.Scene, { ...OBJECT_FIELDS, background: instance(THREE.Color), fog }, OBJECT_METHODS],
+  [THREE.DirectionalLight, { ...LIGHT_FIELDS, castShadow: flag }, OBJECT_METHODS],
+  [THREE.Light, LIGHT_FIELDS, OBJECT_METHODS],
   [
     THREE.Camera,
     { ...OBJECT_FIELDS, up: readOnly, fov: real, near: real, far: real, zoom: real },
@@ -235,7 +240,7 @@ export function call(object, key, values) {
 export function construct(name, values, budget) {
   const shape = GEOMETRIES.get(name);
   ensure(shape ? fit(values, shape.takes) : CONSTRUCTORS.get(name)?.some((checks) => fit(values, checks)));
-  ensure(name === "Mesh" ? values.length : name !== "Color" || values.length !== 2);
+  ensure(["Mesh", "Fog", "FogExp2"].includes(name) ? values.length : name !== "Color" || values.length !== 2);
   if (shape) budget.spend("triangles", 32 + shape.triangles(values));
   const parameters = values.map((value) => (value instanceof Map ? Object.fromEntries(value) : value));
   const made = new (Reflect.get(THREE, name))(...parameters);

@@ -63,7 +63,11 @@ export async function drawPlain(sources, spec) {
  * @param {RenderSpec} spec
  * @param {Context} context
  */
-async function draw({ scene, camera, framed, meshes, lines }, spec, { renderer, column, buffers, shaders }) {
+async function draw(
+  { scene, camera, framed, meshes, shadowLights, lines },
+  spec,
+  { renderer, column, buffers, shaders },
+) {
   buffers.render(renderer, scene, camera, meshes);
   column.push();
   const { calls, triangles } = renderer.info.render;
@@ -78,6 +82,7 @@ async function draw({ scene, camera, framed, meshes, lines }, spec, { renderer, 
     shaders.add(program);
   }
   for (const used of new Set(meshes.flatMap(({ geometry, material }) => [geometry, material]))) used.dispose();
+  for (const light of shadowLights) /** @type {any} */ (light).dispose();
   const statistics = { draw_calls: calls, triangles, objects: meshes.length };
   return { report: { statistics, console: lines, cameras }, mesh };
 }

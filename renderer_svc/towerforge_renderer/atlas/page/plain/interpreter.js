@@ -1,5 +1,6 @@
 /**
- * Interprets a small, strict subset of JavaScript: declarations, assignments, arithmetic, `if`, `for` and `for…of`.
+ * Interprets a small, strict subset of JavaScript: declarations, assignments, arithmetic, `if`, `for`, `for…of`,
+ * and top-level functions that are called by name after their end. So none is recursive, or outlives a scope.
  *
  * The whole text is parsed to closures first, so a syntax error anywhere stops it, as it would a browser. A value is a
  * number, a string, a boolean, an array, a Map for an object literal, or one that `allow-list.js` made. Only that file
@@ -7,17 +8,20 @@
  */
 
 import { assign, call, constant, construct, mathFunction, number, read } from "./allow-list.js";
+import { array, BINARY, each, identity, inOrder, item, literal, Returned, returned } from "./operations.js";
 import { ensure, Tokens } from "./tokens.js";
 
 /** @import { Budget } from "./budget.js" */
-/** @typedef {() => any} Code */
-/** @typedef {{ value: any, mutable: boolean }} Variable With no functions, a declaration has one value at a time. */
+/** @import { Code } from "./operations.js" */
+/**
+ * @typedef {{ value: any, mutable: boolean, invoke?: (values: unknown[]) => unknown }} Variable
+ *   With no recursion, a declaration has one value at a time. A function has `invoke` instead.
+ */
 /** @typedef {{ declared: Map<string, Variable>, borrowed: Set<string> }} Scope `borrowed` are the outer names in use. */
 /** @typedef {Code & { variable?: Variable, object?: Code, key?: string }} Expression With what to assign to, if any. */
 
 const MAX_CHARACTERS = 1 << 16;
 const MAX_NESTING = 64;
-const MAX_STRING = 200;
 const RESERVED = new Set(
   `THREE Math arguments async await break case catch class const continue debugger default delete do else enum eval
   export extends false finally for function if implements import in instanceof interface let new null of package private
@@ -26,25 +30,6 @@ const RESERVED = new Set(
   ),
 );
 
-/** @type {(operate: (a: number, b: number) => unknown) => (a: Code, b: Code) => Code} */
-const numeric = (operate) => (a, b) => () => operate(number(a()), number(b()));
-
-/** @type {Map<string, [precedence: number, (a: Code, b: Code) => Code]>} */
-const BINARY = new Map([
-  ["||", [1, (a, b) => () => a() || b()]],
-  ["&&", [2, (a, b) => () => a() && b()]],
-  ["===", [3, numeric((a, b) => a === b)]],
-  ["!==", [3, numeric((a, b) => a !== b)]],
-  ["<", [4, numeric((a, b) => a < b)]],
-  [">", [4, numeric((a, b) => a > b)]],
-  ["<=", [4, numeric((a, b) => a <= b)]],
-  [">=", [4, numeric((a, b) => a >= b)]],
-  ["+", [5, (a, b) => () => sum(a(), b())]],
-  ["-", [5, numeric((a, b) => a - b)]],
-  ["*", [6, numeric((a, b) => a * b)]],
-  ["/", [6, numeric((a, b) => a / b)]],
-  ["%", [6, numeric((a, b) => a % b)]],
-]);
 const UPDATES = ["+=", "-=", "*=", "/=", "++", "--"];
 
 /**
@@ -52,11 +37,12 @@ const UPDATES = ["+=", "-=", "*=", "/=", "++", "--"];
  * @param {string} source
  * @param {Record<string, unknown>} globals
  * @param {Budget} budget
+ * @param {() => number} random Stands for `Math.random`.
  * @returns {{ exported: unknown, variables: unknown[] }} `variables` has the globals as the top level sees them.
  */
-export function interpret(source, globals, budget) {
+export function interpret(source, globals, budget, random) {
   ensure(source.length <= MAX_CHARACTERS);
-  const parser = new Parser(new Tokens(source), globals, budget);
+  const parser = new Parser(new Tokens(source), globals, budget, random);
   parser.program()();
   return { exported: parser.exported?.value, variables: Object.keys(globals).map((name) => parser.find(name).value) };
 }
@@ -64,6 +50,8 @@ export function interpret(source, globals, budget) {
 class Parser {
   #tokens;
   #budget;
+  #random;
+  #inFunction = false;
   /** @type {Scope[]} */
   #scopes = [];
   #nesting = 0;
@@ -74,8 +62,10 @@ class Parser {
    * @param {Tokens} tokens
    * @param {Record<string, unknown>} globals
    * @param {Budget} budget
+   * @param {() => number} random
    */
-  constructor(tokens, globals, budget) {
+  constructor(tokens, globals, budget, random) {
+    this.#random = random;
     this.#tokens = tokens;
     this.#budget = budget;
     this.#openScope();
@@ -91,7 +81,9 @@ class Parser {
       ensure(tokens.accept('"three"') || tokens.accept("'three'"));
       this.#endStatement();
     }
-    while (tokens.peek()) statements.push(tokens.accept("export") ? this.#export() : this.#statement());
+    while (tokens.peek()) {
+      if (!this.#functionDeclaration()) statements.push(tokens.accept("export") ? this.#export() : this.#statement());
+    }
     return inOrder(statements);
   }
 
@@ -135,9 +127,73 @@ class Parser {
     return () => (exported.value = value());
   }
 
+  /** Reads `function name(…) {…}` or `const name = (…) => …`, if one comes next. */
+  #functionDeclaration() {
+    const [tokens, start] = [this.#tokens, this.#tokens.position];
+    const isArrow = tokens.peek() === "const" && tokens.isArrowAt(3);
+    if (!tokens.accept(isArrow ? "const" : "function")) return false;
+    const name = tokens.name();
+    // A snippet's own `scene` and `camera` are read from its variables.
+    ensure(!this.#scopes[0].declared.has(name));
+    if (isArrow) tokens.expect("=");
+    this.#openScope();
+    const parameters = isArrow && tokens.peek() !== "(" ? [this.#parameter()] : this.#parameters();
+    if (isArrow) ensure(!tokens.startsLine && tokens.accept("=>"));
+    const body = this.#functionBody(isArrow);
+    this.#scopes.pop();
+    if (isArrow) this.#endStatement();
+    else tokens.accept(";");
+    const steps = tokens.position - start;
+    this.#declare(name, false).invoke = (values) => {
+      this.#budget.spend("steps", steps);
+      for (const [at, bind] of parameters.entries()) bind(values[at]);
+      return body();
+    };
+    return true;
+  }
+
+  #parameters() {
+    this.#tokens.expect("(");
+    return this.#tokens.list(")", () => this.#parameter());
+  }
+
+  /** @returns {(value: unknown) => void} */
+  #parameter() {
+    const name = this.#tokens.name();
+    const fallback = this.#tokens.accept("=") ? this.#expression() : null;
+    const variable = this.#declare(name, true);
+    return (value) => (variable.value = value === undefined ? fallback?.() : value);
+  }
+
+  /**
+   * It shares the parameters' scope, since JavaScript forbids declaring their names again.
+   * @param {boolean} isArrow
+   * @returns {Code}
+   */
+  #functionBody(isArrow) {
+    const tokens = this.#tokens;
+    if (isArrow && tokens.peek() !== "{") return this.#expression();
+    tokens.expect("{");
+    const statements = [];
+    this.#inFunction = true;
+    while (!tokens.accept("}")) statements.push(this.#statement());
+    this.#inFunction = false;
+    const run = inOrder(statements);
+    return () => run()?.value;
+  }
+
+  /** @returns {Code} */
+  #return() {
+    const tokens = this.#tokens;
+    const value = tokens.startsLine || [";", "}"].includes(tokens.peek()) ? null : this.#expression();
+    this.#endStatement();
+    return () => new Returned(value?.());
+  }
+
   /** @returns {Code} */
   #statement() {
     const tokens = this.#tokens;
+    if (this.#inFunction && tokens.accept("return")) return this.#return();
     if (tokens.accept("for")) return this.#for();
     if (tokens.accept("if")) return this.#if();
     if (tokens.peek() === "{") return this.#body();
@@ -181,11 +237,11 @@ class Parser {
     return () =>
       loop(() => {
         this.#budget.spend("steps", steps);
-        body();
+        return returned(body());
       });
   }
 
-  /** @returns {(turn: Code) => void} */
+  /** @returns {(turn: Code) => Returned | undefined} */
   #countedLoop() {
     const first = this.#declarations();
     this.#tokens.expect(";");
@@ -193,17 +249,21 @@ class Parser {
     this.#tokens.expect(";");
     const update = this.#effect();
     return (turn) => {
-      for (first(); test(); update()) turn();
+      for (first(); test(); update()) {
+        const result = turn();
+        if (result) return result;
+      }
     };
   }
 
-  /** @returns {(turn: Code) => void} */
+  /** @returns {(turn: Code) => Returned | undefined} */
   #loopOverArray() {
     const [bind, items] = this.#binding(this.#tokens.take() === "let", "of");
     return (turn) => {
       for (const item of array(items())) {
         bind(item);
-        turn();
+        const result = turn();
+        if (result) return result;
       }
     };
   }
@@ -244,17 +304,20 @@ class Parser {
   }
 
   /**
-   * An assignment, or an expression whose value is dropped.
+   * An assignment, which may be of another, or else an expression.
+   * @param {boolean} isValue Whether its value is used, which for `++` and `--` would be the earlier one.
    * @returns {Code}
    */
-  #effect() {
+  #effect(isValue = false) {
     const tokens = this.#tokens;
     const target = this.#expression();
     const operator = tokens.peek();
     if (operator !== "=" && !UPDATES.includes(operator)) return target;
     ensure(!tokens.startsLine);
     tokens.take();
-    const operand = operator === "++" || operator === "--" ? () => 1 : this.#expression();
+    const isStep = operator === "++" || operator === "--";
+    ensure(!(isStep && isValue));
+    const operand = isStep ? () => 1 : this.#nested(() => this.#effect(true));
     const combine = BINARY.get(operator[0])?.[1];
     const { variable, object, key } = target;
     /** @type {any} */
@@ -266,7 +329,9 @@ class Parser {
     ensure(object && key);
     return () => {
       owner = object();
-      assign(owner, key, value());
+      const assigned = value();
+      assign(owner, key, assigned);
+      return assigned;
     };
   }
 
@@ -356,10 +421,10 @@ class Parser {
       }
       case "THREE":
       case "Math": {
-        let path = text;
+        let path = String(text);
         while (tokens.accept(".")) path += `.${tokens.name()}`;
         if (tokens.peek() !== "(") return literal(constant(path));
-        const [compute, values] = [mathFunction(path), this.#arguments()];
+        const [compute, values] = [path === "Math.random" ? this.#random : mathFunction(path), this.#arguments()];
         return () => compute(...values().map(number));
       }
       case "true":
@@ -373,12 +438,17 @@ class Parser {
   /** @param {string} name */
   #variable(name) {
     const variable = this.find(name);
-    return Object.assign(() => variable.value, { variable });
+    const { invoke } = variable;
+    if (!invoke) return Object.assign(() => variable.value, { variable });
+    const values = this.#arguments();
+    return () => invoke(values());
   }
 
   /** @returns {[string, Code]} */
   #entry() {
     const key = this.#tokens.name();
+    // `{ name() {} }` is a method, and `{ name() }` an error.
+    ensure(this.#tokens.peek() !== "(");
     return [key, this.#tokens.accept(":") ? this.#expression() : this.#variable(key)];
   }
 
@@ -394,36 +464,4 @@ class Parser {
     this.#nesting--;
     return parsed;
   }
-}
-
-/** @type {(value: unknown) => unknown} */
-const identity = (value) => value;
-/** @type {(value: unknown) => Code} */
-const literal = (value) => () => value;
-/** @type {(items: Code[]) => () => unknown[]} */
-const each = (items) => () => items.map((code) => code());
-
-/** @type {(statements: Code[]) => Code} */
-const inOrder = (statements) => () => {
-  for (const statement of statements) statement();
-};
-
-/** @param {unknown} value */
-function array(value) {
-  ensure(Array.isArray(value));
-  return /** @type {unknown[]} */ (value);
-}
-
-/** @type {(items: unknown, index: unknown) => unknown} */
-function item(items, index) {
-  const found = array(items)[number(index)];
-  ensure(found !== undefined);
-  return found;
-}
-
-/** @type {(a: any, b: any) => number | string} */
-function sum(a, b) {
-  const total = (typeof a === "string" ? a : number(a)) + /** @type {any} */ (typeof b === "string" ? b : number(b));
-  ensure(typeof total === "number" || total.length <= MAX_STRING);
-  return total;
 }

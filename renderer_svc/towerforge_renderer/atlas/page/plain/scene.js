@@ -2,12 +2,16 @@
 
 import { DoubleSide, Group, Mesh, Scene, setConsoleFunction } from "three";
 import { Snippet } from "../../../runtime/forms/snippet.js";
+import { randomOf } from "../../../runtime/realm/random.js";
 import { drawables } from "../../../runtime/scene/drawables.js";
 import { Budget } from "./budget.js";
 import { interpret } from "./interpreter.js";
 import { ensure } from "./tokens.js";
 
 /** @import { RenderSpec } from "../../../runtime/types.js" */
+
+/** A shadow map has 512 × 512 pixels, and only their depth is computed. */
+const SHADOW_FRAGMENTS = (512 * 512) / 2;
 
 /**
  * Null if the snippet needs a sandbox, as one that fails does. `lines` are those of its console.
@@ -24,7 +28,7 @@ export function plainScene(source, spec) {
     lines.push(`warn: ${message}`);
   });
   try {
-    const { exported, variables } = interpret(source, snippet.globals, budget);
+    const { exported, variables } = interpret(source, snippet.globals, budget, randomOf(spec.seed));
     ensure(exported === undefined || [Group, Mesh, Scene].some((kind) => exported instanceof kind));
     snippet.useLocals(
       () => variables,
@@ -33,8 +37,9 @@ export function plainScene(source, spec) {
     const { scene, camera, framed } = snippet.view(exported, null);
     ensure(camera);
     const meshes = drawables(scene);
-    spendOnDrawing(meshes, spec, budget);
-    return { scene, camera, framed, meshes, lines, budget };
+    const shadowLights = scene.getObjectsByProperty("isLight", true).filter(({ castShadow }) => castShadow);
+    spendOnDrawing(meshes, shadowLights.length, spec, budget);
+    return { scene, camera, framed, meshes, shadowLights, lines, budget };
   } catch {
     return null;
   } finally {
@@ -44,18 +49,23 @@ export function plainScene(source, spec) {
 
 /**
  * @param {any[]} meshes
+ * @param {number} shadowMaps
  * @param {RenderSpec} spec
  * @param {Budget} budget
  */
-function spendOnDrawing(meshes, { width, height, cameras }, budget) {
+function spendOnDrawing(meshes, shadowMaps, { width, height, cameras }, budget) {
   const shaders = new Set();
-  for (const { geometry, material } of meshes) {
+  for (const { geometry, material, castShadow } of meshes) {
     const { type, side, flatShading, transparent, wireframe } = material;
     const draws = (1 + cameras.length) * (transparent && side === DoubleSide ? 2 : 1);
+    const shadowDraws = castShadow ? (1 + cameras.length) * shadowMaps : 0;
     // Drawing would compute it too, and three.js logs an error if it is NaN.
     if (!geometry.boundingSphere) geometry.computeBoundingSphere();
-    budget.spend("drawnTriangles", (draws * (geometry.index ?? geometry.attributes.position).count) / 3);
-    budget.spend("fragments", draws * geometry.userData.layers * width * height);
+    budget.spend(
+      "drawnTriangles",
+      ((draws + shadowDraws) * (geometry.index ?? geometry.attributes.position).count) / 3,
+    );
+    budget.spend("fragments", draws * geometry.userData.layers * width * height + shadowDraws * SHADOW_FRAGMENTS);
     shaders.add(`${type} ${side} ${flatShading} ${transparent} ${wireframe}`);
   }
   budget.spend("shaders", shaders.size);

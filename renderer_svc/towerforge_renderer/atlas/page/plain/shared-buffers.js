@@ -33,6 +33,7 @@ export class SharedBuffers {
       mesh.boundingSphere = mesh.geometry.boundingSphere;
       mesh.geometry = this.#geometry;
       mesh.onBeforeRender = () => Object.assign(this.#geometry.drawRange, range);
+      mesh.onBeforeShadow = mesh.onBeforeRender;
     }
     renderer.render(scene, camera);
     for (const [at, mesh] of solid.entries()) mesh.geometry = own[at];

@@ -15,7 +15,7 @@ const GAP = /(?:[ \t\n]|\/\/.*|\/\*[\s\S]*?\*\/)*/y;
 const NAME = /[A-Za-z]\w{0,199}(?!\w)/;
 const NUMBER = /(?:0x[\da-fA-F]+|(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)(?![\w.])/;
 const STRING = /"[\w #.,%()-]{0,200}"|'[\w #.,%()-]{0,200}'/;
-const PUNCTUATOR = /[=!]==|\+\+|--|\*\*|&&|\|\||[-+*/<>]=|\/(?!\*)|\.(?!\d)|[-+*%<>=?:,;()[\]{}]/;
+const PUNCTUATOR = /[=!]==|=>|\+\+|--|\*\*|&&|\|\||[-+*/<>]=|\/(?!\*)|\.(?!\d)|[-+*%<>=?:,;()[\]{}]/;
 const TOKEN = new RegExp([NAME, NUMBER, STRING, PUNCTUATOR].map(({ source }) => source).join("|"), "y");
 
 /** A cursor over the tokens' texts. Past the last one, the next token is "". */
@@ -49,6 +49,19 @@ export class Tokens {
 
   peek(ahead = 0) {
     return this.#texts[this.position + ahead] ?? "";
+  }
+
+  /**
+   * Whether the parameters of an arrow function start there.
+   * @param {number} start Counted as for `peek`.
+   */
+  isArrowAt(start) {
+    let [ahead, depth] = [start, 0];
+    do {
+      const text = this.peek(ahead++);
+      depth += Number(text === "(") - Number(text === ")");
+    } while (depth > 0 && this.peek(ahead));
+    return this.peek(ahead) === "=>";
   }
 
   take() {
