@@ -5,7 +5,7 @@ NODE_BIN := node_modules/.bin
 # glibc would otherwise give each large tensor's memory back, and fault it in again.
 KEEP_MEMORY := MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=16000000000
 
-.PHONY: demo test test-unit setup lint format generated promise skins reader map-reader model-agent constraints test-wheel test-slow test-frameworks images test-stack stress stress-local soak bench bench-reading bench-maps bench-models bench-ranking bench-pages bench-answers bench-code-model bench-load bench-calibration bench-ablation bench-memory bench-scaling
+.PHONY: demo test test-unit setup lint format generated promise skins reader map-reader model-agent constraints test-wheel test-slow test-frameworks gpu images test-stack stress stress-local soak bench bench-reading bench-maps bench-models bench-ranking bench-pages bench-answers bench-code-model bench-load bench-calibration bench-ablation bench-memory bench-scaling
 
 demo: setup
 	$(BIN)/towerforge demo --out runs/demo $(FLAGS)
@@ -83,6 +83,11 @@ test-frameworks: setup
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[population]'
 	$(KEEP_MEMORY) $(BIN)/pytest -m frameworks -s
 
+gpu: setup
+	$(BIN)/python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "torch finds no CUDA device")'
+	$(BIN)/pytest -m gpu
+	$(BIN)/python -m benchmarks.reward
+
 # The trainer goes first, so that even Docker's classic builder shares the layer that holds torch.
 images:
 	docker compose build trainer
@@ -113,6 +118,8 @@ bench: setup
 	$(BIN)/python -m benchmarks.skins
 	$(BIN)/python -m benchmarks.reading.speed
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.cold_build $(if $(BESIDE),"$(BESIDE)")
+	$(if $(PAGES),$(BIN)/python -m benchmarks.real_pages "$(PAGES)")
 
 bench-reading: setup
 	$(BIN)/python -m benchmarks.reading.views

@@ -81,7 +81,8 @@ def plain_browser(backend: str, side: int, flags: Sequence[str] = ()) -> Iterato
         threading.Thread(target=server.serve_forever, daemon=True).start()
         playwright = runner.run(async_playwright().start())
         try:
-            options = launch_options(backend) | {"args": [*BACKEND_FLAGS[backend], *flags]}
+            options = launch_options(backend)
+            options["args"] = [*options["args"], *flags]
             browser = runner.run(playwright.chromium.launch(**options))
             context = runner.run(browser.new_context(viewport={"width": side, "height": side}))
             yield PlainBrowser(runner, context, Path(folder), f"http://127.0.0.1:{server.server_port}")

@@ -1,6 +1,9 @@
 """Level renders through the service, against a warm page with `page.screenshot()`."""
 
 import json
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,7 @@ from towerforge_renderer.atlas.page_server import PageServer
 SIDE = 96
 THROUGH_SERVICE = 2048
 SCREENSHOTS = 96
+FILES = 1000
 BASELINE = "warm page, plain meshes, page.screenshot()"
 
 
@@ -30,7 +34,18 @@ def main() -> None:
         Client(stack.address_of("reward")) as queued,
         Client(stack.address_of("renderer")) as direct,
         sync_playwright() as playwright,
+        tempfile.TemporaryDirectory() as folder,
     ):
+        names = [f"{index}.js" for index in range(FILES)]
+        for name, program in zip(names, programs[0], strict=False):
+            Path(folder, name).write_text(program)
+
+        def command(number: int) -> int:
+            options = f"--size={SIDE}", f"--out=out-{number}", "--server", stack.address_of("reward")
+            arguments = [sys.executable, "-m", "towerforge", "render", *names, *options]
+            subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
+            return FILES
+
         browser = playwright.chromium.launch(**launch_options(backend))
         page = browser.new_page(viewport={"width": SIDE, "height": SIDE})
         page.route(
@@ -61,6 +76,7 @@ def main() -> None:
                     queued.render(programs[r], size=SIDE)
                 ),
                 "service: the renderer's own Render": lambda r: len(direct.render(programs[r], size=SIDE)),
+                "towerforge render --server, from files to files": command,
                 "in the page alone": in_page,
             }
         )

@@ -5,10 +5,12 @@ import statistics
 import subprocess
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 import torch
+import torchvision
 from torchmetrics.functional.image import structural_similarity_index_measure
 from torchmetrics.functional.image.lpips import _NoTrainLpips
 
@@ -17,7 +19,9 @@ from towerforge import AsyncClient, Client
 from towerforge.levels import generate_level
 from towerforge.media.pictures import Pixels
 from towerforge.processes.stack import LocalStack
+from towerforge.processes.system import usable_cores
 from towerforge.settings import load_settings
+from towerforge_reward.terms.runtime import Runtime
 
 SIDE = 128
 PAIRS = 1024
@@ -59,6 +63,28 @@ class Torchmetrics:
 
     def _tensor(self, pictures: tuple[Pixels, ...]) -> torch.Tensor:
         return torch.from_numpy(np.stack(pictures)).to(self._device).permute(0, 3, 1, 2).float() / 255
+
+
+class Backbone:
+    """The limit: the service's AlexNet with nothing around it, on as many threads."""
+
+    def __init__(self, device: torch.device) -> None:
+        network = torchvision.models.alexnet().features[:12]
+        self._layers, self._device = Runtime(device).frozen(network), device
+        self._workers, size = (usable_cores(), 16) if device.type == "cpu" else (1, 256)
+        self._batch = torch.rand(size, SIDE, SIDE, 3, device=device).permute(0, 3, 1, 2)
+
+    def pairs(self, _number: int) -> int:
+        """Both pictures of each pair are new."""
+
+        @torch.inference_mode()
+        def one_batch(_: int) -> float:
+            return self._layers(self._batch).sum().item()
+
+        with ThreadPoolExecutor(self._workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            batches = len(list(pool.map(one_batch, range(2 * PAIRS // len(self._batch)))))
+        torch.set_num_threads(usable_cores())
+        return batches * len(self._batch) // 2
 
 
 async def _from_many_callers(address: str, groups: list[Group]) -> int:
@@ -140,7 +166,9 @@ def main() -> None:
                 _from_many_callers(address, separate[number])
             ),
         }
-        measured = timing.rates({**libraries, **services})
+        measured = timing.rates(
+            {**libraries, **services, "AlexNet alone, every target new": Backbone(device).pairs}
+        )
         fastest = [
             max((name for name in libraries if layout in name), key=measured.__getitem__)
             for layout in LAYOUTS

@@ -21,6 +21,7 @@ from towerforge_renderer.pipeline import open_pipeline
 SIDE = 128
 THROUGH_SERVICE = 100
 NEW_PAGES = 20
+GROUP = 8
 PLAIN_SIDE = 96
 IN_DATA_LANE = 1024
 BASELINE = "a new page for each, page.screenshot()"
@@ -59,9 +60,13 @@ def compare(
     def sources(variant: str, number: int, count: int) -> list[str]:
         return [make_program(f"{form}/{variant}/{number}/{index}") for index in range(count)]
 
-    def through_service(number: int) -> int:
-        renders = client.render(sources("service", number, THROUGH_SERVICE), size=SIDE, cache=False)
-        return len([render.pixels for render in renders])
+    def draw(given: Iterable[str]) -> int:
+        return len([render.pixels for render in client.render([*given], size=SIDE, cache=False)])
+
+    def score_groups(number: int) -> int:
+        """One group at a time, as a trainer that waits for each does."""
+        groups = [sources(f"group{index}", number, 1 + GROUP) for index in range(NEW_PAGES // GROUP)]
+        return sum(len(client.score(answers, target, size=SIDE)) for target, *answers in groups)
 
     def new_pages(number: int, at_once: int) -> int:
         return len(plain.screenshots([*map(as_page, sources(f"plain{at_once}", number, NEW_PAGES))], at_once))
@@ -72,14 +77,18 @@ def compare(
     ):
         if not np.array_equal(render.pixels, decode(shot)):
             raise SystemExit("the two do not draw the same picture")
-    measured = timing.rates(
-        {
-            BASELINE: lambda number: new_pages(number, 1),
-            TWO_AT_ONCE: lambda number: new_pages(number, 2),
-            "service: reward, Redis, renderer and back": through_service,
-            "in the sandboxes alone": lambda number: in_sandboxes(sources("bare", number, THROUGH_SERVICE)),
-        }
-    )
+    contenders: dict[str, Callable[[int], int]] = {
+        BASELINE: lambda number: new_pages(number, 1),
+        TWO_AT_ONCE: lambda number: new_pages(number, 2),
+        "service: reward, Redis, renderer and back": lambda n: draw(sources("service", n, THROUGH_SERVICE)),
+        "in the sandboxes alone": lambda number: in_sandboxes(sources("bare", number, THROUGH_SERVICE)),
+        f"service: scored in three views, {GROUP} at a time": score_groups,
+    }
+    if make_program is programs.snippet:
+        contenders["service, with none in the data lane"] = lambda number: draw(
+            map(programs.sandboxed, sources("run", number, THROUGH_SERVICE))
+        )
+    measured = timing.rates(contenders)
     timing.show(f"{form} at {SIDE} px on {render.backend}", "renders", measured, BASELINE, TWO_AT_ONCE)
 
 

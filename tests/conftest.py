@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 
 from benchmarks import backbones
@@ -23,6 +24,11 @@ settings.load_profile("seeded")
 
 # A script's background job ignores Ctrl-C, and would hand that down to the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("no GPU")
 
 
 @pytest.fixture(scope="session", autouse=True)

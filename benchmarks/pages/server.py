@@ -87,5 +87,7 @@ def _tls() -> tuple[ssl.SSLContext, str]:
         command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key -out certificate"
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
         context.load_cert_chain(f"{folder}/certificate", f"{folder}/key")
-        public = subprocess.check_output("openssl pkey -in key -pubout -outform der".split(), cwd=folder)
+        public = subprocess.check_output(
+            ["openssl", "pkey", "-in", "key", "-pubout", "-outform", "der"], cwd=folder
+        )
     return context, base64.b64encode(hashlib.sha256(public).digest()).decode()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import groupby, product
 
 import towerforge.levels.printer as printer
@@ -12,7 +13,7 @@ from towerforge.errors import InputError
 from towerforge.files.text import with_newlines
 from towerforge.levels.generator import around
 from towerforge.levels.level import Cell, Level, Placement
-from towerforge.levels.parser import parse_program, read_calls
+from towerforge.levels.parser import parse_program, read_calls, terrain_under_routes
 from towerforge.levels.rewriter import Rewriter
 from towerforge.levels.statements import Draft
 
@@ -21,13 +22,22 @@ _SETTINGS = ("camera", "theme", "palette", "backdrop")
 
 def patch_program(source: str, level: Level) -> str:
     """Comments, layout and line ends stay. `source` must be made of literal calls, for the same kit."""
+    return _patched(source, level, level)
+
+
+def patch_board(source: str, level: Level, terrain: tuple[str, ...]) -> str:
+    """As `patch_program`, but the program also paints `terrain` where the routes hide it."""
+    return _patched(source, level, replace(level, routes=(), terrain=terrain))
+
+
+def _patched(source: str, level: Level, painted: Level) -> str:
     text = with_newlines(source)
     now = parse_program(text)
     if now.kit != level.kit:
         raise InputError("a program can be patched only into a level of the same kit")
     # Each part parses the text that the one before has left, so that must hold both levels in between.
-    both = _padded(level, now.size)
-    parts = [(part, both) for part in (_Patch.routes, _Patch.terrain, _Patch.paint, _Patch.objects)]
+    both, ground = _padded(level, now.size), _padded(painted, now.size)
+    parts = [(_Patch.routes, both), (_Patch.terrain, ground), (_Patch.paint, ground), (_Patch.objects, both)]
     if now.size != level.size:
         parts = [(_Patch.size, both), *parts, (_Patch.size, level)]
     for part, wanted in [*parts, (_Patch.settings, level), (_Patch.waves, level)]:
@@ -39,7 +49,7 @@ def patch_program(source: str, level: Level) -> str:
 class _Patch:
     def __init__(self, source: str, wanted: Level) -> None:
         self._now, self._calls = read_calls(source)
-        self._wanted, self._kit = wanted, wanted.kit
+        self._source, self._wanted, self._kit = source, wanted, wanted.kit
         self._names = {call.name for call in self._calls}
         self.rewriter = Rewriter(source, self._calls)
 
@@ -88,7 +98,7 @@ class _Patch:
             shown_by[owners[cell]].add(cell)
         for name, kind in self._kit.terrain.items():
             right = self._wanted.cells_of(kind.symbol)
-            new = right - self._now.cells_of(kind.symbol) if kind.symbol != self._kit.symbols[0] else set()
+            new = right - self._shown(kind.symbol) if kind.symbol != self._kit.symbols[0] else set()
             for index in self._indices({name}):
                 shown = shown_by[index]
                 if (kept := _grown(shown & right, new)) == shown:
@@ -101,7 +111,7 @@ class _Patch:
     def paint(self) -> None:
         """Adds statements for the terrain that is still missing."""
         for name, kind in self._kit.terrain.items():
-            cells = self._wanted.cells_of(kind.symbol) - self._now.cells_of(kind.symbol)
+            cells = self._wanted.cells_of(kind.symbol) - self._shown(kind.symbol)
             last = self._last(self._kit.terrain, _SETTINGS)
             self.rewriter.add_after(last, printer.terrain_calls(name, cells, self._kit))
 
@@ -124,6 +134,16 @@ class _Patch:
                 self.rewriter.replace(index, list(map(printer.wave_call, wanted[number : number + 1])))
         more = list(map(printer.wave_call, wanted[len(self._now.waves) :]))
         self.rewriter.add_after(self._last({"wave"}, self._names), more)
+
+    def _shown(self, symbol: str) -> set[Cell]:
+        """Where the statements give that terrain, under the routes that the wanted level has."""
+        return self._under_wanted_routes.cells_of(symbol)
+
+    @cached_property
+    def _under_wanted_routes(self) -> Level:
+        if self._now.routes == self._wanted.routes:
+            return self._now
+        return replace(self._now, routes=self._wanted.routes, terrain=terrain_under_routes(self._source))
 
     def _painted(self) -> dict[int, set[Cell]]:
         """The cells of each terrain statement."""

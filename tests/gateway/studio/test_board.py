@@ -159,3 +159,11 @@ def test_a_smaller_board_cuts_off_what_is_beyond_it_and_a_bad_edit_names_its_cau
     bad = board | {"routes": [{"points": [[1, 1], [1, 1]]}]}
     refused = http.post("/studio/api/board/edit", json={"program": MINE, "board": bad})
     assert refused.json() == {"error": "a route needs at least two different points"}
+
+
+def test_terrain_under_a_route_is_kept_and_can_be_painted(http):
+    board = http.post("/studio/api/board/read", json={"program": MINE}).json()["board"]
+    board["terrain"][0], board["terrain"][2] = "......~.....", "^....~~....."
+    assert (
+        http.post("/studio/api/board/edit", json={"program": MINE, "board": board}).json()["board"] == board
+    )

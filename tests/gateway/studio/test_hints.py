@@ -147,3 +147,14 @@ def test_a_refused_picture_takes_hints(user):
     user.button("Open the level").click()
     user.expect_text("Playable, at difficulty")
     assert np.allclose(shown_route(user)[[0, -1]], [(0.1, 0.5), (0.9, 0.5)], atol=0.1)
+
+
+@pytest.mark.slow
+def test_an_emptied_program_can_be_brought_back(user):
+    user.upload("map.png", saved(painted_map(), "PNG"))
+    user.expect_text("Playable, at difficulty")
+    user.editor.press("Control+a")
+    user.editor.press("Delete")
+    user.page.wait_for_url(lambda url: "code=" not in url)
+    user.editor.press("Control+z")
+    expect(user.editor).to_contain_text("level.route")

@@ -107,3 +107,15 @@ def test_an_edit_during_an_outage_is_saved_afterwards(user, visit):
     other.go("levels")
     other.page.get_by_role("link", name="outage").click()
     expect(other.editor).to_contain_text("// Kept.")
+
+
+@pytest.mark.slow
+def test_an_edit_of_a_deleted_level_keeps_its_backdrop(user, http):
+    user.upload_all({"deleted.js": PROGRAM.encode(), "ground.png": GROUND})
+    user.expect_text("Playable, at difficulty")
+    http.post("/studio/api/levels/delete", json={"id": re.search(r"level=(\w+)", old := user.page.url)[1]})
+    user.editor.press("Control+Home")
+    user.page.keyboard.insert_text("// Kept.\n")
+    user.page.wait_for_url(lambda url: url != old)
+    user.page.reload()
+    assert user.download_files("The source")["art/ground.png"] == GROUND

@@ -162,6 +162,10 @@ NOT_PLAIN = [
     "for (let i = 0; i < 999; i++) scene.add(new THREE.Group());",
     "for (let i = 0; i < 99; i++) scene.add(new THREE.PointLight());",
     "const g = new THREE.SphereGeometry(1, 99, 99); for (let i = 0; i < 99; i++) box.add(new THREE.Mesh(g));",
+    "const zigzag = []; for (let i = 0; i < 256; i++) zigzag.push(new THREE.Vector2(i % 2 * 20, i / 100));"
+    "const sun = new THREE.DirectionalLight(), shape = new THREE.LatheGeometry(zigzag, 3); scene.add(sun);"
+    "for (let i = 0; i < 9; i++) { const m = new THREE.Mesh(shape); m.castShadow = sun.castShadow = true;"
+    "scene.add(m); }",
     "function f0() {}" + "".join(f"function f{n + 1}() {{ f{n}(); f{n}(); }}" for n in range(60)) + "f60();",
     f"const a = {'(' * 9999}1{')' * 9999};",
 ]

@@ -211,7 +211,8 @@ def test_a_model_keeps_its_instances_shear_and_specular_glossiness_colours(clien
     extended = [{"extensions": {"KHR_materials_pbrSpecularGlossiness": m}} for m in materials]
     program = f"""import {{ GLTFLoader }} from "three/addons/loaders/GLTFLoader.js";
     import {{ readModel }} from "./glb-model.js";
-    scene.add((await readModel(await (await fetch("a.glb")).arrayBuffer(), GLTFLoader)).clone());{STAGE}"""
+    scene.add((await readModel(await (await fetch("a.glb")).arrayBuffer(), new GLTFLoader())).clone());
+    {STAGE}"""
     assets = {"a.glb": squares(nodes, extended, ["lime", "black"])}
     assets |= {name: (KIT_FOLDER / name).read_bytes() for name in ("glb-model.js", "specular-glossiness.js")}
     (render,) = client.render([program], size=SIZE, assets=assets, outputs=["ids"])

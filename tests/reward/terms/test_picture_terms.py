@@ -20,7 +20,7 @@ from towerforge_reward.terms import backbones, perceptual, runtime
 
 DEVICES = [
     "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
+    pytest.param("cuda", marks=pytest.mark.gpu),
 ]
 
 
@@ -96,7 +96,7 @@ def test_half_precision_stays_near_and_says_so(client, trunk, textbook_lpips, de
     assert term.backend.endswith("float16")
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.gpu
 def test_a_compiled_network_gives_the_same_values_on_cuda(client, trunk, textbook_lpips):
     term, (target, *candidates) = load("lpips", lpips_trunk=trunk, compile=True), varied_pictures(client, 128)
     expected = [textbook_lpips(candidate, target) for candidate in candidates]

@@ -18,7 +18,6 @@ from towerforge_trainer.tasks.level.reader.inputs import HEIGHTS, PER_CELL
 from towerforge_trainer.tasks.level.reader.policy import Reader
 from towerforge_trainer.training import hardware
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 PASCAL, VOLTA, TURING, ADA, HOPPER, FUTURE = (6, 1), (7, 0), (7, 5), (8, 9), (9, 0), (13, 0)
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90a", "sm_100", "sm_120", "compute_120"]
 # As listed for `torch.use_deterministic_algorithms`. `interpolate` replaces the linear modes itself.
@@ -142,7 +141,7 @@ def test_the_recorder_notices_what_the_tests_below_rule_out():
     assert seen.not_deterministic() >= {"median.dim", "reflection_pad1d_backward"}
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_the_skin_field_needs_no_compiler(device, monkeypatch, tmp_path):
     monkeypatch.setenv("CC", str(tmp_path / "absent"))
     field = Field(Grid(None, 1, (4, 4, 4)), torch.ones(4, 4, 4, dtype=torch.bool, device=device))
@@ -169,7 +168,7 @@ def test_a_deterministic_run_uses_only_what_cuda_can_repeat(client, store, tmp_p
     assert seen.not_deterministic() == set()
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_the_reader_uses_only_what_cuda_can_repeat(device):
     """A trainer builds levels while it trains, and deterministic mode holds for all of its process."""
     reader = Reader(ModelSettings(), KIT).to(device)

@@ -95,7 +95,7 @@ def seen_from(client, skin, *places):
 
 @pytest.mark.parametrize(
     "device",
-    ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))],
+    ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)],
 )
 @pytest.mark.slow
 def test_both_layouts_give_the_same_upright_skin_whose_colour_follows_the_view(

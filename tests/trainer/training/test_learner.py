@@ -14,9 +14,7 @@ pytestmark = pytest.mark.unit
 
 DEVICES = [
     CPU,
-    pytest.param(
-        torch.device("cuda"), marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-    ),
+    pytest.param(torch.device("cuda"), marks=pytest.mark.gpu),
 ]
 
 

@@ -13,6 +13,7 @@ from towerforge.errors import InputError, ProgramError
 from towerforge.levels import Camera, Level, level_from_json, parse_program, patch_program, print_program
 from towerforge.levels.level_json import level_to_data
 from towerforge.levels.parser import terrain_under_routes
+from towerforge.levels.patcher import patch_board
 from towerforge_gateway.json_types import Body
 from towerforge_gateway.routes.games import bots_pool
 from towerforge_gateway.studio.routes.build import Program
@@ -58,7 +59,7 @@ def edit_board(request: Edit) -> dict[str, Any]:
         )
         distance = min(500, max(2, round(before.camera.distance * new / old, 2)))
         level = replace(level, camera=replace(before.camera, distance=distance))
-    return _answer(patch_program(request.program, level))
+    return _answer(patch_board(request.program, level, tuple(request.board.terrain)))
 
 
 @router.post("/balance")

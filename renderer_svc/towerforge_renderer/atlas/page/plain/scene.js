@@ -11,7 +11,7 @@ import { ensure } from "./tokens.js";
 /** @import { RenderSpec } from "../../../runtime/types.js" */
 
 /** A shadow map has 512 × 512 pixels, and only their depth is computed. */
-const SHADOW_FRAGMENTS = (512 * 512) / 2;
+const SHADOW_FRAGMENTS = (512 * 512) / 8;
 
 /**
  * Null if the snippet needs a sandbox, as one that fails does. `lines` are those of its console.
@@ -65,7 +65,7 @@ function spendOnDrawing(meshes, shadowMaps, { width, height, cameras }, budget) 
       "drawnTriangles",
       ((draws + shadowDraws) * (geometry.index ?? geometry.attributes.position).count) / 3,
     );
-    budget.spend("fragments", draws * geometry.userData.layers * width * height + shadowDraws * SHADOW_FRAGMENTS);
+    budget.spend("fragments", geometry.userData.layers * (draws * width * height + shadowDraws * SHADOW_FRAGMENTS));
     shaders.add(`${type} ${side} ${flatShading} ${transparent} ${wireframe}`);
   }
   budget.spend("shaders", shaders.size);

@@ -13,7 +13,7 @@ export function useEditQueue(open) {
   const program = open.current();
   // By program, so that undoing needs no request.
   const [boards] = useState(() => /** @type {Map<string, Board>} */ (new Map()));
-  const [queue] = useState({ last: Promise.resolve(), length: 0 });
+  const [queue] = useState({ last: Promise.resolve(), length: 0, undoing: 0 });
   const [pending, setPending] = useState(/** @type {Board | undefined} */ (undefined));
   const [error, setError] = useState(/** @type {Error | undefined} */ (undefined));
   const remember = (/** @type {{ program: string, board: Board }} */ answer) => {
@@ -27,11 +27,16 @@ export function useEditQueue(open) {
 
   /** @param {() => unknown} work */
   const inTurn = (work) => {
-    queue.length++;
+    // The answer would overwrite what was typed meanwhile.
+    if (!queue.length++) open.setLocked(true);
     queue.last = queue.last
       .then(work)
       .then(() => setError(undefined), setError)
-      .then(() => void (--queue.length || setPending(undefined)));
+      .then(() => {
+        if (--queue.length) return;
+        setPending(undefined);
+        open.setLocked(false);
+      });
     return queue.last;
   };
   /**
@@ -43,15 +48,17 @@ export function useEditQueue(open) {
     /** @type {any} */
     let answer;
     await inTurn(async () => {
-      // What was typed meanwhile must not be lost.
-      for (let sent; sent !== open.current(); ) {
-        sent = open.current();
-        answer = await call(`board/${path}`, path === "print" ? request : { program: sent, ...request });
-      }
+      answer = await call(`board/${path}`, path === "print" ? request : { program: open.current(), ...request });
       remember(answer);
       open.change(answer.program);
     });
     return answer;
+  };
+
+  /** @param {() => void} step */
+  const undoing = (step) => {
+    queue.undoing++;
+    inTurn(step).then(() => queue.undoing--);
   };
 
   const board = pending ?? boards.get(program);
@@ -65,11 +72,11 @@ export function useEditQueue(open) {
     error,
     send,
     edit: (/** @type {Board} */ edited) => {
-      if (!board || JSON.stringify(edited) === JSON.stringify(board)) return;
+      if (!board || queue.undoing || JSON.stringify(edited) === JSON.stringify(board)) return;
       setPending(edited);
       send("edit", { board: edited });
     },
-    undo: () => inTurn(open.undo),
-    redo: () => inTurn(open.redo),
+    undo: () => undoing(open.undo),
+    redo: () => undoing(open.redo),
   };
 }

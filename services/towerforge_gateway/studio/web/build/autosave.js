@@ -14,6 +14,9 @@ import { fromFirstRelease, NO_PROJECT, withoutStages } from "./projects.js";
 /** @type {(params: Params) => string} The part of a URL that says which level is open. */
 export const placeOf = ({ level, revision, code }) => link("build", { level, revision, code });
 
+/** @type {(params: Params) => string} */
+const draftKeyOf = (params) => `draft ${placeOf(params)}`;
+
 /** @type {Autosave | undefined} A new level, on its way to the page that opens it. */
 let created;
 
@@ -79,8 +82,13 @@ export class Autosave {
       this.#code ? unpack(this.#code) : undefined,
     ]);
     if (linked === undefined) this.revision = stored.revision;
-    this.#draftKey = this.#keyFor(this.#code);
-    this.program = withStorage((storage) => storage.getItem(this.#draftKey)) ?? linked ?? stored.program;
+    this.#draftKey = draftKeyOf({
+      ...(await this.#params(linked ?? stored.program)),
+      ...(this.#code && { code: this.#code }),
+    });
+    const draft = withStorage((storage) => storage.getItem(this.#draftKey)) ?? undefined;
+    this.program = draft ?? linked ?? stored.program;
+    this.#mustSave = draft !== undefined && draft !== stored?.program;
     if (stored?.program === this.program) this.revision = stored.revision;
     this.isOutdated = Boolean(stored) && stored.revision !== this.revision;
     this.#saved = stored && !this.isOutdated ? stored.program : linked;
@@ -94,7 +102,9 @@ export class Autosave {
   edit(program) {
     this.program = program;
     withStorage((storage) =>
-      program === this.#saved ? storage.removeItem(this.#draftKey) : storage.setItem(this.#draftKey, program),
+      program === this.#saved && !this.#mustSave
+        ? storage.removeItem(this.#draftKey)
+        : storage.setItem(this.#draftKey, program),
     );
   }
 
@@ -120,7 +130,7 @@ export class Autosave {
           this.#linkedTo(params);
           replaceParams(params);
         }
-        this.#draftKey = this.#keyFor(params.code);
+        this.#draftKey = draftKeyOf(params);
         this.edit(this.program);
       }
     });
@@ -147,6 +157,15 @@ export class Autosave {
     const changed = project === this.#savedProject ? undefined : withoutStages(project);
     const entry = await call("levels/save", { id, revision, name, program, project: changed });
     [this.id, this.revision, this.name, this.isOutdated] = [entry.id, entry.revision, entry.name, false];
+    // A copy would otherwise have the project of a later revision, or none if the level was deleted.
+    if (entry.id !== id && !changed)
+      await call("levels/save", {
+        id: entry.id,
+        revision: entry.revision,
+        name,
+        program,
+        project: withoutStages(project),
+      });
     [this.#saved, this.#savedProject, this.#mustSave] = [program, project, project !== this.project];
   }
 
@@ -165,12 +184,7 @@ export class Autosave {
 
   /** @param {Params} params */
   #linkedTo(params) {
-    [this.place, this.#draftKey] = [placeOf(params), this.#keyFor(params.code)];
-  }
-
-  /** @param {string} [code] */
-  #keyFor(code) {
-    return `draft ${this.revision ? `${this.id} ${this.revision}` : code}`;
+    [this.place, this.#draftKey] = [placeOf(params), draftKeyOf(params)];
   }
 
   get #isShown() {

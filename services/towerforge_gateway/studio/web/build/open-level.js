@@ -15,6 +15,7 @@ const MAX_UNDO_STEPS = 200;
 export function useOpenLevel(level) {
   const [steps] = useState({ undone: /** @type {string[]} */ ([]), done: /** @type {string[]} */ ([]), typing: false });
   const [, setRenders] = useState(0);
+  const [isLocked, setLocked] = useState(false);
   const refresh = () => setRenders((count) => count + 1);
   const saving = useLoaded(() => level.save(), [level.program, level.project], { after: TYPING_MILLISECONDS });
   // Otherwise the list of levels would lack what was done just before leaving.
@@ -54,6 +55,9 @@ export function useOpenLevel(level) {
     redo: () => step(steps.undone, steps.done),
     canUndo: steps.done.length > 0,
     canRedo: steps.undone.length > 0,
+    /** Whether typing must wait. */
+    isLocked,
+    setLocked,
     rebuild,
     saving,
     rename: (/** @type {string} */ name) => level.rename(name).then(refresh),

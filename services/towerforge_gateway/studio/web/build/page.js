@@ -19,15 +19,23 @@ export function Page({ params }) {
 function Opened({ params }) {
   // The workspace writes to the address too, so only a change from elsewhere opens the level anew.
   const place = placeOf(params);
-  const [opened] = useState(() => ({ count: 0, seen: place, level: Autosave.of(params) }));
+  const [opened] = useState(() => ({
+    count: 0,
+    seen: place,
+    level: Autosave.of(params),
+    isRejected: /** @type {boolean | undefined} */ (undefined),
+  }));
   if (place !== opened.seen && place !== opened.level.place)
-    Object.assign(opened, { count: opened.count + 1, level: Autosave.of(params) });
+    Object.assign(opened, { count: opened.count + 1, level: Autosave.of(params), isRejected: undefined });
   opened.seen = place;
   const { count, level } = opened;
   const loaded = useLoaded(() => Promise.all([import("./workspace.js"), level.load()]), [count]);
+  // Decided once, since the workspace must stay when its program is emptied.
+  if (loaded.data) opened.isRejected ??= !level.program && Boolean(level.project.request?.picture);
+  if (loaded.data && params.code) opened.isRejected = false;
   return html`<${Await} loaded=${loaded} waiting="Opening the level…">
     ${([{ Workspace }]) =>
-      !params.code && !level.program && level.project.request?.picture
+      opened.isRejected
         ? html`<${RejectedPicture} key=${count} level=${level} />`
         : html`<${Workspace} key=${count} level=${level} view=${params.view} />`}
   <//>`;

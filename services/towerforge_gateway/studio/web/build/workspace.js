@@ -128,7 +128,7 @@ export function Workspace({ level, view: wanted = "" }) {
               : html`<span class="muted">${step ? "The agent is editing…" : "Edit the program, and the result follows."}</span>`
           }
         </div>
-        <${Editor} program=${step?.program ?? program} onEdit=${step ? undefined : (text) => open.change(text, true)} error=${error}
+        <${Editor} program=${step?.program ?? program} onEdit=${step || open.isLocked ? undefined : (text) => open.change(text, true)} error=${error}
           effects=${statementScores.data?.effects} goTo=${goTo} />
       </section>
     </div>`;
