@@ -9,12 +9,11 @@ from typing import TypeVar
 
 import structlog
 
-from towerforge.client.configured import client_of
+from towerforge.client.configured import access_of, client_of
 from towerforge.errors import InputError
 from towerforge.limits import MIB
 from towerforge.rpc import wire
 from towerforge.rpc.channels import is_serving, open_async_channel
-from towerforge.rpc.security import Access
 from towerforge.rpc.serving import Service
 from towerforge.settings import Settings
 from towerforge.stores.connection import connect
@@ -114,15 +113,16 @@ class _Servicer(rpc.TrainerServiceServicer):
 
 @asynccontextmanager
 async def open_trainer(settings: Settings, port: int) -> AsyncIterator[Service]:
-    if (address := settings.reward.address) is None or settings.redis.url is None:
+    address, only_renders = settings.reward.address or settings.renderer.address, not settings.reward.address
+    if address is None or settings.redis.url is None:
         raise InputError("the trainer needs reward.address and redis.url")
     device = hardware.prepare(settings.trainer)
 
-    with closing(connect(settings)) as redis, client_of(address, settings) as client:
+    with closing(connect(settings)) as redis, client_of(address, settings, renderer=only_renders) as client:
         manager = Manager(settings, address, ReplayStore(redis, settings.trainer.replay_mb * MIB), device)
         if settings.trainer.resume:
             manager.resume_interrupted()
-        async with open_async_channel(address, Access.to_services(settings)) as reward:
+        async with open_async_channel(address, access_of(settings, only_renders)) as reward:
 
             async def healthy() -> bool:
                 return bool(await is_serving(reward, timeout=2))

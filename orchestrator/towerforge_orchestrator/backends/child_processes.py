@@ -58,7 +58,9 @@ class LocalBackend:
         if self._own_redis:
             self._add_redis()
         for _ in range(settings.renderer.replicas if "renderer" in roles else 0):
-            self._add_renderer(added=False)
+            renderer = self._add_renderer(added=False)
+            if "reward" not in roles and not settings.reward.address:
+                self.settings = with_changes(self.settings, [f"renderer.address={renderer.address}"])
         for role in ("reward", "trainer"):
             if role in roles:
                 address = self._add_service(role, role, self.settings).address
@@ -110,10 +112,10 @@ class LocalBackend:
         options += ["--dir", str(folder), "--loglevel", "warning"]
         self._processes["redis"] = _Process("redis", [program, str(configuration), *options], self.settings)
 
-    def _add_renderer(self, added: bool) -> None:
+    def _add_renderer(self, added: bool) -> Replica:
         self._ensure_redis_user()
         settings = security.for_renderers(self.settings)
-        self._add_service(f"renderer-{next(self._numbers)}", "renderer", settings, added)
+        return self._add_service(f"renderer-{next(self._numbers)}", "renderer", settings, added)
 
     def _ensure_redis_user(self) -> None:
         if self.settings.redis.url and not self._own_redis:

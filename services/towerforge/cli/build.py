@@ -27,6 +27,8 @@ def build(
     if settings.kit and not model:
         output.warn("the shipped reader knows only the built-in kit; for yours, give --model")
     builder.build_all(
-        lambda: services.trainer_of(settings, model) if model else services.any_trainer(settings),
+        lambda: (
+            services.trainer_of(settings, model) if model else services.any_trainer(settings, scores=False)
+        ),
         shared.as_json,
     )

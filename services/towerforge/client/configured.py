@@ -20,10 +20,15 @@ def client_from_environment(address: str | None, timeout: float = 120) -> Client
     return client_of(address or settings.reward.address or COMPOSE_ADDRESS, settings, timeout=timeout)
 
 
-def credentials(settings: Settings, renderer: bool = False) -> dict[str, Any]:
-    """As arguments of either client."""
+def access_of(settings: Settings, renderer: bool = False) -> Access:
     access = Access.to_services(settings)
     if renderer:
-        access = replace(access, token=access.token and renderer_token(settings), server_name=RENDERER_NAME)
+        return replace(access, token=access.token and renderer_token(settings), server_name=RENDERER_NAME)
+    return access
+
+
+def credentials(settings: Settings, renderer: bool = False) -> dict[str, Any]:
+    """As arguments of either client."""
+    access = access_of(settings, renderer)
     ca = settings.security.tls_dir and settings.security.tls_dir / "ca.pem"
     return {"token": access.token, "ca": ca, "server_name": access.server_name, "data_dir": access.data_dir}

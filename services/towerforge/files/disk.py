@@ -107,12 +107,14 @@ class FileSet:
 
     @contextmanager
     def open(self, path: Path) -> Iterator[BinaryIO]:
-        self._new_folders += (folder for folder in reversed(path.parents) if not folder.exists())
+        missing = list(itertools.takewhile(lambda folder: not folder.exists(), path.parents))
+        self._new_folders += reversed(missing)
         self._partials[path] = partial = path.with_name(f".{path.name}.partial")
         with naming(path):
             if path.is_dir():
                 raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if missing:
+                path.parent.mkdir(parents=True, exist_ok=True)
             raw = _PartialFile(partial, path)
         with io.BufferedWriter(raw) as file:
             yield file

@@ -76,6 +76,8 @@ class Queue(Section):
 
 
 class Renderer(Section):
+    address: str | None = None
+    """host:port of a renderer, for a trainer that only builds levels. A stack without a reward sets it."""
     replicas: int = Field(1, ge=1, le=64)
     """How many renderers a local stack starts."""
     browser: Location | None = None

@@ -55,6 +55,20 @@ ball(0, 1, "unused").scale.set(4, 0.1, 4)
 const floor = ball(0, 2), sun = new THREE.DirectionalLight("white", 3)
 floor.position.y = -2; floor.receiveShadow = sun.castShadow = true
 scene.add(sun); scene.fog = new THREE.FogExp2("teal", 0.05)"""
+TEXTURED = """const canvas = Object.assign(document.createElement("canvas"), { width: 50, height: 30 });
+const pen = canvas.getContext("2d"), fade = pen.createLinearGradient(0, 0, 50, 30);
+fade.addColorStop(0, "orange"); fade.addColorStop(1, "navy");
+pen.fillStyle = fade; pen.fillRect(0, 0, 50, 30); pen.fillStyle = "#0f08"; pen.fillText("Tower", 4, 12);
+const map = new THREE.CanvasTexture(canvas), paint = new THREE.MeshStandardMaterial({ map, bumpMap: map });
+scene.add(new THREE.Mesh(new THREE.BoxGeometry(), paint), new THREE.HemisphereLight("white", "red", 3));
+"""
+TEXTURE_CHANGES = [
+    "",
+    "map.colorSpace = THREE.SRGBColorSpace; map.wrapS = THREE.RepeatWrapping; map.repeat.set(9, 2);",
+    "map.flipY = false; map.rotation = 1; map.center.x = 0.5; map.magFilter = THREE.NearestFilter;",
+    "pen.clearRect(0, 0, 20, 20); pen.fillRect(5, 5, 30, 9); paint.transparent = true;",
+    "paint.map = new THREE.Texture(canvas);",
+]
 SHAPES = """Box(1,0.5,0.7,2) Capsule(0.3,0.5) Circle(0.6,7) Cone(0.5,1,5,2,true) Cylinder(0,0.4,0)
 Dodecahedron(0.5) Icosahedron(0.5,1) Lathe() Octahedron(0.5) Plane(2,2) Ring(0.2,0.6) Sphere(0.5,9,5,0,4)
 Tetrahedron() Torus(0.5,0.1,5,9,Math.PI) TorusKnot(0.4,0.1,24,4)"""
@@ -201,7 +215,7 @@ def test_plain_snippets_give_all_that_a_sandbox_gives(stack, client):
 
 def test_the_warm_context_gives_the_views_and_depth_that_a_snippets_own_context_does(client):
     options = {"size": 48, "cameras": [Orbit(90), Swing(40)], "outputs": ["depth", "mesh"], "cache": False}
-    programs = [model("g"), FUNCTIONS]
+    programs = [model("g"), FUNCTIONS, *(TEXTURED + change for change in TEXTURE_CHANGES)]
     warm, own = (
         client.render([sandboxed(program + ending) for program in programs], **options)
         for ending in ("", "\n;renderer;")

@@ -8,7 +8,9 @@
 
 import * as THREE from "three";
 import { snapshot } from "./framing.js";
+import { ensure, isNumeric, NotSerializable, numbers, read, write } from "./numeric-fields.js";
 import { number, Packer, unpack } from "./packing.js";
+import { MAPS, packTexture, unpackTexture } from "./serialized-textures.js";
 
 /**
  * Subclasses come before their bases. A kind travels as its place in these lists.
@@ -64,10 +66,8 @@ const UNSUPPORTED_KEYS = [
 ];
 const IGNORED_MATERIAL_KEYS = /^(is[A-Z].*|uuid|name|type|userData|version|envMapRotation|wireframeLine(cap|join))$/;
 
-class NotSerializable extends Error {}
-
 /**
- * Null for a scene with textures, custom shaders, callbacks or anything else that is not a number.
+ * Null for a scene with custom shaders, callbacks, loaded pictures or anything else that is not a number.
  * @param {THREE.Scene} scene
  * @param {THREE.Camera} camera
  */
@@ -105,6 +105,7 @@ function pack(scene, camera) {
     byId(drawn.flatMap((object) => object.material)),
     byId(drawn.map((object) => object.geometry)),
   ];
+  const textures = [...new Set(materials.flatMap((material) => MAPS.map((key) => material?.[key])))].filter(Boolean);
   const [materialAt, geometryAt, orderOf] = [materials, geometries, drawn].map(
     (list) => new Map(list.map((thing, at) => [thing, at])),
   );
@@ -119,7 +120,8 @@ function pack(scene, camera) {
       matrix: camera.matrixWorld.elements.map(number),
       ...read(view, CAMERA_FIELDS),
     },
-    materials: materials.map(packMaterial),
+    textures: textures.map((texture) => packTexture(texture, packer)),
+    materials: materials.map((material) => packMaterial(material, textures)),
     geometries: geometries.map((geometry) => packGeometry(geometry, packer)),
     lights: visible.filter((object) => object.isLight).map(packLight),
     objects: byId(drawn).map((object) => ({
@@ -142,14 +144,18 @@ function pack(scene, camera) {
 /** @type {Map<number, any>} */
 const defaults = new Map();
 
-/** @param {any} material */
-function packMaterial(material) {
+/**
+ * @param {any} material
+ * @param {unknown[]} textures
+ */
+function packMaterial(material, textures) {
   const kind = kindOf(material, MATERIALS);
   if (!defaults.has(kind)) defaults.set(kind, new MATERIALS[kind]());
   const initial = defaults.get(kind);
   ensure(Object.getPrototypeOf(material) === MATERIALS[kind].prototype && !material.transmission);
+  const maps = MAPS.map((key) => (key in initial ? textures.indexOf(material[key]) : -1));
   const keys = Object.keys(material).filter(
-    (key) => !IGNORED_MATERIAL_KEYS.test(key) && material[key] !== initial[key],
+    (key) => !IGNORED_MATERIAL_KEYS.test(key) && material[key] !== initial[key] && !(maps[MAPS.indexOf(key)] >= 0),
   );
   for (const key of keys) {
     if (key === "defines") ensure(JSON.stringify(material.defines) === JSON.stringify(initial.defines));
@@ -157,6 +163,7 @@ function packMaterial(material) {
   }
   return {
     kind,
+    maps,
     ...read(
       material,
       keys.filter((key) => key !== "defines"),
@@ -223,8 +230,12 @@ export function deserializeScene(serialized) {
   const camera = data.camera.perspective ? new THREE.PerspectiveCamera() : new THREE.OrthographicCamera();
   place(write(camera, data.camera, CAMERA_FIELDS), data.camera.matrix);
 
+  const textures = [...data.textures].map((packed) => unpackTexture(packed, array));
   const materials = [...data.materials].map((packed) => {
     const material = new MATERIALS[packed.kind >>> 0]();
+    for (const [at, key] of MAPS.entries()) {
+      if (key in material) Reflect.set(material, key, textures[Number(packed.maps[at])] ?? null);
+    }
     return write(
       material,
       packed,
@@ -250,7 +261,7 @@ export function deserializeScene(serialized) {
   for (const object of [...lights, ...ordered]) scene.add(object);
 
   const dispose = () => {
-    for (const thing of [...ordered, ...lights, ...geometries, ...materials]) thing.dispose?.();
+    for (const thing of [...ordered, ...lights, ...geometries, ...materials, ...textures]) thing.dispose?.();
   };
   return { scene, camera, dispose };
 }
@@ -277,52 +288,12 @@ function unpackLight(packed) {
 }
 
 /**
- * @param {any} source
- * @param {string[]} keys
- */
-function read(source, keys) {
-  const present = keys.filter((key) => source[key] !== undefined);
-  ensure(present.every((key) => isNumeric(source[key])));
-  return Object.fromEntries(present.map((key) => [key, source[key].toArray?.().map(number) ?? number(source[key])]));
-}
-
-/**
- * Each value takes the type that `target` already has there.
- * @param {any} target
- * @param {any} values
- * @param {string[]} keys
- */
-function write(target, values, keys) {
-  for (const key of keys.filter((key) => key in values && isNumeric(target[key]))) {
-    if (typeof target[key] === "object") target[key].fromArray(numbers(values[key]));
-    else target[key] = typeof target[key] === "number" ? Number(values[key]) : Boolean(values[key]);
-  }
-  return target;
-}
-
-/**
  * @param {any} object
  * @param {unknown[]} matrix
  */
 function place(object, matrix) {
   object.matrix.fromArray(numbers(matrix));
   return Object.assign(object, { matrixAutoUpdate: false, matrixWorldNeedsUpdate: true });
-}
-
-/** @param {any} value */
-function isNumeric(value) {
-  return (
-    ["number", "boolean"].includes(typeof value) ||
-    value?.isColor ||
-    value?.isVector2 ||
-    value?.isVector3 ||
-    value?.isMatrix4
-  );
-}
-
-/** @param {unknown[]} values */
-function numbers(values) {
-  return Array.from(values, Number);
 }
 
 /**
@@ -333,9 +304,4 @@ function kindOf(thing, kinds) {
   const kind = kinds.findIndex((candidate) => thing instanceof candidate);
   ensure(kind >= 0);
   return kind;
-}
-
-/** @param {unknown} condition */
-function ensure(condition) {
-  if (!condition) throw new NotSerializable();
 }

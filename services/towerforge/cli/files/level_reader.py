@@ -112,7 +112,10 @@ class LevelReader(ExitStack):
 
     def _built_from_picture(self, path: Path, read: tiled.TiledMap) -> LevelFile:
         assert read.picture is not None
-        with output.messages.status("Looking for the road"), services.any_trainer(self._settings) as trainer:
+        with (
+            output.messages.status("Looking for the road"),
+            services.any_trainer(self._settings, scores=False) as trainer,
+        ):
             built = trainer.build(pictures.encode_png(read.picture), grid=read.size, backdrop=True)
         if build_data(built)["kind"] == "other":
             raise InputError('the map has no waypoints and shows no road; draw a polyline named "path" on it')

@@ -102,14 +102,17 @@ def running_trainer(settings: Settings, beside: str | None = None) -> str | None
     return settings.trainer.address
 
 
-def any_trainer(settings: Settings) -> AbstractContextManager[TrainerClient]:
-    """The trainer of the stack at `reward.address` if it is known, or else one started here."""
+def any_trainer(settings: Settings, scores: bool = True) -> AbstractContextManager[TrainerClient]:
+    """The trainer of the stack at `reward.address` if it is known, or else one started here.
+
+    Building a level with the shipped readers `scores` nothing, so no reward service is started for it.
+    """
     address = settings.trainer.address
     if reward := settings.reward.address:
         address = running_trainer(settings, reward.replace("localhost", "127.0.0.1"))
     if address and _computes_as_wanted(address, settings):
         return TrainerClient(address, settings)
-    return _own_trainer(with_changes(settings, ["trainer.resume=false"]))
+    return _own_trainer(with_changes(settings, ["trainer.resume=false"]), scores)
 
 
 def _computes_as_wanted(address: str, settings: Settings) -> bool:
@@ -121,11 +124,13 @@ def _computes_as_wanted(address: str, settings: Settings) -> bool:
 
 
 @contextmanager
-def _own_trainer(settings: Settings) -> Iterator[TrainerClient]:
-    # Building scores nothing, and a run names its own terms, so the reward service need load no network.
+def _own_trainer(settings: Settings, scores: bool = True) -> Iterator[TrainerClient]:
+    roles = trainer_roles(settings)
+    roles = roles if scores else [role for role in roles if role != "reward"]
+    # A run names its own terms, so the reward service need load no network.
     reward = settings.reward.model_copy(update={"weights": Weights(lpips=0)})
     with (
-        local_stack(settings.model_copy(update={"reward": reward}), trainer_roles(settings)) as stack,
+        local_stack(settings.model_copy(update={"reward": reward}), roles) as stack,
         TrainerClient(stack.address_of("trainer"), stack.client_settings) as trainer,
     ):
         yield trainer
