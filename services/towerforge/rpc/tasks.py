@@ -18,12 +18,20 @@ class Tasks:
 
     def __exit__(self, *_: object) -> None:
         for task in self._tasks:
-            if not task.cancel() and not task.cancelled():
-                task.exception()  # Marks it as seen: a call reports its first failure only.
+            if task.cancel():
+                task.add_done_callback(_ignore_failure)
+            else:
+                _ignore_failure(task)
 
     def start(self, work: Awaitable[T]) -> asyncio.Task[T]:
         self._tasks.append(task := asyncio.ensure_future(work))
         return task
+
+
+def _ignore_failure(task: asyncio.Task[Any]) -> None:
+    """A call reports its first failure only, and asyncio would log the others."""
+    if not task.cancelled():
+        task.exception()
 
 
 async def gather_or_cancel(work: Iterable[Awaitable[T]]) -> list[T]:
