@@ -141,14 +141,15 @@ def run_all(commands, folder, environment):
                 environment = environment | dict([line.removeprefix("export ").split("=")])
                 environment.pop("TOWERFORGE_REWARD__ADDRESS", None)
             elif not NOT_RUN.search(line):
-                shortened = line.removeprefix("towerforge ")
+                variables, _, shortened = line.partition("towerforge ")
+                own = dict(each.split("=") for each in variables.split())
                 if "--set kit=" in line:
                     environment = {
                         name: value for name, value in environment.items() if "ADDRESS" not in name
                     }
                 for pattern, replacement in changes.items():
                     shortened = re.sub(pattern, replacement, shortened)
-                run(shortened, folder, environment, shows_error)
+                run(shortened, folder, environment | own, shows_error)
 
 
 def until_slow(page):

@@ -16,7 +16,10 @@ def browser(services):
 
 
 @pytest.fixture
-def visit(services, browser):
+def visit(services, browser, http):
+    # A level whose name an earlier test has taken would get a number.
+    for level in http.get("/studio/api/levels").json():
+        http.post("/studio/api/levels/delete", json={"id": level["id"]}).raise_for_status()
     users = []
 
     def visit(token=TOKEN, touch=False):

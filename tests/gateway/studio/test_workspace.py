@@ -123,9 +123,9 @@ def test_editing_shows_errors_at_their_line_and_what_each_statement_is_worth(ser
     expect(page.locator(".cm-lintRange-error").first).to_contain_text("level")
     user.check_layout("build-error")
     page.keyboard.press("Shift+Home")
-    page.keyboard.insert_text("level.water([0, 10], [3, 11]);")
+    page.keyboard.insert_text("level.water([0, 10], [3, 10]);")
     user.button("Score").click()
-    expect(page.locator(".effects button:has(.hurts)")).to_contain_text(["level.water([0, 10], [3, 11]);"])
+    expect(page.locator(".effects button:has(.hurts)")).to_contain_text(["level.water([0, 10], [3, 10]);"])
     expect(page.locator(".effects button:has(.helps)").first).to_contain_text(
         re.compile("palette|camera|road|route|water")
     )
