@@ -21,7 +21,7 @@ from towerforge.v1 import orchestrator_pb2 as pb
 from towerforge_orchestrator.backends.base import Backend, Replica
 from towerforge_orchestrator.health_probes import PROBE_TIMEOUT_SECONDS, Probe
 
-_FAST_POLL_SECONDS = 0.2
+_FAST_POLL_SECONDS = 0.1
 _POLL_SECONDS = 1.0
 _FIRST_BACKOFF_SECONDS = 0.5
 _LONGEST_BACKOFF_SECONDS = 15.0
@@ -119,7 +119,7 @@ class Watchdog:
                 log.error(f"{failed.name} could not be restarted", reason=str(error))
             deadline = time.monotonic() + _LONGEST_BACKOFF_SECONDS
             while status.replica.started == failed.started and time.monotonic() < deadline:
-                await asyncio.sleep(_FAST_POLL_SECONDS / 4)
+                await asyncio.sleep(_FAST_POLL_SECONDS / 2)
 
     async def _wait_for_failure(self, status: ReplicaStatus) -> str:
         """Probes a replica until it exits, hangs or stalls, and returns which of `_CAUSES` that was."""

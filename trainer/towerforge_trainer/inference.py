@@ -23,11 +23,9 @@ from towerforge_trainer.building.playability import DEFAULT_DIFFICULTY
 from towerforge_trainer.building.predictor import Predictor
 from towerforge_trainer.building.request import Request
 from towerforge_trainer.building.response import respond
-from towerforge_trainer.modeling import response as model_response
 from towerforge_trainer.runs.folder import RunFolder
 from towerforge_trainer.runs.reward import stored_reward
 from towerforge_trainer.tasks.design.policy import Designer, sample_designs
-from towerforge_trainer.tasks.model.weights import SHIPPED
 from towerforge_trainer.tasks.registry import Trained, load_trained
 from towerforge_trainer.training.plugins import trusted_by
 from towerforge_trainer.training.reward_client import RewardClient
@@ -51,6 +49,9 @@ class Inference:
         return built
 
     def write_model(self, message: pb.WriteModelRequest) -> pb.WriteModelResponse:
+        # It needs Numba, whose import a level should not wait for.
+        from towerforge_trainer.modeling import response as model_response
+
         trained = self._load(message.run) if message.run else self._shipped_writer
         written = model_response.respond(self._client, message, trained)
         written.proxy = self._is_proxy(trained)
@@ -110,6 +111,8 @@ class Inference:
 
     @cached_property
     def _shipped_writer(self) -> Trained:
+        from towerforge_trainer.tasks.model.weights import SHIPPED
+
         return load_trained(
             SHIPPED, self._settings.model_copy(update={"kit": None}), frozenset(), self._device
         )

@@ -96,6 +96,8 @@ class SandboxBrowser:
         folder = Path(tempfile.mkdtemp(prefix="sandbox-"))
         environment = {name: value for name, value in os.environ.items() if _INHERITED.match(name)}
         environment |= {"HOME": str(folder), "TMPDIR": str(folder), "TZ": "UTC", "LANG": "en_US.UTF-8"}
+        # Most shaders draw only once, so LLVM's optimiser costs Mesa more time than it saves.
+        environment["GALLIVM_PERF"] = "nopt"
         confinement = options.confinement
         if cache := options.shader_cache if confinement.launcher else None:
             environment |= {"MESA_SHADER_CACHE_DIR": str(cache), "MESA_SHADER_CACHE_MAX_SIZE": "64M"}

@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,6 +22,9 @@ from towerforge_renderer.sandbox.resource_limits import StalledError
 from towerforge_renderer.sandbox.sandbox import Sandbox
 
 T = TypeVar("T")
+
+# A command that started its own renderer is often done by then, and a spare would only have slowed it.
+_SPARE_DELAY_SECONDS = 5.0
 
 _REPLACED = Counter(
     "towerforge_sandbox_replacements_total", "Sandboxes replaced after a program, a fault or long use."
@@ -45,6 +49,7 @@ class SandboxPool:
         self._shaders = tempfile.TemporaryDirectory(prefix="shaders-", ignore_cleanup_errors=True)
         self._working: tuple[LaunchOptions, Bundle] | None = None
         self._unconfined_error: ConflictError | None = None
+        self._first_launch = 0.0
         self._closed = False
         self.launch_failed = False
         self.size = settings.sandboxes
@@ -101,7 +106,8 @@ class SandboxPool:
                 self._idle.append(sandbox)
             else:
                 self._retire(sandbox)
-            if len(self._all) <= self.size and not self._launching.locked():
+            is_due = not sandbox.reusable or time.monotonic() - self._first_launch > _SPARE_DELAY_SECONDS
+            if is_due and len(self._all) <= self.size and not self._launching.locked():
                 self._start(self._replenish())
 
     async def _take(self) -> Sandbox:
@@ -144,7 +150,7 @@ class SandboxPool:
             self._unconfined_error = unconfined_error(sandboxed)
             log.error(str(self._unconfined_error))
             raise self._unconfined_error
-        self._working = options, bundle
+        self._working, self._first_launch = (options, bundle), time.monotonic()
         cached = bool(options.shader_cache) and options.confinement.launcher
         log.info("sandbox ready", confined=sandboxed, graphics_confined=graphics, shader_cache=cached)
         return sandbox

@@ -80,7 +80,9 @@ class FileSet:
     New content waits in hidden files, so the disk needs room for the old and the new.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, reproducible: bool = False) -> None:
+        """`reproducible` content is synced to the disk only where it replaces a file."""
+        self._reproducible = reproducible
         self._moves: dict[Path, Path] = {}
         self._partials: dict[Path, Path | None] = {}
         self._new_folders: list[Path] = []
@@ -120,7 +122,8 @@ class FileSet:
             yield file
             with naming(path):
                 file.flush()
-                os.fsync(file.fileno())
+                if not self._reproducible or path.exists():
+                    os.fsync(file.fileno())
 
     def remove(self, path: Path) -> None:
         if path.is_file():

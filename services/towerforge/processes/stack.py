@@ -50,7 +50,10 @@ def running_stacks(settings: Settings) -> list[str]:
 
 
 class LocalStack:
-    """Inside `with`, every role is serving. `on_log` gets each line that the services write."""
+    """Inside `with`, every role is serving. `on_log` gets each line that the services write.
+
+    While others still start, `on_serving` gets each replica that serves, and the settings for its clients.
+    """
 
     def __init__(
         self,
@@ -58,6 +61,7 @@ class LocalStack:
         roles: Iterable[Role],
         on_log: Callable[[LogRecord], None] = lambda _: None,
         reward_port: int = 0,
+        on_serving: Callable[[pb.Replica, Settings], None] = lambda *_: None,
     ) -> None:
         if not (settings.security.token or tokens.can_store(settings.data_dir)):
             # A generated token could not be stored for clients to find, so they get it in their settings.
@@ -75,7 +79,7 @@ class LocalStack:
         ]
         self._settings = with_changes(settings, [*own, f"server.port={port}", "server.metrics_port=0"])
         self._entry: Path | None = None
-        self._on_log = on_log
+        self._on_log, self._on_serving = on_log, on_serving
         self._last_error: LogRecord = {"event": "it gave no reason"}
         self._addresses: dict[str, str] = {}
 
@@ -124,7 +128,7 @@ class LocalStack:
 
     def _wait_until_serving(self) -> list[pb.Replica]:
         # There is no deadline on starting, which may include a download. The watchdog has its own.
-        last_starting = time.monotonic()
+        last_starting, announced = time.monotonic(), set()
         while True:
             self.check()
             with contextlib.suppress(UnavailableError):
@@ -135,6 +139,9 @@ class LocalStack:
                 waiting = [r for r in replicas if r.state != pb.REPLICA_STATE_SERVING]
                 if not waiting:
                     return replicas
+                for replica in (r for r in replicas if r not in waiting and r.name not in announced):
+                    announced.add(replica.name)
+                    self._on_serving(replica, self.client_settings)
                 if any(r.state == pb.REPLICA_STATE_STARTING for r in waiting):
                     last_starting = time.monotonic()
                 elif time.monotonic() - last_starting > _UNHEALTHY_SECONDS:

@@ -154,3 +154,14 @@ def test_an_export_of_ratings_stays_whole(check_failure, tmp_path):
     RatingStore(tmp_path).add([Rating(id="1", rater="one", first="a" * 2000, stars=3)])
     command = ["rate", "--export=all.csv", f"--set=data_dir={tmp_path}"]
     assert not check_failure(command, command, 1000, r"all\.csv")
+
+
+@pytest.mark.unit
+@pytest.mark.parametrize(("reproducible", "synced"), [(False, 2), (True, 1)])
+def test_only_a_new_reproducible_file_is_not_synced(tmp_path, monkeypatch, reproducible, synced):
+    calls = []
+    monkeypatch.setattr("os.fsync", calls.append)
+    for content in ("new", "replacing"):
+        with FileSet(reproducible) as files:
+            files.write(tmp_path / "render.png", content)
+    assert len(calls) == synced and (tmp_path / "render.png").read_text() == "replacing"

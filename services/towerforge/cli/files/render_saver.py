@@ -68,7 +68,7 @@ class RenderSaver:
                 raise
 
     def _save(self, index: int, result: Render) -> None:
-        with FileSet() as changes:
+        with FileSet(reproducible=True) as changes:
             files = [] if result.error else render_files.write(changes, result, self._out, self._stems[index])
         names, fields = list(map(str, files)), render_files.json_fields(result)
         # The report may wait for earlier programs, so it must not hold on to the pixels.

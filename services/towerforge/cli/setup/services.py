@@ -17,8 +17,10 @@ from towerforge.processes.stack import LocalStack, LogRecord, running_stacks
 from towerforge.settings import Settings, with_changes
 from towerforge.settings.reward import Weights
 from towerforge.settings.schema import Role
+from towerforge.v1.orchestrator_pb2 import Replica
 
 SCORING: Sequence[Role] = ("redis", "renderer", "reward")
+_BUILDING: Sequence[Role] = ("renderer", "trainer")
 
 
 @contextmanager
@@ -27,6 +29,7 @@ def local_stack(
     roles: Sequence[Role],
     on_log: Callable[[LogRecord], None] = lambda _: None,
     reward_port: int = 0,
+    on_serving: Callable[[Replica, Settings], None] = lambda *_: None,
 ) -> Iterator[LocalStack]:
     """The services' warnings are shown, each only once."""
     shown = set()
@@ -40,7 +43,7 @@ def local_stack(
 
     with ExitStack() as resources:
         with messages.status("Starting the services"):
-            stack = resources.enter_context(LocalStack(settings, roles, show, reward_port))
+            stack = resources.enter_context(LocalStack(settings, roles, show, reward_port, on_serving))
         yield stack
 
 
@@ -97,7 +100,8 @@ def running_trainer(settings: Settings, beside: str | None = None) -> str | None
     for stack in () if settings.trainer.address else running_stacks(settings):
         with suppress(TowerforgeError):
             addresses = {replica.role: replica.address for replica in list_replicas(stack, settings)}
-            if "trainer" in addresses and beside in (None, addresses.get("reward")):
+            only_builds = addresses.keys() == set(_BUILDING)
+            if "trainer" in addresses and not only_builds and beside in (None, addresses.get("reward")):
                 return addresses["trainer"]
     return settings.trainer.address
 
@@ -112,7 +116,8 @@ def any_trainer(settings: Settings, scores: bool = True) -> AbstractContextManag
         address = running_trainer(settings, reward.replace("localhost", "127.0.0.1"))
     if address and _computes_as_wanted(address, settings):
         return TrainerClient(address, settings)
-    return _own_trainer(with_changes(settings, ["trainer.resume=false"]), scores)
+    settings = with_changes(settings, ["trainer.resume=false"])
+    return _own_trainer(settings) if scores or reward else _own_builder(settings)
 
 
 def _computes_as_wanted(address: str, settings: Settings) -> bool:
@@ -124,16 +129,29 @@ def _computes_as_wanted(address: str, settings: Settings) -> bool:
 
 
 @contextmanager
-def _own_trainer(settings: Settings, scores: bool = True) -> Iterator[TrainerClient]:
-    roles = trainer_roles(settings)
-    roles = roles if scores else [role for role in roles if role != "reward"]
+def _own_trainer(settings: Settings) -> Iterator[TrainerClient]:
     # A run names its own terms, so the reward service need load no network.
     reward = settings.reward.model_copy(update={"weights": Weights(lpips=0)})
     with (
-        local_stack(settings.model_copy(update={"reward": reward}), roles) as stack,
+        local_stack(settings.model_copy(update={"reward": reward}), trainer_roles(settings)) as stack,
         TrainerClient(stack.address_of("trainer"), stack.client_settings) as trainer,
     ):
         yield trainer
+
+
+@contextmanager
+def _own_builder(settings: Settings) -> Iterator[TrainerClient]:
+    with (
+        local_stack(settings, _BUILDING, on_serving=_start_sandbox) as stack,
+        TrainerClient(stack.address_of("trainer"), stack.client_settings) as trainer,
+    ):
+        yield trainer
+
+
+def _start_sandbox(renderer: Replica, settings: Settings) -> None:
+    """A level's GLB needs one, and a core is free while the trainer imports torch."""
+    with suppress(TowerforgeError), client_of(renderer.address, settings, renderer=True) as client:
+        client.render(["new Level()"], size=16, quality="fine", outputs=["glb"])
 
 
 def append_to(path: Path) -> Callable[[LogRecord], None]:

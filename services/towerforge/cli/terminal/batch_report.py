@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from towerforge.cli.terminal.output import notify, print_json, results
+from towerforge.cli.terminal.output import notify, print_json, printable, results
 from towerforge.errors import InputError
 
 
@@ -18,7 +18,8 @@ class BatchReport:
     def succeed(self, index: int, line: str, /, **fields: object) -> None:
         self._entries[index] |= fields
         if not self._as_json:
-            results.print(line)
+            # Rich would take as long for a line as the renderer for a level.
+            print(printable(line), file=results.file, flush=True)
 
     def fail(self, index: int, error: InputError, **fields: object) -> None:
         self._entries[index] |= {"error": str(error), **fields}
