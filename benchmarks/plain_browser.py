@@ -83,6 +83,8 @@ def plain_browser(backend: str, side: int, flags: Sequence[str] = ()) -> Iterato
         try:
             options = launch_options(backend)
             options["args"] = [*options["args"], *flags]
+            # Like a renderer, it starts with no shaders from earlier runs.
+            options["env"]["MESA_SHADER_CACHE_DIR"] = str(Path(folder, "shaders"))
             browser = runner.run(playwright.chromium.launch(**options))
             context = runner.run(browser.new_context(viewport={"width": side, "height": side}))
             yield PlainBrowser(runner, context, Path(folder), f"http://127.0.0.1:{server.server_port}")

@@ -2,12 +2,15 @@
 
 The script has one warm browser, whose cache keeps the libraries that a loopback server gives it in the CDNs'
 place. It opens a new page for each answer, takes a screenshot once a frame is drawn, and gives a group's
-pictures to torchmetrics. No page comes twice, since both sides keep compiled shaders.
+pictures to torchmetrics. Both sides keep compiled shaders, so each row has its own browser or stack, to which
+every page is new.
 """
 
 import argparse
 import random
+import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +20,7 @@ from benchmarks import backbones, programs, timing
 from benchmarks.pages.cdn import HOSTS, Cdn
 from benchmarks.pages.npm import Npm
 from benchmarks.pages.server import serving
-from benchmarks.plain_browser import plain_browser
+from benchmarks.plain_browser import PlainBrowser, plain_browser
 from benchmarks.reward import Torchmetrics
 from benchmarks.services import rendering_stack
 from towerforge import Client
@@ -37,39 +40,56 @@ def main() -> None:
     arguments = parser.parse_args()
     pages = sorted({path.read_text(errors="replace") for path in arguments.pages.rglob("*.html")})
     random.Random(0).shuffle(pages)
+    if len(pages) < IN_A_ROUND * (timing.ROUNDS + 1):
+        parser.error(f"{IN_A_ROUND * (timing.ROUNDS + 1)} different pages are needed, not {len(pages)}")
+    cdn = Cdn(Npm(arguments.cache).package)
+    # So that no row waits for npm.
+    for url in {url for page in pages for url in re.findall(r"https://[\w./@+-]+", page)}:
+        cdn.get(url)
     library, target_program = Torchmetrics(torch.device("cpu")), programs.snippet("target")
     reward = "reward.weights.lpips=0.15", f"reward.lpips_trunk={backbones.backbone_file()}"
-    with (
-        rendering_stack("renderer.cache_mb=0", *reward) as (stack, backend),
-        Client(stack.address_of("reward")) as client,
-        serving(Cdn(Npm(arguments.cache).package).get, HOSTS, cached=True) as flags,
-        plain_browser(backend, SIDE, flags) as plain,
-    ):
-        if len(pages) < IN_A_ROUND * (timing.ROUNDS + 1):
-            parser.error(f"{IN_A_ROUND * (timing.ROUNDS + 1)} different pages are needed, not {len(pages)}")
-        picture = client.render([target_program], size=SIDE)[0].pixels
 
-        def pages_of(number: int) -> list[str]:
-            return pages[number * IN_A_ROUND :][:IN_A_ROUND]
+    def pages_of(number: int) -> list[str]:
+        return pages[number * IN_A_ROUND :][:IN_A_ROUND]
 
-        def script(at_once: int, number: int) -> int:
-            shots = plain.screenshots(pages_of(number), at_once, after_a_frame=True)
-            return len(library.score([(list(map(decode, shots)), picture)], IN_A_ROUND, "channels last"))
+    def new_pages(plain: PlainBrowser, number: int) -> int:
+        return len(plain.screenshots(pages_of(number), after_a_frame=True))
 
-        def scored(target: str | Pixels, number: int) -> int:
-            groups = [(pages_of(number)[start::GROUPS], target) for start in range(GROUPS)]
-            return sum(map(len, client.score_groups(groups, size=SIDE)))
+    def script(plain: PlainBrowser, at_once: int, number: int) -> int:
+        shots = plain.screenshots(pages_of(number), at_once, after_a_frame=True)
+        return len(library.score([(list(map(decode, shots)), picture)], IN_A_ROUND, "channels last"))
 
+    def drawn(client: Client, number: int) -> int:
+        return len(client.render(pages_of(number), size=SIDE))
+
+    def scored(client: Client, target: str | Pixels, number: int) -> int:
+        groups = [(pages_of(number)[start::GROUPS], target) for start in range(GROUPS)]
+        return sum(map(len, client.score_groups(groups, size=SIDE)))
+
+    with ExitStack() as resources:
+
+        def new_client() -> Client:
+            stack, _ = resources.enter_context(rendering_stack("renderer.cache_mb=0", *reward))
+            return resources.enter_context(Client(stack.address_of("reward")))
+
+        def new_browser() -> PlainBrowser:
+            return resources.enter_context(plain_browser(backend, SIDE, flags))
+
+        (target,) = (first := new_client()).render([target_program], size=SIDE)
+        picture, backend = target.pixels, target.backend.partition(":")[0]
+        flags = resources.enter_context(serving(cdn.get, HOSTS, cached=True))
         scripts: dict[str, Callable[[int], int]] = {
-            f"the script, {count} pages at once": partial(script, count) for count in AT_ONCE
+            f"the script, {count} pages at once": partial(script, new_browser(), count) for count in AT_ONCE
         }
         measured = timing.rates(
             {
-                NEW_PAGES: lambda number: len(plain.screenshots(pages_of(number), after_a_frame=True)),
+                NEW_PAGES: partial(new_pages, new_browser()),
                 **scripts,
-                "service: drawn": lambda number: len(client.render(pages_of(number), size=SIDE)),
-                "service: scored against a picture": partial(scored, picture),
-                "service: scored against a program, in three views": partial(scored, target_program),
+                "service: drawn": partial(drawn, first),
+                "service: scored against a picture": partial(scored, new_client(), picture),
+                "service: scored against a program, in three views": partial(
+                    scored, new_client(), target_program
+                ),
             }
         )
     best = max(scripts, key=measured.__getitem__)
