@@ -91,6 +91,9 @@ class AtlasBrowser:
             browser = cls(settings, pages)
             try:
                 await browser._open(backend)
+                # Playwright lets Chromium fall back on it. A sandbox, with the same flags, would not start.
+                if backend == "egl" and "SwiftShader" in browser.device:
+                    raise BrowserError("EGL is not installed, or has no driver")
                 await browser.self_test()
             except BaseException as error:
                 await browser.close()

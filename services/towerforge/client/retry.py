@@ -36,6 +36,7 @@ class RetryBudget:
         self._results_seen = server.results
         self._pause = 0.025
         self._refused = False
+        self._cause = ""
 
     @property
     def seconds_left(self) -> float:
@@ -60,7 +61,8 @@ class RetryBudget:
             )
 
     def exhausted(self) -> UnavailableError:
-        return UnavailableError(f"{self._server.address} has made no progress for {self._timeout:g} s")
+        silence = f"{self._server.address} has made no progress for {self._timeout:g} s"
+        return UnavailableError(f"{silence}; its last error was: {self._cause}" if self._cause else silence)
 
     def pause_after(self, failure: grpc.RpcError) -> float:
         """Seconds to wait before the next try. Raises if there is to be none."""
@@ -76,6 +78,7 @@ class RetryBudget:
             raise error from None
         if failure.code() == grpc.StatusCode.CANCELLED and self.seconds_left <= 0:
             raise self.exhausted() from None
+        self._cause = failure.details() or ""
         if isinstance(error, OverloadedError) and server.results > self._results_seen:
             # The client's other requests fill the server, and they are being answered.
             self._deadline = time.monotonic() + self._timeout

@@ -74,10 +74,10 @@ async def test_by_default_shaders_are_confined_and_still_cached():
     assert await processes_that_drew() == (1, 1, True)
 
 
-@pytest.mark.slow
-async def test_swiftshader_is_confined():
+async def test_without_egl_swiftshader_draws_and_is_confined(monkeypatch, tmp_path):
     needs_landlock()
-    assert await processes_that_drew("renderer.backend=swiftshader") == (1, 1, False)
+    monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", str(tmp_path / "absent.json"))
+    assert await processes_that_drew() == (1, 1, False)
 
 
 @pytest.mark.slow
