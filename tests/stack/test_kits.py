@@ -15,12 +15,13 @@ pytestmark = [pytest.mark.stack, pytest.mark.timeout(400)]
 RECIPE = [*BRIEF, "training.warm_start.steps=150", "training.warm_start.levels=64"]
 
 
-def test_a_mounted_kit_trains_and_builds(tmp_path):
+def test_a_mounted_kit_trains_and_builds(tmp_path, monkeypatch):
     kit = shutil.copytree(ROOT / "examples/city", tmp_path / "kits/my city")
     bare, with_model = Builder((6, 6), load_kit(kit)), Builder((6, 6), load_kit(kit))
     with_model.fountain((2, 2))
     with Compose(KITS_DIR=str(kit.parent), KIT=kit.name) as compose:
         compose.up(renderer=2)
+        monkeypatch.setenv("TOWERFORGE_SECURITY__TOKEN", compose.token())
         for renderer in compose.containers("renderer"):
             assert [mount["Destination"] for mount in renderer.attrs["Mounts"]] == ["/config"]
         with Client(compose.address("reward")) as client:

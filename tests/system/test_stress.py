@@ -155,10 +155,11 @@ def test_local_processes():
 
 @pytest.mark.stress
 @pytest.mark.timeout(2400)
-def test_containers():
+def test_containers(monkeypatch):
     programs = programs_for(20_000)
     with Compose() as compose:
         compose.up()
+        monkeypatch.setenv("TOWERFORGE_SECURITY__TOKEN", compose.token())
         undisturbed = undisturbed_results(compose.address("reward"), programs)
         compose.configure({"queue.job_size": 1})
         compose.up(renderer=2)
