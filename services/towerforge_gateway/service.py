@@ -44,6 +44,8 @@ async def open_gateway(settings: Settings, port: int) -> AsyncIterator[Service]:
             proxy_headers=False,
             lifespan="off",
             ws="none",
+            # Longer than clients keep an idle connection, or one could be closed just as a request is sent.
+            timeout_keep_alive=75,
         )
         server, stopped = _Server(config), asyncio.Event()
 

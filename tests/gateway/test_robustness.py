@@ -4,8 +4,12 @@ import contextlib
 import os
 import subprocess
 import sys
+import time
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import httpx
 import numpy as np
 import psutil
 import pytest
@@ -37,6 +41,16 @@ def memory_after(stack, rounds, sources=20):
 @pytest.mark.parametrize(("requests", "sources"), [(40, 4), pytest.param(200, 20, marks=pytest.mark.slow)])
 def test_good_requests_are_answered_among_malformed_and_abandoned_ones(services, requests, sources):
     assert memory_after(services, [range(requests)], sources).all()
+
+
+@pytest.mark.slow
+def test_an_idle_connection_outlasts_what_clients_expect_of_it(services):
+    address = urlsplit(services.address_of("gateway"))
+    with contextlib.closing(HTTPConnection(address.hostname, address.port, timeout=30)) as connection:
+        for pause in (httpx.Limits().keepalive_expiry + 2, 0):
+            connection.request("GET", "/")
+            assert connection.getresponse().read()
+            time.sleep(pause)
 
 
 @pytest.mark.stress

@@ -5,10 +5,12 @@ import json
 import re
 import subprocess
 import time
+from pathlib import Path
 
 import httpx
 import pytest
 import yaml
+from huggingface_hub.constants import HF_HUB_CACHE
 from kubernetes_validate import validate
 from playwright.sync_api import sync_playwright
 
@@ -185,6 +187,10 @@ def test_the_gateway_serves_and_an_upload_outlives_its_reward_container(compose)
 
 def test_the_studio_builds_and_its_ratings_are_the_commands_and_outlive_a_kill(compose):
     sketch = base64.b64encode((ROOT / "examples/sketch.jpg").read_bytes()).decode()
+    # As the manual says for a machine that cannot download it.
+    compose.run("exec", "-T", "trainer", "mkdir", "-p", "/weights/huggingface/hub")
+    dino = Path(HF_HUB_CACHE, "models--facebook--dinov2-small")
+    compose.run("cp", str(dino), "trainer:/weights/huggingface/hub")
     with gateway_of(compose) as http:
         imports = json.loads(re.search(r'importmap">(.*?)<', http.get("/").text)[1])["imports"]
         assert all(http.get(file).is_success for file in imports.values() if not file.endswith("/"))
