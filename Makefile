@@ -87,6 +87,7 @@ gpu: setup
 	$(BIN)/python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "torch finds no CUDA device")'
 	$(BIN)/pytest -m gpu
 	$(BIN)/python -m benchmarks.reward
+	$(BIN)/python -m benchmarks.gpu
 
 # The trainer goes first, so that even Docker's classic builder shares the layer that holds torch.
 images:
@@ -111,15 +112,16 @@ bench-scaling: setup images
 bench: setup
 	$(BIN)/python -m benchmarks.render
 	$(BIN)/python -m benchmarks.sandbox
-	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.reward
+	$(BIN)/python -m benchmarks.cold_build $(if $(BESIDE),"$(BESIDE)")
+	$(if $(PAGES),$(BIN)/python -m benchmarks.real_pages "$(PAGES)")
+	$(BIN)/python -m benchmarks.demo
+	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.ordering --count 16
 	$(BIN)/python -m benchmarks.levels
 	$(BIN)/python -m benchmarks.skins
 	$(BIN)/python -m benchmarks.reading.speed
 	$(BIN)/python -m benchmarks.growth
-	$(BIN)/python -m benchmarks.cold_build $(if $(BESIDE),"$(BESIDE)")
-	$(if $(PAGES),$(BIN)/python -m benchmarks.real_pages "$(PAGES)")
 
 bench-reading: setup
 	$(BIN)/python -m benchmarks.reading.views

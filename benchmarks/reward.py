@@ -1,8 +1,6 @@
 """SSIM and LPIPS through the service, against batched torchmetrics in this process."""
 
 import asyncio
-import statistics
-import subprocess
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -100,24 +98,6 @@ async def _from_many_callers(address: str, groups: list[Group]) -> int:
     return sum(await asyncio.gather(*(caller() for _ in range(CALLERS))))
 
 
-def _busy_share(work: Callable[[], object]) -> float:
-    """The GPU's mean utilisation during `work`, by nvidia-smi."""
-    query = [
-        "nvidia-smi",
-        "--id=0",
-        "--query-gpu=utilization.gpu",
-        "--format=csv,noheader,nounits",
-        "-lms",
-        "100",
-    ]
-    with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as sampler:
-        try:
-            work()
-        finally:
-            sampler.terminate()
-        return statistics.fmean(map(float, sampler.communicate()[0].split())) / 100
-
-
 def main() -> None:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     baseline = Torchmetrics(device)
@@ -174,9 +154,6 @@ def main() -> None:
             for layout in LAYOUTS
         ]
         timing.show(f"SSIM + LPIPS at {SIDE} px on {device}, over gRPC", "pairs", measured, *fastest, batched)
-        if device.type == "cuda":
-            busy = _busy_share(lambda: [service(shared, number) for number in range(timing.ROUNDS + 1)])
-            print(f"  The GPU's utilisation with {CANDIDATES} candidates for each target: {busy:.0%}")
 
 
 if __name__ == "__main__":

@@ -45,13 +45,13 @@ def replay_of(stack):
         yield ReplayStore(redis, 64 << 20)
 
 
-def run_in(path, *changes, base=None):
+def run_in(path, *changes, base=None, device=CPU):
     settings = with_changes(base or settings_with(), [*BRIEF, *changes])
     return Run(
         RunFolder(path.parent, path.name),
         settings,
         trusted_by(settings),
-        CPU,
+        device,
         weights_in(settings, changes),
     )
 

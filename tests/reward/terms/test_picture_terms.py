@@ -12,11 +12,15 @@ from skimage.measure import block_reduce
 from skimage.metrics import structural_similarity
 
 from benchmarks.backbones import backbone_file, reference_lpips
+from examples.own_terms import Edges
 from tests.support.marks import slow
 from tests.support.picture_terms import load, values_of
+from tests.support.services import metric, replica
 from towerforge.levels import generate_level
+from towerforge.limits import MIB
 from towerforge.settings.reward import Reward
 from towerforge_reward.terms import backbones, perceptual, runtime
+from towerforge_reward.terms.batch_runner import BatchRunner, Comparison, Preparation
 
 DEVICES = [
     "cpu",
@@ -94,6 +98,48 @@ def test_half_precision_stays_near_and_says_so(client, trunk, textbook_lpips, de
     expected = [textbook_lpips(candidate, target) for candidate in candidates]
     assert values_of(term, candidates, target, device) == pytest.approx(expected, abs=2e-3)
     assert term.backend.endswith("float16")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("shape", [(32, 32), (128, 128), (200, 131), (512, 384)])
+def test_cuda_gives_the_cpu_s_values_in_a_batch_of_several_targets(client, trunk, shape):
+    pictures = varied_pictures(client, shape)
+
+    def values(device):
+        names = "match", "ssim", "ms_ssim", "color", "lpips"
+        terms = [load(name, lpips_trunk=trunk, device=device) for name in names] + [Edges()]
+        runner = BatchRunner(torch.device(device))
+        targets = runner.run(terms, [Preparation(each, pictures[-1]) for each in pictures[:4]])
+        work = [Comparison(each, target) for n, target in enumerate(targets) for each in pictures[n:]]
+        new, *rows = runner.run(terms, [Preparation(pictures[5], pictures[2]), *work])
+        return np.array([[*row.values()] for row in (*rows, *(each.baseline for each in (*targets, new)))])
+
+    on_cuda = values("cuda")
+    np.testing.assert_allclose(on_cuda, values("cpu"), atol=1e-4)
+    assert on_cuda[0] == pytest.approx([1, 1, 1, 0, 0, 0], abs=1e-6)
+
+
+@pytest.mark.gpu
+def test_the_service_takes_the_gpu_and_repeats_a_deterministic_score(stack, client):
+    target, *candidates = varied_pictures(client, 128)
+    alone = [client.score([each], target, deterministic=True)[0].terms for each in candidates]
+    assert [score.terms for score in client.score(candidates, target, deterministic=True)] == alone
+    assert metric(replica(stack, "reward"), "towerforge_memory_bytes", device="cuda") > 0
+
+
+@pytest.mark.gpu
+def test_a_batch_too_large_for_the_gpu_is_halved(client, trunk):
+    term, (target, other, *_) = load("lpips", lpips_trunk=trunk), varied_pictures(client, 512)
+    (expected,) = values_of(term, [other], target, "cuda")
+    torch.cuda.empty_cache()
+    allowed = torch.cuda.memory_reserved() + 512 * MIB
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    failures = torch.cuda.memory_stats()["num_ooms"]
+    try:
+        assert values_of(term, [other] * 128, target, "cuda") == pytest.approx([expected] * 128, abs=1e-4)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert torch.cuda.memory_stats()["num_ooms"] > failures
 
 
 @pytest.mark.gpu
