@@ -27,6 +27,7 @@ def options(stack, out, *changes):
     ]
 
 
+@pytest.mark.slow
 def test_two_ranks_train_hold_equal_weights_and_resume(stack, tmp_path):
     launcher = [
         sys.executable,
